@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.18)
+project(warpline VERSION 1.0.0 LANGUAGES C ASM
+        DESCRIPTION "A CUDA profiler for unmodified programs")
+
+option(WARPLINE_TESTS "Build the simulator, the examples and the tests" ON)
+set(WARPLINE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE WARPLINE_VERSION="${PROJECT_VERSION}")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Werror>")
+if(WARPLINE_SANITIZE)
+  add_compile_options(-fsanitize=${WARPLINE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WARPLINE_SANITIZE})
+endif()
+include_directories("${PROJECT_SOURCE_DIR}")
+include_directories(SYSTEM "${PROJECT_BINARY_DIR}/generated")
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+add_subdirectory(support)
+add_subdirectory(analyzer)
+if(WARPLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

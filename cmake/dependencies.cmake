@@ -1,0 +1,27 @@
+# Finds what the products are built from. Libraries are static, so that the products relocate.
+
+find_package(Threads REQUIRED)
+
+find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
+if(NVCC)
+  get_filename_component(toolkit "${NVCC}" REALPATH)
+  get_filename_component(toolkit "${toolkit}/../.." ABSOLUTE)
+endif()
+find_path(CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH "${toolkit}" /usr/local/cuda
+          PATH_SUFFIXES include REQUIRED)
+include_directories(SYSTEM "${CUDA_INCLUDE_DIR}")
+
+# static_library(NAME) defines the target static::NAME for libNAME.a.
+function(static_library name)
+  find_library(STATIC_${name} "lib${name}.a" REQUIRED)
+  add_library(static::${name} STATIC IMPORTED GLOBAL)
+  set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION "${STATIC_${name}}"
+                                                   INTERFACE_LINK_LIBRARIES "${ARGN}")
+endfunction()
+
+static_library(sqlite3 m Threads::Threads ${CMAKE_DL_LIBS})
+static_library(iberty)
+static_library(yajl_s)
+static_library(z)
+static_library(zstd)
+static_library(lz4)
