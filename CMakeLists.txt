@@ -25,6 +25,7 @@ include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
 add_subdirectory(support)
+add_subdirectory(schema)
 add_subdirectory(analyzer)
 if(WARPLINE_TESTS)
   enable_testing()

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB statements CONFIGURE_DEPENDS *.sql)
+
+add_library(schema STATIC ${sources})
+warpline_embed(schema ${statements})
+target_link_libraries(schema PUBLIC support static::sqlite3)

@@ -1,0 +1,30 @@
+/* Writes the rows of rows.h into a session, storing each name and activity once. */
+#pragma once
+
+#include "schema/rows.h"
+#include "schema/session.h"
+
+/* The id of this text, or 0 for NULL. Memory for remembering ids is bounded. */
+int64_t store_name(struct session *session, const char *text);
+
+/* The id of this activity. Store its device first: its occupancy is worked out here. */
+int64_t store_activity(struct session *session, const struct activity_row *row);
+
+void store_device(struct session *session, int64_t device, const char *name, const char *uuid,
+                  const struct device_limits *limits);
+
+/* The limits of a stored device; all UNKNOWN if there is none. */
+struct device_limits store_get_device(struct session *session, int64_t device);
+
+void store_property(struct session *session, const char *kind, const char *name, const char *value);
+void store_note(struct session *session, const char *topic, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Each returns the row's id. Pass 0 to add a row, or an earlier id to replace that one. */
+int64_t store_operation(struct session *session, int64_t id, const struct operation_row *row);
+int64_t store_range(struct session *session, int64_t id, const struct range_row *row);
+
+void store_call(struct session *session, const struct call_row *row);
+
+/* Adds many operations, at less cost for each. */
+void store_operations(struct session *session, const struct operation_row *rows, size_t count);

@@ -1,0 +1,6 @@
+/* Turns C++ symbols back into names, however long. Any thread. */
+#pragma once
+
+/* The name, for the caller to free; NULL if the symbol is not mangled or memory runs out.
+ * It needs about 100 bytes of stack for each character. */
+char *demangle(const char *symbol);

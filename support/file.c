@@ -1,0 +1,53 @@
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_make_folders(const char *path) {
+    char prefix[PATH_MAX];
+    if (snprintf(prefix, sizeof prefix, "%s", path) >= (int)sizeof prefix) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(prefix, 0777); /* If this matters, the last one fails too. */
+        *slash = '/';
+    }
+    if (mkdir(path, 0777) == 0)
+        return true;
+    int cause = errno;
+    struct stat info;
+    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+        return true;
+    errno = cause == EEXIST ? ENOTDIR : cause;
+    return false;
+}
+
+bool file_copy(const char *from, const char *to) {
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return false;
+    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    ssize_t sent = target < 0 ? -1 : 1;
+    while (sent > 0)
+        sent = sendfile(target, source, NULL, 1 << 30);
+    int cause = errno;
+    close(source);
+    if (target >= 0)
+        close(target);
+    errno = cause;
+    return sent == 0;
+}
+
+const char *file_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
