@@ -12,7 +12,11 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE WARPLINE_VERSION="${PROJECT_VERSION}")
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Werror>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra>")
+# Each new compiler brings new warnings, which must not stop a user's build.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION MATCHES "^12\\.")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror>")
+endif()
 if(WARPLINE_SANITIZE)
   add_compile_options(-fsanitize=${WARPLINE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -1,0 +1,98 @@
+#include "analyzer/symbols/call_sites.h"
+
+#include "analyzer/symbols/call_sites.sql.h"
+#include "analyzer/symbols/stack.h"
+
+#include <string.h>
+
+static void free_site(struct call_site *site) {
+    free(site->api);
+    free(site->function);
+    free(site->file);
+    free(site->module);
+}
+
+void call_sites_free(struct map *sites) {
+    MAP_EACH (struct call_site, site, sites)
+        free_site(site);
+    map_clear(sites);
+}
+
+/* Takes the site. One already there gives way only to one that names a function. */
+static void put_site(struct map *sites, int64_t stack_id, struct call_site site) {
+    bool added = false;
+    struct call_site *place =
+        memory_check(map_put(sites, &stack_id, sizeof stack_id, sizeof site, &added));
+    if (added || site.function) {
+        free_site(place);
+        *place = site;
+    } else {
+        free_site(&site);
+    }
+}
+
+static char *copy_column(sqlite3_stmt *row, int column) {
+    return memory_copy_text(column_text(row, column));
+}
+
+static void load_stored(struct session *session, struct map *sites) {
+    for (sqlite3_stmt *row = session_query(session, SQL_STORED_CALL_SITES, NO_VALUES);
+         session_step(session, row);)
+        put_site(sites, column_integer(row, 0),
+                 (struct call_site){copy_column(row, 1), copy_column(row, 2), copy_column(row, 3),
+                                    column_integer(row, 4), copy_column(row, 5),
+                                    column_integer(row, 6)});
+}
+
+static struct map load_kernels(struct session *session) {
+    struct map kernels = {0};
+    for (sqlite3_stmt *row = session_query(session, SQL_LAUNCHED_KERNELS, NO_VALUES);
+         session_step(session, row);) {
+        const char *name = column_text(row, 0);
+        if (name)
+            memory_check(map_put(&kernels, name, strlen(name), 0, NULL));
+    }
+    return kernels;
+}
+
+static void clear_stack(stack_frames *stack) {
+    ARRAY_EACH (frame, *stack) {
+        free(frame->module);
+        free(frame->build_id);
+    }
+    ARRAY_FREE(*stack);
+}
+
+void call_sites_load(struct session *session, struct binary_cache *cache, struct map *sites) {
+    load_stored(session, sites);
+    sqlite3_stmt *row = session_query(session, SQL_UNNAMED_FRAMES, NO_VALUES);
+    bool more = session_step(session, row);
+    struct map kernels = more ? load_kernels(session) : (struct map){0};
+    while (more) {
+        int64_t stack_id = column_integer(row, 0);
+        stack_frames stack = {0};
+        do {
+            ARRAY_PUSH(stack, (struct stack_frame){copy_column(row, 1), copy_column(row, 2),
+                                                   column_integer(row, 3)});
+            more = session_step(session, row);
+        } while (more && column_integer(row, 0) == stack_id);
+        put_site(sites, stack_id, stack_find_site(&stack, &kernels, cache));
+        clear_stack(&stack);
+    }
+    map_clear(&kernels);
+}
+
+void call_sites_store(struct session *session, struct binary_cache *cache) {
+    struct map sites = {0};
+    call_sites_load(session, cache, &sites);
+    MAP_EACH (struct call_site, site, &sites) {
+        int64_t stack_id = 0;
+        memcpy(&stack_id, map_key(site), sizeof stack_id);
+        session_insert(session, "call_sites",
+                       VALUES(value_integer(stack_id), value_text(site->api),
+                              value_text(site->function), value_text(site->file),
+                              value_integer(site->line), value_text(site->module),
+                              value_integer(site->address)));
+    }
+    call_sites_free(&sites);
+}

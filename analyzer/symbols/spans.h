@@ -1,0 +1,17 @@
+/* Finds which of many stretches of code holds an address. A zeroed list is empty. */
+#pragma once
+
+#include "support/array.h"
+
+struct span {
+    uint64_t start, end;
+    size_t item; /* The caller's own index. */
+};
+
+typedef ARRAY(struct span) span_list;
+
+/* Call once, after the last span is added. */
+void spans_sort(span_list *spans);
+
+/* The span that starts last at or before the address, if it reaches that far; otherwise NULL. */
+const struct span *spans_find(const span_list *spans, uint64_t address);
