@@ -1,0 +1,10 @@
+/* Recovers the PTX that a cubin built with line information carries, as Triton's are. */
+#pragma once
+
+#include "analyzer/ptx/bytes.h"
+#include "analyzer/ptx/image.h"
+
+#define CUBIN_NO_PTX "the module holds machine code and no PTX"
+
+/* Appends one text for each translation unit, with source lines as `.loc` directives. */
+bool cubin_extract(struct bytes elf, ptx_texts *texts, struct error *error);
