@@ -1,0 +1,213 @@
+#include "tests/simulator/driver/stream.h"
+
+#include "support/array.h"
+#include "tests/simulator/driver/capture.h"
+#include "tests/simulator/driver/clock.h"
+#include "tests/simulator/driver/collective.h"
+#include "tests/simulator/driver/device.h"
+#include "tests/simulator/driver/log.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+/* A per-thread default stream. The id tells whether it went with its context. */
+struct own_stream {
+    struct stream *stream;
+    int64_t id;
+};
+
+struct handle_table streams = HANDLE_TABLE(stream);
+static __thread ARRAY(struct own_stream) own_streams;
+static __thread struct next_work {
+    int64_t duration_ns, call_delay_ns;
+    CUresult fault;
+} next_work;
+
+void warpsim_next_duration(int64_t duration_ns) {
+    next_work.duration_ns = duration_ns;
+}
+
+void warpsim_next_fault(int result) {
+    next_work.fault = (CUresult)result;
+}
+
+void warpsim_next_call_delay(int64_t delay_ns) {
+    next_work.call_delay_ns = delay_ns;
+}
+
+struct stream *stream_create(struct context *context, unsigned flags) {
+    struct stream *stream = handle_create(&streams);
+    stream->context = context;
+    stream->flags = flags;
+    return stream;
+}
+
+static bool exists(const struct own_stream *own) {
+    return own->stream->handle.live && own->stream->handle.id == own->id;
+}
+
+static void drop_own_streams(UNUSED void *unused) {
+    call_lock();
+    ARRAY_EACH (own, own_streams)
+        if (exists(own))
+            handle_destroy(&streams, &own->stream->handle);
+    ARRAY_FREE(own_streams);
+    call_unlock();
+}
+
+static struct stream *own_stream(struct context *context) {
+    static pthread_key_t thread_exit;
+    static bool has_key;
+    ARRAY_EACH (own, own_streams)
+        if (exists(own) && own->stream->context == context)
+            return own->stream;
+    has_key = has_key || pthread_key_create(&thread_exit, drop_own_streams) == 0;
+    pthread_setspecific(thread_exit, context);
+    struct stream *stream = stream_create(context, 0);
+    ARRAY_PUSH(own_streams, {stream, stream->handle.id});
+    return stream;
+}
+
+CUresult stream_find(const struct call *call, CUstream handle, struct stream **out) {
+    if (!handle)
+        handle = call->entry->traits & PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) {
+        struct context *context;
+        TRY(context_current(call, &context));
+        *out = handle == CU_STREAM_LEGACY ? context->legacy_stream : own_stream(context);
+        return CUDA_SUCCESS;
+    }
+    FIND(stream, stream, &streams, handle);
+    *out = stream;
+    return context_check(call, stream->context);
+}
+
+int64_t stream_ready_ns(const struct stream *stream) {
+    const struct context *context = stream->context;
+    if (stream == context->legacy_stream)
+        return context->blocking_end_ns;
+    if (stream->flags & CU_STREAM_NON_BLOCKING)
+        return stream->end_ns;
+    return MAX(stream->end_ns, context->legacy_stream->end_ns);
+}
+
+void stream_extend(struct stream *stream, int64_t end_ns) {
+    struct context *context = stream->context;
+    stream->end_ns = MAX(stream->end_ns, end_ns);
+    context->end_ns = MAX(context->end_ns, end_ns);
+    if (!(stream->flags & CU_STREAM_NON_BLOCKING))
+        context->blocking_end_ns = MAX(context->blocking_end_ns, end_ns);
+}
+
+static int64_t schedule(const struct call *call, struct stream *stream, const struct work *work,
+                        CUresult fault) {
+    struct context *context = stream->context;
+    int64_t ready_ns = stream_ready_ns(stream);
+    int64_t start_ns = MAX(ready_ns, call->now_ns + config.latency_ns);
+    if (work->is_collective)
+        collective_arrive(start_ns);
+    int64_t end_ns =
+        clock_add(work->is_collective ? AFTER_COLLECTIVE : start_ns, work->duration_ns);
+    if (work->duration_ns >= NEVER)
+        context->hang_ns = MIN(context->hang_ns, start_ns);
+    if (fault && end_ns < context->fault_ns) {
+        context->fault_ns = end_ns;
+        context->fault = fault;
+    }
+    if (end_ns >= context->fault_ns)
+        end_ns = NEVER;
+    stream_extend(stream, end_ns);
+    device_add_work(context->device, start_ns, end_ns);
+    log_work(call, work->kind, start_ns, end_ns,
+             "\"device\":%d,\"context\":%" PRId64 ",\"stream\":%" PRId64 ",\"queued\":%s,%s",
+             context->device, context->handle.id, stream->handle.id,
+             start_ns == ready_ns ? "true" : "false", work->details);
+    return end_ns;
+}
+
+CUresult stream_submit(struct call *call, struct stream *stream, struct work work) {
+    struct next_work next = next_work;
+    next_work = (struct next_work){0};
+    work.duration_ns = next.duration_ns ? next.duration_ns : work.duration_ns;
+    TRY(capture_check_legacy_use(stream));
+    if (stream->capture)
+        return capture_add(stream->capture, &work);
+    if (next.call_delay_ns)
+        call_pause(call, call->now_ns + next.call_delay_ns);
+    if (work.is_collective)
+        collective_drain(call);
+    int64_t end_ns = schedule(call, stream, &work, next.fault);
+    return work.blocks_host ? context_wait(call, stream->context, end_ns) : CUDA_SUCCESS;
+}
+
+void stream_drop_context(const struct context *context) {
+    EACH_HANDLE (stream, stream, &streams)
+        if (stream->context == context) {
+            capture_leave(stream);
+            handle_destroy(&streams, &stream->handle);
+        }
+}
+
+void stream_settle(int64_t arrival_ns) {
+    EACH_HANDLE (stream, stream, &streams)
+        clock_settle(&stream->end_ns, arrival_ns);
+}
+
+static CUresult create(struct context *context, CUstream *out, unsigned flags) {
+    if (flags & ~CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    return GIVE(out, (CUstream)stream_create(context, flags));
+}
+
+static CUresult destroy(const struct call *call, CUstream handle) {
+    FIND(stream, stream, &streams, handle);
+    capture_leave(stream);
+    handle_destroy(&streams, &stream->handle);
+    return CUDA_SUCCESS;
+}
+
+static CUresult finish(struct call *call, CUstream handle, bool waits) {
+    struct stream *stream;
+    TRY(stream_find(call, handle, &stream));
+    TRY(capture_check_stream_wait(call, stream));
+    if (waits)
+        return context_wait(call, stream->context, stream_ready_ns(stream));
+    return stream_ready_ns(stream) <= call->now_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+static CUresult get_flags(const struct call *call, CUstream handle, unsigned *out) {
+    struct stream *stream;
+    TRY(stream_find(call, handle, &stream));
+    return GIVE(out, stream->flags);
+}
+
+/* Who does not ask for `green` gets a green context as an ordinary one. */
+static CUresult get_context(const struct call *call, CUstream handle, CUcontext *out,
+                            CUgreenCtx *green) {
+    struct stream *stream;
+    TRY(stream_find(call, handle, &stream));
+    struct context *context = stream->context;
+    if (green)
+        *green = context->primary ? (CUgreenCtx)context : NULL;
+    return GIVE(out, (CUcontext)(green ? context_owner(context) : context));
+}
+
+ENTRY(cuStreamCreate, 2000, NEEDS_CONTEXT, (CUstream * out, unsigned flags),
+      create(call->context, out, flags))
+ENTRY(cuStreamCreateWithPriority, 5050, NEEDS_CONTEXT,
+      (CUstream * out, unsigned flags, UNUSED int priority), create(call->context, out, flags))
+ENTRY(cuGreenCtxStreamCreate, 12050, 0,
+      (CUstream * out, CUgreenCtx green, unsigned flags, UNUSED int priority),
+      context_find(call, green, &call->context) ?: create(call->context, out, flags))
+ENTRY(cuStreamDestroy, 2000, 0, (CUstream stream), destroy(call, stream))
+ENTRY(cuStreamDestroy_v2, 4000, 0, (CUstream stream), destroy(call, stream))
+ENTRY_PTSZ(cuStreamSynchronize, 2000, 0, (CUstream stream), finish(call, stream, true))
+ENTRY_PTSZ(cuStreamQuery, 2000, COST_QUERY, (CUstream stream), finish(call, stream, false))
+ENTRY_PTSZ(cuStreamGetFlags, 5050, 0, (CUstream stream, unsigned *out),
+           get_flags(call, stream, out))
+ENTRY_PTSZ(cuStreamGetCtx, 9020, 0, (CUstream stream, CUcontext *out),
+           get_context(call, stream, out, NULL))
+ENTRY_PTSZ(cuStreamGetCtx_v2, 12050, 0, (CUstream stream, CUcontext *out, CUgreenCtx *green),
+           get_context(call, stream, out, green))
+ENTRY(cuStreamGetGreenCtx, 12040, 0, (CUstream stream, CUgreenCtx *out),
+      out ? get_context(call, stream, &(CUcontext){0}, out) : CUDA_ERROR_INVALID_VALUE)

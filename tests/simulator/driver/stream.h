@@ -1,0 +1,43 @@
+/* Streams, and the order of work on them. */
+#pragma once
+
+#include "tests/simulator/driver/context.h"
+
+struct stream {
+    struct handle handle;
+    struct context *context;
+    unsigned flags;
+    int64_t end_ns; /* Of its last work. */
+    struct capture *capture;
+};
+
+/* A kernel, copy, memset, graph launch, host function or prefetch. */
+struct work {
+    const char *kind;
+    const char *details; /* Members for its line in the log; may be NULL if there is no log. */
+    int64_t duration_ns;
+    bool is_collective;
+    bool blocks_host;
+    CUgraphNodeType node_type;             /* What a capture makes of it. */
+    const CUDA_KERNEL_NODE_PARAMS *kernel; /* For a kernel node. */
+    const char *kernel_name;
+};
+
+extern struct handle_table streams;
+
+struct stream *stream_create(struct context *context, unsigned flags);
+
+/* Also resolves the default streams, and gives the context's sticky error. */
+CUresult stream_find(const struct call *call, CUstream handle, struct stream **out);
+
+/* When work submitted now may start, which the legacy stream's rules take part in. */
+int64_t stream_ready_ns(const struct stream *stream);
+
+/* Makes later work wait for `end_ns`. */
+void stream_extend(struct stream *stream, int64_t end_ns);
+
+/* Runs the work, or adds it to the stream's capture. */
+CUresult stream_submit(struct call *call, struct stream *stream, struct work work);
+
+void stream_drop_context(const struct context *context);
+void stream_settle(int64_t arrival_ns);
