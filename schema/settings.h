@@ -29,6 +29,9 @@
 
 #define SETTINGS_DEFAULT_OUTPUT "warpline-sessions"
 
+/* `run` sets this to hexadecimal digits. The names of its sessions end in "-<digits>.sqlite". */
+#define SETTINGS_RUN_VARIABLE "WARPLINE_RUN"
+
 enum timing_mode { TIMING_ALL, TIMING_SAMPLED, TIMING_OFF };
 
 /* Texts point into the environment. */

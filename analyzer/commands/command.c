@@ -7,10 +7,8 @@ enum { HELP_COLUMN = 28, FIRST_LONG_CODE = 256 };
 
 static const struct command_option HELP = {"help", 'h', NULL, "Show this help"};
 
-typedef ARRAY(const struct command_option *) option_list;
-
-static option_list list_options(const struct command *command) {
-    option_list list = {0};
+command_options command_list_options(const struct command *command) {
+    command_options list = {0};
     for (size_t table = 0; table < COMMAND_OPTION_TABLES; table++)
         for (const struct command_option *o = command->options[table]; o && o->name; o++)
             ARRAY_PUSH(list, o);
@@ -33,7 +31,7 @@ static void print_option(const struct command_option *option, FILE *out) {
 void command_print_help(const struct command *command, FILE *out) {
     fprintf(out, "Usage: warpline %s [OPTION...] %s\n\n%s.\n\n%s\n\nOptions:\n", command->name,
             command->operands, command->summary, command->details);
-    option_list options = list_options(command);
+    command_options options = command_list_options(command);
     ARRAY_EACH (option, options)
         print_option(*option, out);
     ARRAY_FREE(options);
@@ -57,12 +55,12 @@ static bool is_allowed(const struct command_option *option, const char *value) {
     return false;
 }
 
-static int code_of(const option_list *options, size_t index) {
+static int code_of(const command_options *options, size_t index) {
     char letter = options->items[index]->letter;
     return letter ? letter : FIRST_LONG_CODE + (int)index;
 }
 
-static bool take_option(const option_list *options, int code, const char *word,
+static bool take_option(const command_options *options, int code, const char *word,
                         struct arguments *arguments, struct error *error) {
     if (code == ':')
         return error_set(error, "%s needs a value", word);
@@ -83,7 +81,7 @@ static bool take_option(const option_list *options, int code, const char *word,
 
 static bool parse(const struct command *command, int argc, char **argv, struct arguments *arguments,
                   struct error *error) {
-    option_list options = list_options(command);
+    command_options options = command_list_options(command);
     struct option *longs = memory_zeroed(options.count + 1, sizeof *longs);
     char *letters = memory_zeroed(2 * options.count + 3, 1);
     char *end = stpcpy(letters, command->runs_program ? "+:" : ":");

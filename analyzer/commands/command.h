@@ -55,6 +55,11 @@ extern const struct command *const COMMANDS[];
  */
 int command_main(const struct command *command, int argc, char **argv, struct error *error);
 
+typedef ARRAY(const struct command_option *) command_options;
+
+/* All of a command's options, ending with --help. The caller frees the array. */
+command_options command_list_options(const struct command *command);
+
 void command_print_help(const struct command *command, FILE *out);
 
 /* The last value given for an option, or `fallback`. */

@@ -1,6 +1,5 @@
 #include "analyzer/symbols/elf_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,18 +24,34 @@ Elf *elf_file_open(const char *path) {
     return elf;
 }
 
-bool elf_file_has_build_id(Elf *elf, const char *build_id) {
-    const void *bytes = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    if (size <= 0 || strlen(build_id) != 2 * (size_t)size)
+static bool spells(const char *hexadecimal, const unsigned char *bytes, size_t size) {
+    if (size == 0 || strlen(hexadecimal) != 2 * size)
         return false;
-    for (ssize_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < size; i++) {
         char digits[3];
-        snprintf(digits, sizeof digits, "%02x", ((const unsigned char *)bytes)[i]);
-        if (strncasecmp(digits, build_id + 2 * i, 2) != 0)
+        snprintf(digits, sizeof digits, "%02x", bytes[i]);
+        if (strncasecmp(digits, hexadecimal + 2 * i, 2) != 0)
             return false;
     }
     return true;
+}
+
+/* libdw's own reader of build ids would link in all of libdwfl, and two more decompressors. */
+bool elf_file_has_build_id(Elf *elf, const char *build_id) {
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool has_notes = gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE;
+        Elf_Data *data = has_notes ? elf_getdata(section, NULL) : NULL;
+        GElf_Nhdr note;
+        for (size_t at = 0, name = 0, value = 0;
+             data && (at = gelf_getnote(data, at, &note, &name, &value));) {
+            const unsigned char *bytes = data->d_buf;
+            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+                memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+                return spells(build_id, bytes + value, note.n_descsz);
+        }
+    }
+    return false;
 }
 
 Elf_Scn *elf_file_section(Elf *elf, unsigned type, GElf_Shdr *header) {

@@ -1,0 +1,192 @@
+#include "analyzer/launch/outcome.h"
+
+#include "analyzer/launch/obstacle.h"
+#include "analyzer/launch/outcome.sql.h"
+#include "analyzer/render/terminal.h"
+#include "analyzer/symbols/call_sites.h"
+#include "schema/settings.h"
+#include "support/array.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef ARRAY(char *) path_list;
+
+struct outcome {
+    int64_t sessions, running, cut_short, seen, timed, dropped;
+    char *first_failure;
+    struct map notes; /* Keys only. */
+    struct binary_cache binaries;
+};
+
+static path_list find_sessions(const struct run *run) {
+    path_list paths = {0};
+    char *ending = memory_format("-%s.sqlite", run->id);
+    DIR *folder = opendir(run->folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        size_t length = strlen(entry->d_name);
+        if (length > strlen(ending) && strcmp(entry->d_name + length - strlen(ending), ending) == 0)
+            ARRAY_PUSH(paths, memory_format("%s/%s", run->folder, entry->d_name));
+    }
+    if (folder)
+        closedir(folder);
+    free(ending);
+    return paths;
+}
+
+/* An orphan that nobody has waited for still answers to its pid. */
+static bool is_zombie(pid_t pid) {
+    char path[32], line[256] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    const char *name_end = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
+}
+
+static bool is_known_dead(const char *host, int64_t pid) {
+    char here[HOST_NAME_MAX + 1] = "";
+    gethostname(here, sizeof here - 1);
+    if (!host || strcmp(host, here) != 0 || pid <= 0)
+        return false;
+    return (kill((pid_t)pid, 0) != 0 && errno == ESRCH) || is_zombie((pid_t)pid);
+}
+
+static void read_messages(struct session *session, struct outcome *outcome) {
+    sqlite3_stmt *row = session_query(session, SQL_FIRST_FAILED_CALL, NO_VALUES);
+    if (!outcome->first_failure && session_step(session, row))
+        outcome->first_failure =
+            memory_format("%s failed with %s", column_text(row, 0), column_text(row, 1));
+    for (row = session_query(session, SQL_OUTCOME_NOTES, NO_VALUES); session_step(session, row);) {
+        const char *text = column_text(row, 0);
+        memory_check(map_put(&outcome->notes, text, strlen(text), 0, NULL));
+    }
+}
+
+static bool add_session(const char *path, struct outcome *outcome, bool *has_ended,
+                        struct error *error) {
+    struct session *session = session_open(path, error);
+    if (!session)
+        return false;
+    sqlite3_stmt *row = session_query(session, SQL_DESCRIBE_OUTCOME, NO_VALUES);
+    if (session_step(session, row)) {
+        bool clean = column_integer(row, 0) == 1;
+        *has_ended = clean || is_known_dead(column_text(row, 1), column_integer(row, 2));
+        outcome->sessions++;
+        outcome->running += !*has_ended;
+        outcome->cut_short += *has_ended && !clean;
+        outcome->seen += column_integer(row, 3);
+        outcome->timed += column_integer(row, 4);
+        outcome->dropped += column_integer(row, 5);
+    }
+    read_messages(session, outcome);
+    bool ok = session_check(session, error);
+    session_close(session);
+    return ok;
+}
+
+static bool complete_session(const char *path, struct binary_cache *binaries, struct error *error) {
+    struct session *session = session_edit(path, error);
+    if (!session)
+        return false;
+    call_sites_store(session, binaries);
+    return session_finish(session, error);
+}
+
+/* As one word of a shell command. */
+static char *quote(const char *text) {
+    bool plain = true;
+    for (const char *at = text; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("/._-+:,@%", *at);
+    const char *start = text[0] == '-' ? "./" : "";
+    if (plain)
+        return memory_format("%s%s", start, text);
+    char *quoted = memory_zeroed(4 * strlen(text) + 5, 1),
+         *end = stpcpy(stpcpy(quoted, start), "'");
+    for (const char *at = text; *at; at++)
+        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
+    *end = '\'';
+    return quoted;
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void explain_no_operations(const struct outcome *outcome) {
+    struct settings settings;
+    struct error ignored;
+    settings_read(&settings, &ignored);
+    const char *option = settings.range          ? "--range"
+                         : settings.profiler_api ? "--profiler-api"
+                         : settings.delay_ns     ? "--delay"
+                         : settings.duration_ns  ? "--duration"
+                                                 : NULL;
+    if (outcome->first_failure)
+        terminal_message("no GPU work was recorded: %s. warpline doctor checks the set-up",
+                         outcome->first_failure);
+    else if (option)
+        terminal_message("no GPU work was recorded: none fell in the stretch that %s chose",
+                         option);
+    else
+        terminal_message("no GPU work was recorded: the program called CUDA, but no launch or copy "
+                         "reached the recorder. warpline doctor checks the set-up");
+}
+
+static void print_summary(const struct run *run, const struct outcome *outcome) {
+    if (outcome->seen)
+        terminal_message("%" PRId64 " operation%s in %" PRId64 " session%s: %" PRId64
+                         " timed, %" PRId64 " dropped",
+                         outcome->seen, plural(outcome->seen), outcome->sessions,
+                         plural(outcome->sessions), outcome->timed, outcome->dropped);
+    else if (!outcome->running)
+        explain_no_operations(outcome);
+    if (outcome->seen && outcome->first_failure)
+        terminal_message("%s", outcome->first_failure);
+    if (outcome->cut_short)
+        terminal_message("%" PRId64 " session%s did not end cleanly, and may lack the last second",
+                         outcome->cut_short, plural(outcome->cut_short));
+    if (outcome->running)
+        terminal_message("%" PRId64 " session%s may still be recording; warpline analyze stores "
+                         "call sites later",
+                         outcome->running, plural(outcome->running));
+    MAP_EACH (char, note, &outcome->notes)
+        terminal_message("%s", (const char *)map_key(note));
+    char *folder = quote(run->folder_as_given);
+    terminal_message("next: warpline report %s", folder);
+    free(folder);
+}
+
+void outcome_report(const struct run *run) {
+    struct outcome outcome = {0};
+    path_list paths = find_sessions(run);
+    ARRAY_EACH (path, paths) {
+        struct error error;
+        bool has_ended = false;
+        if (!add_session(*path, &outcome, &has_ended, &error))
+            terminal_message("%s", error.message);
+        else if (has_ended && !complete_session(*path, &outcome.binaries, &error))
+            terminal_message("call sites were not stored: %s", error.message);
+        free(*path);
+    }
+    if (outcome.sessions) {
+        print_summary(run, &outcome);
+    } else if (!paths.count) {
+        char *obstacle = obstacle_explain(run->argv[0]);
+        terminal_message("nothing was recorded: %s", obstacle);
+        free(obstacle);
+    }
+    ARRAY_FREE(paths);
+    binary_cache_clear(&outcome.binaries);
+    map_clear(&outcome.notes);
+    free(outcome.first_failure);
+}
