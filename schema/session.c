@@ -174,6 +174,16 @@ struct session *session_create(const char *path, enum session_use use, const cha
     return checked(session, error);
 }
 
+struct session *session_scratch(const char *subject, struct error *error) {
+    struct session *session = session_new(subject, error);
+    if (!session)
+        return NULL;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    session_accept(session, sqlite3_open_v2("", &session->database, flags, NULL));
+    session_script(session, "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN");
+    return checked(session, error);
+}
+
 static uint32_t big_endian(const unsigned char *bytes) {
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
 }

@@ -30,6 +30,10 @@ struct session *session_open(const char *path, struct error *error);
 /* Opens for change, inside a transaction. */
 struct session *session_edit(const char *path, struct error *error);
 
+/* An empty database in a file that has no name and vanishes with it, inside a transaction. It can
+ * attach others by URI. Its failures are put down to `subject`. */
+struct session *session_scratch(const char *subject, struct error *error);
+
 /* Whether the file's header says that it is a session, of any format. */
 bool session_recognise(const char *path);
 

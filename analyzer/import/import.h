@@ -9,6 +9,8 @@
 
 typedef ARRAY(char *) import_paths;
 
+void import_paths_free(import_paths *paths);
+
 /* Whether this regular file starts like one of those formats, or like a report that must be
  * converted to one. False for a session. `import_file` says what is wrong with any other file. */
 bool import_recognise(const char *path);

@@ -1,0 +1,142 @@
+#include "analyzer/import/import.h"
+
+#include "analyzer/import/formats.h"
+#include "analyzer/import/import.sql.h"
+#include "analyzer/import/progress.h"
+#include "analyzer/import/writer.h"
+#include "analyzer/render/terminal.h"
+#include "support/file.h"
+#include "support/hash.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_STEM_BYTES = 100, MOST_PROCESSES_WITHOUT_INDEX = 8 };
+
+/* What the user must be told about the file, as whole sentences. */
+static import_paths list_warnings(const struct stage *stage) {
+    import_paths warnings = {0};
+    if (stage->cut_off)
+        ARRAY_PUSH(warnings, memory_copy_text("The file is cut off. What it holds was imported, "
+                                              "but GPU work or its launch calls may be missing."));
+    if (stage->untimed_operations)
+        ARRAY_PUSH(warnings,
+                   memory_format("Operations whose times are missing or impossible are kept as "
+                                 "untimed: %lld in the file.",
+                                 (long long)stage->untimed_operations));
+    if (stage->unusable_events)
+        ARRAY_PUSH(warnings,
+                   memory_format("Host events whose times are missing or impossible are left out: "
+                                 "%lld in the file.",
+                                 (long long)stage->unusable_events));
+    return warnings;
+}
+
+void import_paths_free(import_paths *paths) {
+    ARRAY_EACH (path, *paths)
+        free(*path);
+    ARRAY_FREE(*paths);
+}
+
+static void warn(const char *path, const import_paths *warnings) {
+    progress_end();
+    ARRAY_EACH (warning, *warnings)
+        terminal_message("%s: warning: %s", path, *warning);
+}
+
+static bool is_extension(const char *dot) {
+    static const char *const EXTENSIONS[] = {".gz", ".json", ".trace", ".pt", ".sqlite", ".csv"};
+    for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++)
+        if (strcasecmp(dot, EXTENSIONS[i]) == 0)
+            return true;
+    return false;
+}
+
+/* The input's name, the pid, and a hash of the content and the process. */
+static char *make_session_id(const char *path, struct stage *stage, int64_t process) {
+    char stem[MOST_STEM_BYTES + 1] = "";
+    const char *name = basename(path);
+    strncat(stem, name + strspn(name, ".-"), MOST_STEM_BYTES);
+    for (char *dot; (dot = strrchr(stem, '.')) && is_extension(dot);)
+        *dot = '\0';
+    for (char *c = stem; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '-' && *c != '.')
+            *c = '_';
+    unsigned long long hash = hash_bytes(stage->fingerprint, &process, sizeof process) >> 16;
+    int64_t pid = stage_process(stage, process)->pid;
+    return pid == UNKNOWN ? memory_format("%s-%012llx", stem, hash)
+                          : memory_format("%s-%lld-%012llx", stem, (long long)pid, hash);
+}
+
+static bool check_stage(const struct stage *stage, struct error *error) {
+    return session_check(stage->store, error) ||
+           error_set(error, "%s (in a temporary file; TMPDIR says where)", error->message);
+}
+
+static bool write_session(struct writer *writer, const char *file, const char *id,
+                          const import_paths *warnings, struct error *error) {
+    writer->session = session_create(file, SESSION_BULK, id, writer->stage->source, error);
+    if (!writer->session)
+        return false;
+    writer_fill(writer);
+    writer_clear(writer);
+    ARRAY_EACH (warning, *warnings)
+        store_note(writer->session, "import", "%s", *warning);
+    if (check_stage(writer->stage, error))
+        return session_finish(writer->session, error);
+    session_close(writer->session);
+    return false;
+}
+
+static bool is_sound(const char *file, struct error *error) {
+    struct session *session = session_open(file, error);
+    session_close(session);
+    return session != NULL;
+}
+
+static bool write_sessions(const char *path, struct stage *stage, const char *folder,
+                           import_paths *sessions, struct error *error) {
+    ARRAY(int64_t) processes = {0};
+    sqlite3_stmt *row = session_query(stage->store, SQL_LIST_IMPORTED_PROCESSES, NO_VALUES);
+    while (session_step(stage->store, row))
+        ARRAY_PUSH(processes, column_integer(row, 0));
+    if (processes.count > MOST_PROCESSES_WITHOUT_INDEX)
+        session_script(stage->store, SQL_INDEX_BY_PROCESS);
+    import_paths warnings = list_warnings(stage), written = {0};
+    bool ok = check_stage(stage, error) &&
+              (file_make_folders(folder) || error_set(error, "%s: %s", folder, strerror(errno)));
+    for (size_t i = 0; ok && i < processes.count; i++) {
+        struct writer writer = {stage, .process = processes.items[i]};
+        char *id = make_session_id(path, stage, writer.process);
+        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        char *file = memory_format("%s%s%s.sqlite", folder, slash, id);
+        if (access(file, F_OK) == 0)
+            ok = is_sound(file, error);
+        else if ((ok = write_session(&writer, file, id, &warnings, error)))
+            ARRAY_PUSH(written, file);
+        ARRAY_PUSH(*sessions, file);
+        free(id);
+    }
+    if (ok)
+        warn(path, &warnings);
+    for (size_t i = 0; !ok && i < written.count; i++)
+        unlink(written.items[i]);
+    import_paths_free(&warnings);
+    ARRAY_FREE(written);
+    ARRAY_FREE(processes);
+    return ok;
+}
+
+bool import_file(const char *path, const char *folder, import_paths *sessions,
+                 struct error *error) {
+    size_t earlier = sessions->count;
+    struct stage *stage = formats_read(path, error);
+    bool ok = stage && write_sessions(path, stage, folder, sessions, error);
+    while (!ok && sessions->count > earlier)
+        free(sessions->items[--sessions->count]);
+    progress_end();
+    stage_free(stage);
+    return ok;
+}

@@ -1,0 +1,13 @@
+-- name: list_imported_processes
+-- Those that used the GPU or called CUDA; failing that, all with any event; failing that, one.
+WITH working AS MATERIALIZED (
+    SELECT DISTINCT process FROM device_events
+    UNION SELECT DISTINCT process FROM host_events WHERE kind = 5
+    UNION SELECT DISTINCT process FROM counter_processes)
+SELECT process FROM working
+UNION SELECT process FROM host_events WHERE NOT EXISTS (SELECT 1 FROM working)
+UNION SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM working) AND NOT EXISTS (SELECT 1 FROM host_events)
+
+-- name: index_by_process
+CREATE INDEX host_by_process ON host_events (process);
+CREATE INDEX device_by_process ON device_events (process);

@@ -1,0 +1,34 @@
+/* Reads a file or pipe once, from start to end, as UTF-8: gzip is unpacked, UTF-16 converted and a
+ * byte-order mark dropped. */
+#pragma once
+
+#include "support/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The fields are for reading. The caller may also change the bytes in the window. */
+struct input {
+    const char *path;
+    char *bytes; /* The window: `size` bytes and a NUL. */
+    size_t size;
+    int64_t offset, line; /* Of the window's first byte, from 0 and from 1. */
+    bool ended;           /* Nothing follows the window. */
+    bool packed;          /* It is gzip. */
+    bool cut_off;         /* It is gzip, and stops short. */
+    struct input_source *source;
+};
+
+/* Opens it, with the first megabyte or so in the window. `path` must outlive it. */
+struct input *input_open(const char *path, struct error *error);
+
+/* Drops the window's first `used` bytes and reads more. */
+bool input_advance(struct input *input, size_t used, struct error *error);
+
+/* The line of a byte in the window. */
+int64_t input_line(const struct input *input, size_t index);
+
+/* A hash of all that was read so far. */
+uint64_t input_fingerprint(const struct input *input);
+
+void input_close(struct input *input); /* Accepts NULL. */

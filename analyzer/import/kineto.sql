@@ -1,0 +1,45 @@
+-- name: find_kineto_processes
+-- Those that call CUDA or own GPU work; failing that, the busiest; failing that, one with no pid.
+CREATE TABLE owners AS
+SELECT DISTINCT process FROM host_events WHERE kind = 5
+UNION SELECT DISTINCT process FROM device_events WHERE process >= 0;
+INSERT INTO owners
+SELECT coalesce((SELECT process FROM host_events GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1), 0)
+WHERE NOT EXISTS (SELECT 1 FROM owners);
+
+-- name: count_kineto_processes
+SELECT count(*) FROM owners
+
+-- name: list_kineto_processes
+SELECT process FROM owners
+
+-- name: give_all_to_one_process
+UPDATE host_events SET process = (SELECT process FROM owners)
+WHERE process != (SELECT process FROM owners);
+UPDATE device_events SET process = (SELECT process FROM owners) WHERE process < 0;
+UPDATE level_events SET process = (SELECT process FROM owners);
+UPDATE counter_processes SET process = (SELECT process FROM owners);
+
+-- name: share_out_tracks
+-- In a merged trace, processes may use the same correlation ids. Each operation votes for the
+-- process whose call came just before it, and a track goes to the winner. An operation that only
+-- another process can have launched goes to that one.
+CREATE INDEX calls_by_correlation ON host_events (correlation, start_ns, process) WHERE kind = 5;
+CREATE TABLE tracks (track INTEGER PRIMARY KEY, owner);
+INSERT OR IGNORE INTO tracks
+SELECT track, owner FROM (
+    SELECT d.process AS track, (
+        SELECT h.process FROM host_events h
+        WHERE h.kind = 5 AND h.correlation = d.correlation AND h.start_ns <= d.start_ns
+        ORDER BY h.start_ns DESC LIMIT 1) AS owner
+    FROM device_events d WHERE d.process < 0 AND d.correlation > 0)
+WHERE owner NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC, 2;
+UPDATE device_events AS d SET process = coalesce(
+    (SELECT min(h.process) FROM (
+        SELECT process FROM host_events
+        WHERE kind = 5 AND correlation = d.correlation AND d.correlation > 0 LIMIT 2) h
+     HAVING count(*) = 1),
+    (SELECT owner FROM tracks WHERE track = d.process),
+    (SELECT min(process) FROM owners))
+WHERE process < 0;
+UPDATE counter_processes SET process = (SELECT min(process) FROM owners) WHERE process < 0;
