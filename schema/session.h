@@ -39,6 +39,9 @@ bool session_recognise(const char *path);
 
 bool session_check(const struct session *session, struct error *error);
 
+/* Fails the session for a cause that its user found, such as a row that makes no sense. */
+void session_fail(struct session *session, const char *cause);
+
 /* Commits and begins again. While a reader's lock holds it off, the changes stay for the next. */
 bool session_commit(struct session *session, struct error *error);
 
@@ -111,6 +114,9 @@ int64_t session_insert(struct session *session, const char *table, const struct 
 /* Adds `count` new rows of `columns` values each, at less cost for each row. */
 void session_insert_many(struct session *session, const char *table, const struct value *values,
                          size_t columns, size_t count);
+
+/* For a statement that no session owns. Returns SQLite's code. */
+int value_bind(sqlite3_stmt *statement, int index, const struct value *value);
 
 /* NULL reads as UNKNOWN, NAN and NULL. Text lasts until the next step. */
 int64_t column_integer(sqlite3_stmt *statement, int column);

@@ -26,13 +26,19 @@ bool session_accept(struct session *session, int code) {
     return error_prefix(&session->failure, "%s", session->path);
 }
 
+void session_fail(struct session *session, const char *cause) {
+    if (!session->failed)
+        error_set(&session->failure, "%s: %s", session->path, cause);
+    session->failed = true;
+}
+
 bool session_check(const struct session *session, struct error *error) {
     if (session->failed)
         *error = session->failure;
     return !session->failed;
 }
 
-static int bind(sqlite3_stmt *statement, int index, const struct value *value) {
+int value_bind(sqlite3_stmt *statement, int index, const struct value *value) {
     switch (value->type) {
     case SQLITE_INTEGER:
         return sqlite3_bind_int64(statement, index, value->integer);
@@ -67,7 +73,7 @@ static sqlite3_stmt *start(struct session *session, sqlite3_stmt **place,
         return NULL;
     sqlite3_reset(*place);
     for (size_t i = 0; i < count; i++) {
-        int code = bind(*place, (int)i + 1, &values[i]);
+        int code = value_bind(*place, (int)i + 1, &values[i]);
         if (code != SQLITE_OK && !session_accept(session, code))
             return NULL;
     }

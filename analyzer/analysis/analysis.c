@@ -1,0 +1,140 @@
+#include "analyzer/analysis/analysis.h"
+
+#include "analyzer/analysis/load.h"
+
+#include <string.h>
+
+struct kept_part {
+    const struct analysis_part *part;
+    void *value;
+};
+
+static void sql_location(sqlite3_context *context, int count, sqlite3_value **values) {
+    const struct analysis *analysis = sqlite3_user_data(context);
+    const char *location =
+        location_of(analysis_caller(analysis, sqlite3_value_int64(values[0])),
+                    analysis_range(analysis, sqlite3_value_int64(values[count - 1])));
+    sqlite3_result_text(context, location, -1, SQLITE_STATIC);
+}
+
+static void sql_is_sticky(sqlite3_context *context, int count, sqlite3_value **values) {
+    sqlite3_result_int(context, result_is_sticky(sqlite3_value_int64(values[count - 1])));
+}
+
+struct analysis *analysis_open(struct session *session, const struct filter *filter,
+                               struct error *error) {
+    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
+    analysis->session = session;
+    analysis->filter = filter;
+    sqlite3 *database = session_database(session);
+    sqlite3_create_function(database, "location", 2, SQLITE_UTF8, analysis, sql_location, NULL,
+                            NULL);
+    sqlite3_create_function(database, "is_sticky", 1, SQLITE_UTF8, NULL, sql_is_sticky, NULL, NULL);
+    load_catalog(analysis);
+    load_timeline(analysis);
+    if (analysis_check(analysis, error))
+        return analysis;
+    analysis_close(analysis);
+    return NULL;
+}
+
+bool analysis_check(const struct analysis *analysis, struct error *error) {
+    return session_check(analysis->session, error);
+}
+
+#define FREE_WITH_ITEMS(array)                                                                     \
+    do {                                                                                           \
+        ARRAY_EACH (item, array)                                                                   \
+            free(*item);                                                                           \
+        ARRAY_FREE(array);                                                                         \
+    } while (0)
+
+void analysis_close(struct analysis *analysis) {
+    if (!analysis)
+        return;
+    MAP_EACH (struct kept_part, kept, &analysis->parts) {
+        if (kept->part->release)
+            kept->part->release(kept->value);
+        free(kept->value);
+    }
+    FREE_WITH_ITEMS(analysis->devices);
+    FREE_WITH_ITEMS(analysis->activities);
+    FREE_WITH_ITEMS(analysis->names);
+    FREE_WITH_ITEMS(analysis->shapes);
+    FREE_WITH_ITEMS(analysis->ranges);
+    FREE_WITH_ITEMS(analysis->range_families);
+    FREE_WITH_ITEMS(analysis->sites);
+    ARRAY_FREE(analysis->operations);
+    ARRAY_FREE(analysis->untimed);
+    ARRAY_FREE(analysis->calls);
+    ARRAY_FREE(analysis->host_activity.allocating.list);
+    ARRAY_FREE(analysis->host_activity.blocked.list);
+    ARRAY_FREE(analysis->host_activity.stalled.list);
+    ARRAY_FREE(analysis->host_activity.waiting.list);
+    ARRAY_FREE(analysis->windows.list);
+    abbreviations_clear(&analysis->abbreviations);
+    map_clear(&analysis->texts);
+    map_clear(&analysis->activity_ids);
+    map_clear(&analysis->range_ids);
+    map_clear(&analysis->callers);
+    map_clear(&analysis->parts);
+    session_close(analysis->session);
+    free(analysis);
+}
+
+void *analysis_get(struct analysis *analysis, const struct analysis_part *part) {
+    struct kept_part *kept =
+        memory_check(map_put(&analysis->parts, &part, sizeof part, sizeof *kept, NULL));
+    if (!kept->value) {
+        *kept = (struct kept_part){part, memory_zeroed(1, part->size)};
+        part->compute(analysis, kept->value);
+    }
+    return kept->value;
+}
+
+static const void *by_id(const struct map *map, int64_t id) {
+    const void **place = map_get(map, &id, sizeof id);
+    return place ? *place : NULL;
+}
+
+const struct activity *analysis_activity(const struct analysis *analysis, int64_t id) {
+    return by_id(&analysis->activity_ids, id);
+}
+
+const struct range *analysis_range(const struct analysis *analysis, int64_t id) {
+    return by_id(&analysis->range_ids, id);
+}
+
+const struct caller *analysis_caller(const struct analysis *analysis, int64_t stack_id) {
+    return map_get(&analysis->callers, &stack_id, sizeof stack_id);
+}
+
+const char *analysis_intern(struct analysis *analysis, const char *text) {
+    return text ? map_key(memory_check(map_put(&analysis->texts, text, strlen(text), 0, NULL)))
+                : NULL;
+}
+
+static int64_t shifted(int64_t moment_ns, int64_t offset_ns) {
+    int64_t sum = 0;
+    bool unknown = moment_ns == UNKNOWN || offset_ns == UNKNOWN;
+    return unknown || __builtin_add_overflow(moment_ns, offset_ns, &sum) ? UNKNOWN : sum;
+}
+
+int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns) {
+    return shifted(moment_ns, analysis->origin_ns);
+}
+
+int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns) {
+    return shifted(analysis_view_ns(analysis, moment_ns), analysis->epoch_offset_ns);
+}
+
+const char *location_of(const struct caller *caller, const struct range *range) {
+    if (range && !(caller && caller->has_function))
+        return range->family->label;
+    return caller ? caller->location : NULL;
+}
+
+bool operation_was_awaited(const struct operation *operation) {
+    return operation->flags & OPERATION_BLOCKING ||
+           (operation->flags & OPERATION_PAGEABLE && operation->end_ns <= operation->return_ns);
+}

@@ -1,0 +1,24 @@
+/* The calls that failed. A query that answers "not ready" has not failed. */
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+
+/* Failures of one call, with one result, at one place. */
+struct failure_group {
+    const char *api, *error, *message, *location; /* The last two may be NULL. */
+    int64_t count, recovered, first_ns;
+    bool is_sticky;
+};
+
+struct failure {
+    int64_t moment_ns, count;
+    int64_t recovered; /* Not sticky, and the thread's next try succeeded. */
+};
+
+struct failures {
+    ARRAY(struct failure_group) groups; /* In order of their first. */
+    ARRAY(struct failure) list;         /* In order of time. */
+    bool are_known;                     /* False for a source that has no result codes. */
+};
+
+const struct failures *failures_of(struct analysis *analysis);

@@ -1,0 +1,46 @@
+/* Unions of stretches of time. */
+#pragma once
+
+#include "support/array.h"
+
+#include <stdbool.h>
+
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+#define ALL_TIME ((struct interval){INT64_MIN, INT64_MAX})
+
+/* A zeroed one is empty. Free its `list`. */
+struct intervals {
+    ARRAY(struct interval) list;
+    int64_t slack_ns; /* Gaps up to this long are closed. */
+};
+
+/* In any order. Settle the set before asking it anything. */
+void intervals_add(struct intervals *set, int64_t start_ns, int64_t end_ns);
+
+/* Leaves the list sorted and disjoint. */
+void intervals_settle(struct intervals *set);
+
+/* The index of the first interval that ends at or after the moment, or the count. `hint` starts at
+ * 0 and makes a series of rising moments cost constant time each. */
+size_t intervals_seek(const struct intervals *set, size_t *hint, int64_t moment_ns);
+
+int64_t intervals_overlap_ns(const struct intervals *set, size_t *hint, struct interval with);
+
+/* The length of a union of intervals that come in order of start. A zeroed one is empty. */
+struct coverage {
+    int64_t total_ns, reach_ns;
+    bool started;
+};
+
+static inline void coverage_add(struct coverage *coverage, int64_t start_ns, int64_t end_ns) {
+    if (!coverage->started || start_ns > coverage->reach_ns)
+        coverage->reach_ns = start_ns;
+    coverage->started = true;
+    if (end_ns > coverage->reach_ns) {
+        coverage->total_ns += end_ns - coverage->reach_ns;
+        coverage->reach_ns = end_ns;
+    }
+}

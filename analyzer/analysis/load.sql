@@ -1,0 +1,47 @@
+-- name: load_session
+SELECT session_id, source, command, host, timing_mode, pid, rank, world_size, origin_ns,
+    epoch_offset_ns, complete_ns, clean_exit, operations_seen, operations_timed,
+    operations_dropped, recorder_cost_ns, recorder_cpu_ns, start_ns, end_ns,
+    EXISTS (SELECT 1 FROM operation_rollups),
+    EXISTS (SELECT 1 FROM call_rollups WHERE result != 0)
+FROM session
+
+-- name: load_devices
+SELECT device, name FROM devices ORDER BY device
+
+-- name: load_activities
+SELECT a.id, kind, device, graph_id, (SELECT text FROM names WHERE id = name_id),
+    (SELECT text FROM names WHERE id = api_id), direction, source_memory, target_memory, occupancy,
+    grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, static_shared_bytes,
+    dynamic_shared_bytes
+FROM activities a ORDER BY device, a.id
+
+-- name: load_range_paths
+SELECT id, name, path FROM range_paths
+
+-- name: load_call_sites
+SELECT stack_id, api, function, file, line, module, address FROM call_sites
+
+-- name: load_name
+SELECT text FROM names WHERE id = ?
+
+-- name: load_windows
+SELECT start_ns, end_ns FROM windows
+
+-- name: load_operations
+SELECT take_operation(activity_id, stack_id, range_id, thread, stream, arguments_id, call_ns,
+    call_duration_ns, start_ns, duration_ns, bytes, flags, result)
+FROM operations
+
+-- name: load_excluded_operations
+SELECT take_operation(activity_id, NULL, NULL, NULL, NULL, NULL, call_ns, call_duration_ns,
+    start_ns, duration_ns, NULL, flags, result)
+FROM excluded_operations
+
+-- name: load_calls
+SELECT take_call(api_id, stack_id, range_id, thread, kind, start_ns, duration_ns, result)
+FROM calls WHERE kind BETWEEN 1 AND 3 OR result != 0
+
+-- name: load_excluded_calls
+SELECT take_call(api_id, NULL, NULL, NULL, kind, start_ns, duration_ns, 0)
+FROM excluded_calls WHERE kind BETWEEN 1 AND 3

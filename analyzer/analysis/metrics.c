@@ -1,0 +1,214 @@
+#include "analyzer/analysis/metrics.h"
+
+#include "analyzer/analysis/load.h"
+#include "analyzer/analysis/memory_levels.h"
+#include "analyzer/analysis/metrics.sql.h"
+
+#include <string.h>
+
+/* A row while it is being filled. */
+struct draft {
+    struct metric *row;
+    struct coverage wall;
+    int64_t last_ns;
+    bool is_host_only;
+};
+
+struct builder {
+    struct analysis *analysis;
+    const struct tally_context *context;
+    struct metrics *metrics;
+    struct draft *names, *ranges; /* By index. */
+    struct map waits;             /* name -> struct draft */
+};
+
+static struct draft *started(struct builder *builder, struct draft *draft, const char *kind,
+                             const char *name) {
+    if (!draft->row)
+        *draft = (struct draft){metrics_row(builder->metrics, kind, name), .last_ns = UNKNOWN};
+    return draft;
+}
+
+static struct draft *draft_of_activity(struct builder *builder, const struct activity *activity) {
+    return started(builder, &builder->names[activity->by_name->index],
+                   operation_kind_name(activity->kind), activity->name);
+}
+
+static struct draft *draft_of_range(struct builder *builder, const struct range *range) {
+    return started(builder, &builder->ranges[range->index], "range", range->path);
+}
+
+static struct draft *draft_of_wait(struct builder *builder, const char *api) {
+    void *draft = map_put(&builder->waits, api, strlen(api), sizeof(struct draft), NULL);
+    return started(builder, memory_check(draft), "wait", api);
+}
+
+static void add_time(struct metric *row, enum operation_kind kind, int64_t duration_ns) {
+    row->kernel_ns += kind == OPERATION_KERNEL ? (double)duration_ns : 0;
+    row->transfer_ns += kind == OPERATION_COPY ? (double)duration_ns : 0;
+}
+
+static void add_to_draft(const struct builder *builder, struct draft *draft,
+                         const struct operation *op) {
+    tally_add(&draft->row->tally, builder->context, op);
+    draft->last_ns = MAX(draft->last_ns, op->call_ns == UNKNOWN ? op->start_ns : op->call_ns);
+    if (op->duration_ns != UNKNOWN) {
+        coverage_add(&draft->wall, op->start_ns, op->end_ns);
+        add_time(draft->row, op->site->activity->kind, op->duration_ns);
+    }
+}
+
+static void add_operations(struct builder *builder, const operation_list *list) {
+    ARRAY_EACH (op, *list) {
+        add_to_draft(builder, draft_of_activity(builder, op->site->activity), op);
+        for (const struct range *range = op->site->range; range; range = range->parent)
+            add_to_draft(builder, draft_of_range(builder, range), op);
+    }
+}
+
+/* Folded operations have no intervals, so each counts in full towards the wall time. */
+static void add_rollups(struct builder *builder) {
+    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    while (rollups_next(&cursor)) {
+        const struct rollup *rollup = &cursor.rollup;
+        struct draft *draft = draft_of_activity(builder, rollup->activity);
+        tally_add_rollup(&draft->row->tally, builder->context, rollup);
+        add_time(draft->row, rollup->activity->kind, rollup->timed.total_ns);
+        draft->row->wall_ns += (double)rollup->timed.total_ns;
+        draft->last_ns = MAX(draft->last_ns, rollup->interval.end_ns);
+    }
+}
+
+static void add_elapsed(struct draft *draft, int64_t start_ns, int64_t end_ns) {
+    tally_add_elapsed(&draft->row->tally, end_ns - start_ns);
+    coverage_add(&draft->wall, start_ns, end_ns);
+    draft->last_ns = MAX(draft->last_ns, start_ns);
+}
+
+static void add_ranges(struct builder *builder) {
+    struct analysis *analysis = builder->analysis;
+    bool all_work_is_seen = !analysis->filter->kernel && analysis->filter->device == UNKNOWN;
+    int64_t total_ns = 0;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_RANGES, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        const struct range *range = analysis_range(analysis, column_integer(row, 0));
+        int64_t start_ns = load_moment(analysis, column_integer(row, 1));
+        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
+        if (!range || start_ns == UNKNOWN || duration_ns == UNKNOWN)
+            continue;
+        bool is_new = !builder->ranges[range->index].row;
+        if (is_new && !all_work_is_seen)
+            continue;
+        struct draft *draft = draft_of_range(builder, range);
+        draft->is_host_only |= is_new;
+        draft->row->range_count++;
+        draft->row->range_ns += (double)duration_ns;
+        if (draft->is_host_only)
+            add_elapsed(draft, start_ns, start_ns + duration_ns);
+    }
+}
+
+static void add_waits(struct builder *builder) {
+    struct analysis *analysis = builder->analysis;
+    ARRAY_EACH (call, analysis->calls)
+        if (call->site->call_kind == CALL_SYNC)
+            add_elapsed(draft_of_wait(builder, call->site->api), call->start_ns, call->end_ns);
+    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_FAILED_WAITS, NO_VALUES);
+    while (session_step(analysis->session, row) && column_text(row, 0))
+        tally_merge(&draft_of_wait(builder, column_text(row, 0))->row->tally,
+                    &(struct tally){.first_error = column_integer(row, 1),
+                                    .failures = column_integer(row, 2)});
+    row = session_query(analysis->session, SQL_METRICS_FOLDED_WAITS, NO_VALUES);
+    int64_t total = 0;
+    while (session_step(analysis->session, row) && column_text(row, 0)) {
+        struct metric *wait = draft_of_wait(builder, column_text(row, 0))->row;
+        int64_t calls = load_amount(analysis, sqlite3_column_int64(row, 1), &total);
+        tally_merge(
+            &wait->tally,
+            &(struct tally){.calls = calls,
+                            .estimated_calls = calls,
+                            .estimated_ns = column_real(row, 2),
+                            .failures = load_amount(analysis, sqlite3_column_int64(row, 3), &total),
+                            .first_error = column_integer(row, 4)});
+        wait->wall_ns += column_real(row, 2);
+    }
+}
+
+static struct custom_metric *custom_of(struct metric *row, const char *name) {
+    return memory_check(
+        map_put(&row->custom, name, strlen(name), sizeof(struct custom_metric), NULL));
+}
+
+static void add_custom_metrics(struct builder *builder) {
+    struct analysis *analysis = builder->analysis;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_COUNTERS, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        const struct activity *activity = analysis_activity(analysis, column_integer(row, 0));
+        if (!activity || !column_text(row, 1) ||
+            (filter_narrows(analysis->filter) && !builder->names[activity->by_name->index].row))
+            continue;
+        struct custom_metric *counter =
+            custom_of(draft_of_activity(builder, activity)->row, column_text(row, 1));
+        counter->sum += column_real(row, 2);
+        counter->count += column_real(row, 3);
+    }
+    row = session_query(analysis->session, SQL_METRICS_TAGS, NO_VALUES);
+    while (session_step(analysis->session, row) && column_text(row, 0))
+        MAP_EACH (struct metric, metric, &builder->metrics->rows) {
+            struct custom_metric *tag = custom_of(metric, column_text(row, 0));
+            free(tag->text);
+            tag->text = memory_copy_text(column_text(row, 1));
+        }
+}
+
+static void finish(struct analysis *analysis, const struct draft *draft) {
+    struct metric *row = draft->row;
+    if (!row)
+        return;
+    row->wall_ns += (double)draft->wall.total_ns;
+    row->last_unix_ns = analysis_unix_ns(analysis, draft->last_ns);
+    if (draft->last_ns != UNKNOWN) {
+        struct memory_level level = memory_level_at(analysis, draft->last_ns);
+        row->live_bytes = level.live_bytes;
+        row->peak_bytes = level.peak_bytes;
+    }
+    if (!row->tally.failures)
+        return;
+    sqlite3_stmt *message = session_query(analysis->session, SQL_METRICS_ERROR_MESSAGE,
+                                          VALUES(value_integer(row->tally.first_error)));
+    while (session_step(analysis->session, message))
+        row->error_message = memory_copy_text(column_text(message, 0));
+}
+
+static void compute(struct analysis *analysis, void *metrics) {
+    struct builder builder = {analysis,
+                              tally_context_of(analysis),
+                              metrics,
+                              memory_zeroed(analysis->names.count, sizeof(struct draft)),
+                              memory_zeroed(analysis->ranges.count, sizeof(struct draft)),
+                              {0}};
+    add_operations(&builder, &analysis->operations);
+    add_operations(&builder, &analysis->untimed);
+    add_rollups(&builder);
+    add_ranges(&builder);
+    add_waits(&builder);
+    add_custom_metrics(&builder);
+    for (size_t i = 0; i < analysis->names.count; i++)
+        finish(analysis, &builder.names[i]);
+    for (size_t i = 0; i < analysis->ranges.count; i++)
+        finish(analysis, &builder.ranges[i]);
+    MAP_EACH (struct draft, draft, &builder.waits)
+        finish(analysis, draft);
+    map_clear(&builder.waits);
+    free(builder.names);
+    free(builder.ranges);
+}
+
+static void release(void *metrics) {
+    metrics_clear(metrics);
+}
+
+const struct metrics *metrics_of(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct metrics), compute, release};
+    return analysis_get(analysis, &PART);
+}

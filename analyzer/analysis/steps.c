@@ -1,0 +1,238 @@
+#include "analyzer/analysis/steps.h"
+
+#include "analyzer/analysis/load.h"
+#include "analyzer/analysis/quantiles.h"
+#include "analyzer/analysis/sort.h"
+#include "analyzer/analysis/steps.sql.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_STEPS = 100000, MOST_TRIES = 6, LEAST_UNNAMED = 3, LEAST_RECURRENCES = 4 };
+
+/* Something that recurs. Steps are cut where its instances start, on the host's clock. */
+struct candidate {
+    const char *marker;
+    bool is_named; /* Called a step or the like, and so believed even if irregular. */
+    int64_t covered_ns;
+    ARRAY(struct interval) instances;
+};
+
+static int64_t submitted_ns(const struct operation *op) {
+    return op->call_ns == UNKNOWN ? op->start_ns : op->call_ns;
+}
+
+static struct spread spread_of_steps(const struct steps *steps, bool of_operations) {
+    duration_list values = {0};
+    ARRAY_EACH (step, steps->list)
+        ARRAY_PUSH(values, of_operations ? step->operations : step->end_ns - step->start_ns);
+    struct spread spread = spread_of(values.items, values.count);
+    ARRAY_FREE(values);
+    return spread;
+}
+
+static void fill_steps(const struct analysis *analysis, const struct candidate *candidate,
+                       struct steps *steps) {
+    const struct interval *cuts = candidate->instances.items;
+    size_t count = candidate->instances.count, at = 0;
+    int64_t period_ns = (cuts[count - 1].start_ns - cuts[0].start_ns) / (int64_t)(count - 1);
+    int64_t end_ns = MAX(cuts[count - 1].end_ns, cuts[count - 1].start_ns + period_ns);
+    struct step *all = memory_zeroed(count, sizeof *all);
+    ARRAY_EACH (op, analysis->operations) {
+        int64_t moment_ns = submitted_ns(op);
+        if (moment_ns < cuts[0].start_ns || moment_ns > end_ns)
+            continue;
+        if (moment_ns < cuts[at].start_ns || (at + 1 < count && moment_ns >= cuts[at + 1].start_ns))
+            at = COUNT_BELOW(candidate->instances, moment_ns + 1) - 1;
+        struct step *step = &all[at];
+        step->start_ns = step->operations ? step->start_ns : op->start_ns;
+        step->end_ns = step->operations++ ? MAX(step->end_ns, op->end_ns) : op->end_ns;
+        step->total_ns += op->duration_ns;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!all[i].operations)
+            continue;
+        if (steps->list.count)
+            all[i].start_ns = steps->list.items[steps->list.count - 1].end_ns;
+        all[i].end_ns = MAX(all[i].end_ns, all[i].start_ns);
+        ARRAY_PUSH(steps->list, all[i]);
+    }
+    free(all);
+}
+
+/* A loop holds half of the work or more, and most of its rounds launch about as much. */
+static bool is_loop(const struct analysis *analysis, const struct steps *steps, bool is_named) {
+    int64_t operations = 0, inside_ns = 0, all_ns = 0;
+    size_t alike = 0;
+    int64_t usual = spread_of_steps(steps, true).median;
+    ARRAY_EACH (step, steps->list) {
+        operations += step->operations;
+        inside_ns += step->total_ns;
+        alike += llabs(step->operations - usual) <= usual / 5;
+    }
+    ARRAY_EACH (op, analysis->operations)
+        all_ns += op->duration_ns;
+    return steps->list.count >= (is_named ? 2 : LEAST_UNNAMED) && 2 * inside_ns >= all_ns &&
+           2 * (size_t)operations >= analysis->operations.count &&
+           (is_named || 4 * alike >= 3 * steps->list.count);
+}
+
+static bool try_candidate(const struct analysis *analysis, const struct candidate *candidate,
+                          struct steps *steps) {
+    fill_steps(analysis, candidate, steps);
+    if (is_loop(analysis, steps, candidate->is_named))
+        steps->marker = candidate->marker;
+    else
+        ARRAY_FREE(steps->list);
+    return steps->marker;
+}
+
+static bool is_step_name(const char *name) {
+    return strcasestr(name, "step") || strcasestr(name, "iter") || strcasestr(name, "batch");
+}
+
+static int compare_candidates(const void *left, const void *right) {
+    const struct candidate *a = left, *b = right;
+    return a->is_named != b->is_named ? b->is_named - a->is_named
+                                      : COMPARE(b->covered_ns, a->covered_ns);
+}
+
+/* Ranges of one name on several threads overlap, and are no loop. */
+static bool follow_one_another(struct candidate *candidate) {
+    size_t count = candidate->instances.count, overlaps = 0;
+    if (count < 2 || count > MOST_STEPS)
+        return false;
+    SORT_BY_KEY(candidate->instances);
+    for (size_t i = 1; i < count; i++)
+        overlaps += candidate->instances.items[i].start_ns <
+                    candidate->instances.items[i - 1].end_ns - NS_PER_US;
+    return 4 * overlaps < count;
+}
+
+static bool find_in_ranges(struct analysis *analysis, struct steps *steps) {
+    size_t count = analysis->range_families.count;
+    struct candidate *candidates = memory_zeroed(count, sizeof *candidates);
+    int64_t total_ns = 0;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_STEP_RANGES, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        const struct range *range = analysis_range(analysis, column_integer(row, 0));
+        int64_t start_ns = load_moment(analysis, column_integer(row, 1));
+        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
+        if (!range || start_ns == UNKNOWN || duration_ns == UNKNOWN)
+            continue;
+        struct candidate *candidate = &candidates[range->family->index];
+        if (!candidate->marker)
+            candidate->is_named = is_step_name(range->name);
+        candidate->marker = range->family->label;
+        candidate->covered_ns += duration_ns;
+        if (candidate->instances.count <= MOST_STEPS)
+            ARRAY_PUSH(candidate->instances, (struct interval){start_ns, start_ns + duration_ns});
+    }
+    qsort(candidates, count, sizeof *candidates, compare_candidates);
+    for (size_t i = 0, tries = 0; i < count; i++) {
+        if (!steps->marker && tries < MOST_TRIES && follow_one_another(&candidates[i]))
+            tries += !try_candidate(analysis, &candidates[i], steps);
+        ARRAY_FREE(candidates[i].instances);
+    }
+    free(candidates);
+    return steps->marker;
+}
+
+struct recurrence {
+    const struct group *shape;
+    size_t count, first, last, stride, repeats; /* Positions, and how often a stride recurred. */
+};
+
+static int compare_recurrences(const void *left, const void *right) {
+    const struct recurrence *a = left, *b = right;
+    return a->count != b->count ? COMPARE(a->count, b->count) : COMPARE(a->first, b->first);
+}
+
+/* The rarest kernel that comes at a regular distance through most of the run marks the longest
+ * loop. */
+static void find_in_kernels(const struct analysis *analysis, struct steps *steps) {
+    size_t total = analysis->operations.count, count = analysis->shapes.count;
+    struct recurrence *all = memory_zeroed(count, sizeof *all);
+    for (size_t i = 0; i < total; i++) {
+        const struct group *shape = analysis->operations.items[i].site->activity->by_shape;
+        struct recurrence *r = &all[shape->index];
+        size_t stride = r->count ? i - r->last : 0;
+        r->repeats += r->count > 1 && 10 * stride <= 11 * r->stride && 10 * stride >= 9 * r->stride;
+        *r = (struct recurrence){shape, r->count + 1, r->count ? r->first : i,
+                                 i,     stride,       r->repeats};
+    }
+    qsort(all, count, sizeof *all, compare_recurrences);
+    for (size_t i = 0, tries = 0; i < count && tries < MOST_TRIES && !steps->marker; i++) {
+        const struct recurrence *r = &all[i];
+        if (r->count < LEAST_RECURRENCES || r->count > MOST_STEPS ||
+            3 * r->repeats < 2 * (r->count - 2) || 4 * (r->last - r->first + r->stride) < 3 * total)
+            continue;
+        enum operation_kind kind = r->shape->activity->kind;
+        if (kind != OPERATION_KERNEL && kind != OPERATION_GRAPH)
+            continue;
+        struct candidate candidate = {.marker = r->shape->activity->name};
+        ARRAY_EACH (op, analysis->operations)
+            if (op->site->activity->by_shape == r->shape)
+                ARRAY_PUSH(candidate.instances,
+                           (struct interval){submitted_ns(op), submitted_ns(op)});
+        SORT_BY_KEY(candidate.instances);
+        tries += candidate.instances.count > 1 && !try_candidate(analysis, &candidate, steps);
+        ARRAY_FREE(candidate.instances);
+    }
+    free(all);
+}
+
+/* Warm-up is the leading steps that are far slower than usual, or only partly there. */
+static void mark_steady_state(struct steps *steps) {
+    struct step *list = steps->list.items;
+    size_t first = 0, end = steps->list.count;
+    struct spread time = spread_of_steps(steps, false);
+    int64_t usual = spread_of_steps(steps, true).median;
+    double slow_ns = (double)time.median + MAX((double)time.median / 2, 5 * (double)time.deviation);
+    while (first < end / 2 && ((double)(list[first].end_ns - list[first].start_ns) > slow_ns ||
+                               2 * list[first].operations < usual))
+        first++;
+    if (end - first > 1 && 2 * list[end - 1].operations < usual)
+        end--;
+    for (size_t i = first; i < end; i++)
+        list[i].is_steady = true;
+    steps->warm_up_count = first;
+    steps->steady_count = end - first;
+    steps->steady = (struct interval){list[first].start_ns, list[end - 1].end_ns};
+}
+
+static void find_steps(struct analysis *analysis, void *value) {
+    struct steps *steps = value;
+    steps->steady = ALL_TIME;
+    /* With stretches missing, a step's length cannot be told. */
+    if (analysis->windows.list.count > 1 ||
+        analysis->untimed.count > analysis->operations.count / 10)
+        return;
+    steps->from_ranges = find_in_ranges(analysis, steps);
+    if (!steps->from_ranges && !analysis->filter->kernel)
+        find_in_kernels(analysis, steps);
+    if (steps->list.count)
+        mark_steady_state(steps);
+}
+
+static void release(void *steps) {
+    ARRAY_FREE(((struct steps *)steps)->list);
+}
+
+const struct steps *steps_of(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct steps), find_steps, release};
+    return analysis_get(analysis, &PART);
+}
+
+double steps_mean_ns(const struct steps *steps) {
+    return steps->steady_count ? (double)(steps->steady.end_ns - steps->steady.start_ns) /
+                                     (double)steps->steady_count
+                               : NAN;
+}
+
+struct operation_span steps_steady_operations(struct analysis *analysis) {
+    struct interval steady = steps_of(analysis)->steady;
+    size_t first = COUNT_BELOW(analysis->operations, steady.start_ns);
+    size_t count = COUNT_BELOW(analysis->operations, steady.end_ns) - first;
+    return (struct operation_span){count ? &analysis->operations.items[first] : NULL, count};
+}

@@ -1,0 +1,219 @@
+#include "analyzer/analysis/tally.h"
+
+#include <math.h>
+
+#define TWO_SIDED_95 1.96
+
+/* The expected duration of an untimed operation of one shape. */
+struct estimate {
+    struct distribution usual, first_launches;
+    double bytes;
+};
+
+struct tally_context {
+    const struct work *work;
+    struct estimate *estimates; /* By shape. NULL when everything was timed. */
+    size_t estimate_count;
+};
+
+static void check(bool had_memory) {
+    memory_check(had_memory ? &had_memory : NULL);
+}
+
+static void learn_estimates(struct analysis *analysis, struct estimate *estimates) {
+    ARRAY_EACH (op, analysis->operations) {
+        struct estimate *estimate = &estimates[op->site->activity->by_shape->index];
+        if (op->flags & OPERATION_FIRST_LAUNCH) {
+            check(distribution_add(&estimate->first_launches, op->end_ns - op->start_ns));
+        } else {
+            check(distribution_add(&estimate->usual, op->duration_ns));
+            estimate->bytes += (double)MAX(op->bytes, 0);
+        }
+    }
+    struct rollup_cursor cursor = rollups_begin(analysis);
+    while (rollups_next(&cursor)) {
+        struct estimate *estimate = &estimates[cursor.rollup.activity->by_shape->index];
+        check(distribution_merge(&estimate->usual, &cursor.rollup.timed));
+        estimate->bytes += (double)cursor.rollup.timed_bytes;
+    }
+}
+
+static void compute_context(struct analysis *analysis, void *value) {
+    struct tally_context *context = value;
+    context->work = work_of(analysis);
+    if (!analysis->has_rollups && !analysis->untimed.count)
+        return;
+    context->estimate_count = analysis->shapes.count;
+    context->estimates = memory_zeroed(context->estimate_count, sizeof *context->estimates);
+    learn_estimates(analysis, context->estimates);
+}
+
+static void release_context(void *value) {
+    struct tally_context *context = value;
+    for (size_t i = 0; i < context->estimate_count; i++) {
+        distribution_clear(&context->estimates[i].usual);
+        distribution_clear(&context->estimates[i].first_launches);
+    }
+    free(context->estimates);
+}
+
+const struct tally_context *tally_context_of(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct tally_context), compute_context,
+                                              release_context};
+    return analysis_get(analysis, &PART);
+}
+
+/* Copies of one kind differ in size, so theirs goes by bytes. The errors of one shape's operations
+ * are the same error, so they add. */
+static void add_untimed(struct tally *tally, const struct tally_context *context,
+                        const struct activity *activity, int64_t calls, int64_t bytes) {
+    const struct estimate *estimate = &context->estimates[activity->by_shape->index];
+    const struct distribution *like =
+        estimate->usual.count ? &estimate->usual : &estimate->first_launches;
+    if (calls <= 0 || like->count <= 0)
+        return;
+    double count = (double)like->count, mean_ns = (double)like->total_ns / count;
+    double units = bytes > 0 && estimate->bytes > 0 ? (double)bytes / (estimate->bytes / count)
+                                                    : (double)calls;
+    double each_error_ns =
+        like->count > 1 ? TWO_SIDED_95 * distribution_standard_deviation(like) / sqrt(count - 1)
+                        : mean_ns;
+    tally->estimated_calls += calls;
+    tally->estimated_ns += units * mean_ns;
+    tally->error_ns += units * each_error_ns;
+}
+
+static void weigh(struct weighted *weighted, double value_times_weight, double weight) {
+    if (!isnan(value_times_weight)) {
+        weighted->sum += value_times_weight;
+        weighted->weight += weight;
+    }
+}
+
+static void add_work(struct tally *tally, const struct tally_context *context,
+                     const struct activity *activity, double calls, double timed_calls, double ns) {
+    const struct work *work = &context->work[activity->index];
+    weigh(&tally->occupancy, activity->occupancy * ns, ns);
+    weigh(&tally->cache_hit_rate, work->cache_hit_rate * ns, ns);
+    weigh(&tally->compute_utilization, work->compute_floor_ns * timed_calls, ns);
+    weigh(&tally->memory_utilization, work->memory_floor_ns * timed_calls, ns);
+    if (!isnan(work->flops)) {
+        tally->flops += work->flops * calls;
+        tally->flops_calls += calls;
+    }
+}
+
+static void add_failures(struct tally *tally, int64_t count, int64_t code) {
+    if (count && (!tally->failures || code < tally->first_error))
+        tally->first_error = code;
+    tally->failures += count;
+}
+
+void tally_add(struct tally *tally, const struct tally_context *context,
+               const struct operation *op) {
+    const struct activity *activity = op->site->activity;
+    add_failures(tally, op->result != 0, op->result);
+    if (op->flags & OPERATION_REFUSED)
+        return;
+    tally->bytes += MAX(op->bytes, 0);
+    if (op->duration_ns == UNKNOWN) {
+        tally->calls++;
+        add_work(tally, context, activity, 1, 0, 0);
+        if (!op->result && !(op->flags & (OPERATION_PENDING | OPERATION_SUSPECT)))
+            add_untimed(tally, context, activity, 1, op->bytes);
+        return;
+    }
+    tally_add_elapsed(tally, op->duration_ns);
+    tally->timed_bytes += MAX(op->bytes, 0);
+    add_work(tally, context, activity, 1, 1, (double)op->duration_ns);
+    if (op->flags & OPERATION_IDLE_STREAM) {
+        tally->idle_stream_calls++;
+        tally->floor_ns +=
+            (double)(op->duration_ns - MAX(op->end_ns - op->start_ns - TIMING_FLOOR_NS, 0));
+    }
+}
+
+void tally_add_rollup(struct tally *tally, const struct tally_context *context,
+                      const struct rollup *rollup) {
+    tally->calls += rollup->calls;
+    tally->bytes += rollup->bytes;
+    tally->timed_bytes += rollup->timed_bytes;
+    check(distribution_merge(&tally->timed, &rollup->timed));
+    add_work(tally, context, rollup->activity, (double)rollup->calls, (double)rollup->timed.count,
+             (double)rollup->timed.total_ns);
+    add_untimed(tally, context, rollup->activity, rollup->calls - rollup->timed.count,
+                rollup->bytes - rollup->timed_bytes);
+}
+
+void tally_add_elapsed(struct tally *tally, int64_t duration_ns) {
+    tally->calls++;
+    if (!distribution_add(&tally->timed, duration_ns))
+        check(false);
+}
+
+/* Any number of sessions may be merged, so sums stop at the largest integer. */
+static void add_capped(int64_t *sum, int64_t amount) {
+    if (__builtin_add_overflow(*sum, amount, sum))
+        *sum = INT64_MAX;
+}
+
+void tally_merge(struct tally *into, const struct tally *from) {
+    add_failures(into, from->failures, from->first_error);
+    add_capped(&into->calls, from->calls);
+    add_capped(&into->bytes, from->bytes);
+    add_capped(&into->timed_bytes, from->timed_bytes);
+    add_capped(&into->estimated_calls, from->estimated_calls);
+    check(distribution_merge(&into->timed, &from->timed));
+    into->estimated_ns += from->estimated_ns;
+    into->error_ns += from->error_ns;
+    into->idle_stream_calls += from->idle_stream_calls;
+    into->floor_ns += from->floor_ns;
+    into->flops += from->flops;
+    into->flops_calls += from->flops_calls;
+#define MERGE(field) weigh(&into->field, from->field.sum, from->field.weight)
+    MERGE(occupancy), MERGE(compute_utilization), MERGE(memory_utilization), MERGE(cache_hit_rate);
+#undef MERGE
+}
+
+void tally_clear(struct tally *tally) {
+    distribution_clear(&tally->timed);
+    *tally = (struct tally){0};
+}
+
+double tally_total_ns(const struct tally *tally) {
+    bool known = tally->timed.count || tally->estimated_calls;
+    return known ? (double)tally->timed.total_ns + tally->estimated_ns : NAN;
+}
+
+double tally_error_ns(const struct tally *tally) {
+    return tally->estimated_calls ? tally->error_ns : NAN;
+}
+
+double tally_mean_ns(const struct tally *tally) {
+    return ratio_of((double)tally->timed.total_ns, (double)tally->timed.count);
+}
+
+double tally_min_ns(const struct tally *tally) {
+    return tally->timed.count ? (double)tally->timed.min_ns : NAN;
+}
+
+double tally_max_ns(const struct tally *tally) {
+    return tally->timed.count ? (double)tally->timed.max_ns : NAN;
+}
+
+double tally_gbps(const struct tally *tally) {
+    return tally->timed_bytes ? ratio_of((double)tally->timed_bytes, (double)tally->timed.total_ns)
+                              : NAN;
+}
+
+const char *tally_basis(const struct tally *tally) {
+    return tally->estimated_calls ? "estimated" : tally->timed.count ? "measured" : "unavailable";
+}
+
+double weighted_mean(struct weighted weighted) {
+    return ratio_of(weighted.sum, weighted.weight);
+}
+
+double ratio_of(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
+}

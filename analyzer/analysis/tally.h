@@ -1,0 +1,55 @@
+/* Sums up operations. Tallies merge in any order to what one pass would give. A zeroed one is
+ * empty; `tally_clear` frees it. */
+#pragma once
+
+#include "analyzer/analysis/rollups.h"
+#include "analyzer/analysis/work.h"
+
+/* A mean in which each value counts by the time that it held. */
+struct weighted {
+    double sum, weight;
+};
+
+struct tally {
+    int64_t calls;             /* Timed or not, but not refused. */
+    int64_t failures;          /* Refused, or hit by a sticky error. */
+    int64_t first_error;       /* The lowest result code among those. */
+    struct distribution timed; /* Its durations are the stored ones. */
+    int64_t bytes, timed_bytes;
+    int64_t estimated_calls;       /* Untimed, but like others that were timed. */
+    double estimated_ns, error_ns; /* Their time, and a 95% bound on its error. */
+    int64_t idle_stream_calls;
+    double floor_ns; /* Of their time, how much may be launch latency. */
+    struct weighted occupancy, compute_utilization, memory_utilization, cache_hit_rate;
+    double flops, flops_calls;
+};
+
+/* What tallying needs to know of a session. The analysis owns it. */
+const struct tally_context *tally_context_of(struct analysis *analysis);
+
+void tally_add(struct tally *tally, const struct tally_context *context,
+               const struct operation *operation);
+void tally_add_rollup(struct tally *tally, const struct tally_context *context,
+                      const struct rollup *rollup);
+
+/* Counts one plain elapsed time, such as a wait or a range on the host. */
+void tally_add_elapsed(struct tally *tally, int64_t duration_ns);
+
+void tally_merge(struct tally *into, const struct tally *from);
+void tally_clear(struct tally *tally);
+
+/* Each is NAN when nothing was timed. The total includes the estimate. */
+double tally_total_ns(const struct tally *tally);
+double tally_error_ns(const struct tally *tally); /* Also NAN when nothing was estimated. */
+double tally_mean_ns(const struct tally *tally);
+double tally_min_ns(const struct tally *tally);
+double tally_max_ns(const struct tally *tally);
+double tally_gbps(const struct tally *tally);
+
+/* "measured", "estimated" or "unavailable", of the total. */
+const char *tally_basis(const struct tally *tally);
+
+double weighted_mean(struct weighted weighted);
+
+/* The quotient, or NAN when it has none. */
+double ratio_of(double part, double whole);

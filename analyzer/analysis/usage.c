@@ -1,0 +1,137 @@
+#include "analyzer/analysis/usage.h"
+
+#include "analyzer/analysis/steps.h"
+
+struct meter {
+    struct device_usage usage;
+    struct coverage busy, compute, communication, copy, kernel, kernel_or_copy, graph;
+    struct intervals low, high;
+};
+
+static void add_gap(struct device_usage *usage, const struct idle_gap *gap) {
+    usage->extent.start_ns = MIN(usage->extent.start_ns, gap->start_ns);
+    usage->idle_ns += gap->end_ns - gap->start_ns;
+    usage->unobserved_ns += gap->is_unobserved ? gap->end_ns - gap->start_ns : 0;
+    for (int cause = 0; cause < IDLE_CAUSES; cause++)
+        usage->idle_cause_ns[cause] += gap->cause_ns[cause];
+}
+
+static void add_operation(struct meter *meter, const struct operation *op) {
+    const struct activity *activity = op->site->activity;
+    meter->usage.operations++;
+    meter->usage.extent.start_ns = MIN(meter->usage.extent.start_ns, op->start_ns);
+    coverage_add(&meter->busy, op->start_ns, op->end_ns);
+    if (activity->kind == OPERATION_KERNEL) {
+        coverage_add(activity->is_communication ? &meter->communication : &meter->compute,
+                     op->start_ns, op->end_ns);
+        coverage_add(&meter->kernel, op->start_ns, op->end_ns);
+    } else if (activity->kind != OPERATION_MEMSET) {
+        coverage_add(activity->kind == OPERATION_COPY ? &meter->copy : &meter->graph, op->start_ns,
+                     op->end_ns);
+    }
+    if (activity->kind == OPERATION_KERNEL || activity->kind == OPERATION_COPY)
+        coverage_add(&meter->kernel_or_copy, op->start_ns, op->end_ns);
+}
+
+static void add_bounds(struct meter *meter, const struct operation *op) {
+    int64_t floor_ns = op->flags & OPERATION_IDLE_STREAM ? TIMING_FLOOR_NS : 0;
+    intervals_add(&meter->low, MIN(op->start_ns + floor_ns, op->end_ns), op->end_ns);
+    intervals_add(&meter->high, op->end_ns - op->duration_ns, op->end_ns);
+}
+
+static int64_t settle_and_measure(struct intervals *set, struct interval extent) {
+    size_t hint = 0;
+    intervals_settle(set);
+    int64_t total_ns = intervals_overlap_ns(set, &hint, extent);
+    ARRAY_FREE(set->list);
+    return total_ns;
+}
+
+static struct device_usage read_meter(struct meter *meter, bool is_recorded) {
+    struct device_usage usage = meter->usage;
+    usage.extent.end_ns = meter->busy.reach_ns;
+    usage.busy_ns = usage.busy_low_ns = usage.busy_high_ns = meter->busy.total_ns;
+    usage.span_ns = usage.busy_ns + usage.idle_ns;
+    usage.compute_ns = meter->compute.total_ns;
+    usage.communication_ns = meter->communication.total_ns;
+    usage.copy_ns = meter->copy.total_ns;
+    usage.kernel_ns = meter->kernel.total_ns;
+    usage.kernel_or_copy_ns = meter->kernel_or_copy.total_ns;
+    usage.graph_ns = meter->graph.total_ns;
+    if (is_recorded) {
+        int64_t high_ns = settle_and_measure(&meter->high, usage.extent);
+        usage.busy_high_ns = MIN(high_ns, usage_observed_ns(&usage));
+        usage.busy_low_ns = settle_and_measure(&meter->low, usage.extent);
+    }
+    return usage;
+}
+
+struct usage usage_measure(const struct analysis *analysis, struct interval window) {
+    struct meter *meters = memory_zeroed(analysis->devices.count, sizeof *meters);
+    ARRAY_EACH (device, analysis->devices)
+        meters[(*device)->index].usage =
+            (struct device_usage){.device = *device, .extent.start_ns = INT64_MAX};
+    struct idle_walk walk = idle_walk_begin(analysis, window);
+    while (idle_walk_next(&walk)) {
+        struct meter *meter = &meters[walk.operation->site->activity->device->index];
+        if (walk.has_gap)
+            add_gap(&meter->usage, &walk.gap);
+        add_operation(meter, walk.operation);
+        if (analysis->is_recorded)
+            add_bounds(meter, walk.operation);
+    }
+    struct usage usage = {0};
+    int64_t most_ns = 0;
+    for (size_t i = 0; i < analysis->devices.count; i++) {
+        if (meters[i].usage.operations)
+            ARRAY_PUSH(usage.devices, read_meter(&meters[i], analysis->is_recorded));
+        most_ns = MAX(most_ns, meters[i].busy.total_ns);
+    }
+    ARRAY_EACH (device, usage.devices)
+        device->is_main = device->busy_ns >= most_ns / 10;
+    free(meters);
+    return usage;
+}
+
+static void measure_whole(struct analysis *analysis, void *usage) {
+    *(struct usage *)usage = usage_measure(analysis, ALL_TIME);
+}
+
+static void measure_steady_state(struct analysis *analysis, void *usage) {
+    *(struct usage *)usage = usage_measure(analysis, steps_of(analysis)->steady);
+}
+
+static void release(void *usage) {
+    ARRAY_FREE(((struct usage *)usage)->devices);
+}
+
+const struct usage *usage_of_whole(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct usage), measure_whole, release};
+    return analysis_get(analysis, &PART);
+}
+
+const struct usage *usage_of_steady_state(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct usage), measure_steady_state, release};
+    return steps_of(analysis)->steady_count ? analysis_get(analysis, &PART)
+                                            : usage_of_whole(analysis);
+}
+
+struct device_usage usage_mean(const struct usage *usage) {
+    struct device_usage mean = {0};
+    int64_t count = 0;
+    ARRAY_EACH (device, usage->devices)
+        count += device->is_main;
+    ARRAY_EACH (device, usage->devices) {
+        if (!device->is_main || count == 0)
+            continue;
+#define ADD(field) mean.field += device->field / count
+        ADD(span_ns), ADD(busy_ns), ADD(idle_ns), ADD(unobserved_ns), ADD(compute_ns);
+        ADD(communication_ns), ADD(copy_ns), ADD(kernel_ns), ADD(kernel_or_copy_ns), ADD(graph_ns);
+        ADD(busy_low_ns), ADD(busy_high_ns);
+        for (int cause = 0; cause < IDLE_CAUSES; cause++)
+            ADD(idle_cause_ns[cause]);
+#undef ADD
+        mean.operations += device->operations;
+    }
+    return mean;
+}

@@ -1,0 +1,27 @@
+/* What the commands that read sessions share: the filter options, and where results go. */
+#pragma once
+
+#include "analyzer/analysis/inputs.h"
+#include "analyzer/commands/command.h"
+
+/* --since --until --range --device --kernel --every */
+extern const struct command_option FILTER_OPTIONS[];
+
+bool reading_filter(const struct arguments *arguments, struct filter *filter, struct error *error);
+
+/* Reads a whole number from 0 up. Leaves `number` as it is when the option was not given. */
+bool reading_number(const struct arguments *arguments, const char *option, int64_t *number,
+                    struct error *error);
+
+/* A result that appears whole or not at all. */
+struct output {
+    FILE *stream;     /* Write here. */
+    const char *path; /* NULL or "-" for standard output. */
+};
+
+/* Refuses a path that is one of the inputs, or any session. */
+bool output_begin(struct output *output, const char *path, const struct inputs *inputs,
+                  struct error *error);
+
+/* Delivers it if `ok`, and otherwise throws it away. Returns whether it was delivered. */
+bool output_end(struct output *output, bool ok, struct error *error);

@@ -1,0 +1,75 @@
+#include "analyzer/commands/reading.h"
+#include "analyzer/render/formats.h"
+
+#include <string.h>
+
+static const struct report_format *const FORMATS[] = {&FORMAT_text, &FORMAT_markdown, &FORMAT_json};
+
+static const struct command_option OPTIONS[] = {
+    {"format", 'f', "text|markdown|json", "Default text"},
+    {"output", 'o', "FILE", "Write here instead of standard output"},
+    {"rows", 0, "COUNT", "Rows of each table (default 10); in JSON, of profiling_data (100)"},
+    {0},
+};
+
+struct progress {
+    const struct report_format *format;
+    struct rendering rendering;
+    struct job *job;
+};
+
+static void add_session(struct analysis *analysis, void *context) {
+    struct progress *progress = context;
+    const struct report *report = job_add(progress->job, analysis);
+    if (progress->format->add_session)
+        progress->format->add_session(&progress->rendering, analysis, report);
+    progress->rendering.session_index++;
+}
+
+static bool write_report(struct inputs *inputs, const struct filter *filter,
+                         const struct report_format *format, size_t rows, FILE *out,
+                         struct error *error) {
+    size_t count = inputs->files.count;
+    struct progress progress = {format,
+                                {.out = out, .most_rows = rows, .session_count = count},
+                                job_begin(count, rows, format == &FORMAT_json)};
+    bool ok = inputs_visit(inputs, filter, add_session, &progress, error);
+    struct job_result result = job_finish(progress.job);
+    format->finish(&progress.rendering, &result);
+    job_result_clear(&result);
+    return ok;
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    const struct report_format *format = FORMATS[0];
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (strcmp(FORMATS[i]->name, arguments_get(arguments, "format", "")) == 0)
+            format = FORMATS[i];
+    int64_t rows = (int64_t)format->default_rows;
+    struct filter filter;
+    struct inputs inputs = {0};
+    struct output output = {0};
+    bool ok = reading_filter(arguments, &filter, error) &&
+              reading_number(arguments, "rows", &rows, error) &&
+              inputs_add(&inputs, arguments->operands, arguments->operand_count, error) &&
+              output_begin(&output, arguments_get(arguments, "output", NULL), &inputs, error) &&
+              write_report(&inputs, &filter, format, rows, output.stream, error);
+    ok = output_end(&output, ok, error);
+    inputs_clear(&inputs);
+    return ok ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+const struct command COMMAND_report = {
+    .name = "report",
+    .operands = "PATH...",
+    .summary = "Say what limits a run and what to fix first",
+    .details =
+        "A PATH is a session, a PyTorch or Nsight Systems trace, or a folder of either. The\n"
+        "report gives a verdict, findings ranked by the most that each fix can save, and\n"
+        "tables. Several sessions give one report on them all.",
+    .example = "warpline report profile\n"
+               "warpline report trace.json.gz --range forward --format markdown -o forward.md",
+    .options = {OPTIONS, FILTER_OPTIONS},
+    .least_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,256 @@
+#include "analyzer/query/query.h"
+
+#include "analyzer/query/query.sql.h"
+#include "analyzer/query/sql_table.h"
+#include "analyzer/query/stream.h"
+
+#include <string.h>
+
+struct query {
+    sqlite3 *database;
+    source_list sources;
+    struct stream stream; /* Its source is NULL when all are copied. */
+    sqlite3_stmt *statement;
+    struct table columns;
+    struct value *row;
+    struct error failure;
+};
+
+static bool is_sound(const struct query *query) {
+    return !query->failure.message[0];
+}
+
+static bool accept_code(struct query *query, int code) {
+    if (code != SQLITE_OK && code != SQLITE_DONE && is_sound(query))
+        error_set(&query->failure, "the query: %s",
+                  code == SQLITE_AUTH                        ? "only SELECT is allowed"
+                  : sqlite3_errcode(query->database) == code ? sqlite3_errmsg(query->database)
+                                                             : sqlite3_errstr(code));
+    return is_sound(query);
+}
+
+static void create_tables(struct query *query) {
+    accept_code(query, sqlite3_exec(query->database, SQL_PREPARE_SCRATCH, NULL, NULL, NULL));
+    struct sql_inserter dictionary = sql_inserter_begin(query->database, "data_dictionary", 4);
+    ARRAY_EACH (source, query->sources) {
+        char *sql =
+            sql_table_declaration(source->name, source->columns.items, source->columns.count);
+        accept_code(query, sqlite3_exec(query->database, sql, NULL, NULL, NULL));
+        sqlite3_free(sql);
+        const struct table_definition *table = source->definition;
+        for (size_t i = 0; table && i < table->column_count; i++)
+            sql_inserter_add(&dictionary,
+                             (struct value[]){value_text(table->name),
+                                              value_text(table->description),
+                                              value_text(table->columns[i].name),
+                                              value_text(table->columns[i].description)});
+    }
+    accept_code(query, sql_inserter_end(&dictionary));
+}
+
+/* SQLite asks before it compiles each action, which tells us what the query reads. */
+static int authorise(void *context, int action, const char *table, const char *column,
+                     const char *schema, const char *view) {
+    (void)schema, (void)view;
+    if (action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
+        action == SQLITE_SAVEPOINT)
+        return SQLITE_DENY;
+    struct query *query = context;
+    ARRAY_EACH (source, query->sources) {
+        if (action != SQLITE_READ || sqlite3_stricmp(source->name, table) != 0)
+            continue;
+        source->is_used = true;
+        for (size_t i = 0; i < source->columns.count; i++)
+            if (sqlite3_stricmp(source->columns.items[i].name, column) == 0)
+                source->used_columns |= UINT64_C(1) << i;
+    }
+    return SQLITE_OK;
+}
+
+static bool prepare(struct query *query, const char *sql) {
+    const char *rest = NULL;
+    sqlite3_stmt *second = NULL;
+    sqlite3_finalize(query->statement);
+    sqlite3_set_authorizer(query->database, authorise, query);
+    if (accept_code(query,
+                    sqlite3_prepare_v2(query->database, sql, -1, &query->statement, &rest)) &&
+        (sqlite3_prepare_v2(query->database, rest, -1, &second, NULL) != SQLITE_OK || second))
+        error_set(&query->failure, "the query: give one statement only");
+    else if (is_sound(query) &&
+             (!sqlite3_stmt_readonly(query->statement) || !sqlite3_column_count(query->statement)))
+        error_set(&query->failure, "the query: only SELECT is allowed");
+    sqlite3_finalize(second);
+    sqlite3_set_authorizer(query->database, NULL, NULL);
+    return is_sound(query);
+}
+
+/* Counts the tables that the query's program opens. The authoriser hears nothing of what a join
+ * reads through USING or NATURAL, so a join gets each such table, and every column that it names.
+ */
+static size_t count_reads(struct query *query, const char *sql) {
+    size_t reads = 0;
+    char *explain = memory_format("EXPLAIN %s", sql);
+    sqlite3_stmt *program = NULL, *page = NULL;
+    sqlite3_prepare_v2(query->database, explain, -1, &program, NULL);
+    sqlite3_prepare_v2(query->database, SQL_TABLE_AT_PAGE, -1, &page, NULL);
+    while (program && sqlite3_step(program) == SQLITE_ROW) {
+        if (strcmp(column_text(program, 1), "OpenRead") != 0)
+            continue;
+        reads++;
+        sqlite3_reset(page);
+        sqlite3_bind_int64(page, 1, sqlite3_column_int64(program, 3));
+        if (sqlite3_step(page) == SQLITE_ROW)
+            ARRAY_EACH (source, query->sources)
+                source->is_used |= strcmp(source->name, column_text(page, 0)) == 0;
+    }
+    ARRAY_EACH (source, query->sources)
+        for (size_t i = 0; i < source->columns.count && reads > 1; i++)
+            if (strcasestr(sql, source->columns.items[i].name) || strcasestr(sql, "natural"))
+                source->used_columns |= UINT64_C(1) << i;
+    sqlite3_finalize(program);
+    sqlite3_finalize(page);
+    free(explain);
+    return reads;
+}
+
+static void copy_rows(struct query *query, const struct source *source, struct session *session,
+                      struct analysis *analysis) {
+    struct sql_inserter inserter =
+        sql_inserter_begin(query->database, source->name, source->columns.count);
+    struct table table = {.columns = source->columns.items, .column_count = source->columns.count};
+    if (source_is_stored(source)) {
+        struct value *row = memory_zeroed(table.column_count, sizeof *row);
+        for (sqlite3_stmt *rows = source_select(source, session, "");
+             session_step(session, rows);) {
+            for (size_t i = 0; i < table.column_count; i++)
+                row[i] = value_of_column(rows, (int)i);
+            sql_inserter_add(&inserter, row);
+        }
+        free(row);
+    } else {
+        table.sink = source->definition->is_long ? sql_inserter_sink : NULL;
+        table.context = &inserter;
+        registry_fill(source->definition, analysis, &table);
+        for (size_t i = 0; i < table.row_count; i++)
+            sql_inserter_add(&inserter, table_row(&table, i));
+        table_clear(&table);
+    }
+    accept_code(query, sql_inserter_end(&inserter));
+}
+
+typedef ARRAY(struct job_table) job_list;
+
+static void copy_session(struct query *query, size_t index, bool needs_analysis, job_list *jobs) {
+    const struct filter *filter = query->stream.filter;
+    struct session *session = inputs_open(query->stream.inputs, index, filter, &query->failure);
+    struct analysis *analysis =
+        session && needs_analysis ? analysis_open(session, filter, &query->failure) : NULL;
+    if (!session || (needs_analysis && !analysis))
+        return;
+    ARRAY_EACH (source, query->sources)
+        if (source->is_used && !(source->definition && source->definition->job))
+            copy_rows(query, source, session, analysis);
+    ARRAY_EACH (job, *jobs)
+        job_table_add(job, analysis);
+    session_check(session, &query->failure);
+    if (analysis)
+        analysis_close(analysis);
+    else
+        session_close(session);
+}
+
+static void copy_tables(struct query *query) {
+    job_list jobs = {0};
+    bool needs_analysis = false;
+    ARRAY_EACH (source, query->sources) {
+        needs_analysis |= source->is_used && !source_is_stored(source);
+        if (source->is_used && source->definition && source->definition->job)
+            ARRAY_PUSH(jobs, job_table_begin(source->definition));
+    }
+    for (size_t i = 0; is_sound(query) && i < query->stream.inputs->files.count; i++)
+        copy_session(query, i, needs_analysis, &jobs);
+    ARRAY_EACH (job, jobs) {
+        struct table table = registry_empty(job->definition);
+        struct sql_inserter inserter =
+            sql_inserter_begin(query->database, job->definition->name, table.column_count);
+        job_table_finish(job, &table);
+        for (size_t i = 0; i < table.row_count; i++)
+            sql_inserter_add(&inserter, table_row(&table, i));
+        accept_code(query, sql_inserter_end(&inserter));
+        table_clear(&table);
+    }
+    ARRAY_FREE(jobs);
+}
+
+static void provide_tables(struct query *query, const char *sql) {
+    bool is_one_pass = count_reads(query, sql) == 1 && !strcasestr(sql, "recursive");
+    ARRAY_EACH (source, query->sources)
+        if (is_one_pass && source->is_used && source_is_stored(source) && !query->stream.source)
+            query->stream.source = source;
+    if (query->stream.source)
+        accept_code(query, stream_install(query->database, &query->stream));
+    else
+        copy_tables(query);
+}
+
+static void describe_result(struct query *query) {
+    size_t count = sqlite3_column_count(query->statement);
+    struct column *columns = memory_zeroed(count, sizeof *columns);
+    for (size_t i = 0; i < count; i++)
+        columns[i].name = columns[i].heading =
+            memory_copy_text(memory_check((char *)sqlite3_column_name(query->statement, (int)i)));
+    query->columns = (struct table){.columns = columns, .column_count = count};
+    query->row = memory_zeroed(count, sizeof *query->row);
+}
+
+struct query *query_open(struct inputs *inputs, const struct filter *filter, const char *sql,
+                         struct error *error) {
+    struct query *query = memory_zeroed(1, sizeof *query);
+    query->sources = sources_list();
+    query->stream = (struct stream){NULL, inputs, filter, &query->failure};
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (accept_code(query, sqlite3_open_v2("", &query->database, flags, NULL)))
+        create_tables(query);
+    if (is_sound(query) && prepare(query, sql))
+        provide_tables(query, sql);
+    if (is_sound(query) && prepare(query, sql))
+        describe_result(query);
+    if (query_check(query, error))
+        return query;
+    query_close(query);
+    return NULL;
+}
+
+const struct table *query_columns(const struct query *query) {
+    return &query->columns;
+}
+
+const struct value *query_next(struct query *query) {
+    int code = sqlite3_step(query->statement);
+    if (code != SQLITE_ROW) {
+        accept_code(query, code);
+        return NULL;
+    }
+    for (size_t i = 0; i < query->columns.column_count; i++)
+        query->row[i] = value_of_column(query->statement, (int)i);
+    return query->row;
+}
+
+bool query_check(const struct query *query, struct error *error) {
+    if (!is_sound(query))
+        *error = query->failure;
+    return is_sound(query);
+}
+
+void query_close(struct query *query) {
+    if (!query)
+        return;
+    sqlite3_finalize(query->statement);
+    sqlite3_close(query->database);
+    for (size_t i = 0; i < query->columns.column_count; i++)
+        free((char *)query->columns.columns[i].name);
+    free((void *)query->columns.columns);
+    free(query->row);
+    sources_clear(&query->sources);
+    free(query);
+}

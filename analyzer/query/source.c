@@ -1,0 +1,75 @@
+#include "analyzer/query/source.h"
+
+#include "analyzer/query/source.sql.h"
+#include "schema/tables.sql.h"
+
+#include <string.h>
+
+static enum column_type type_named(const char *type) {
+    if (strcmp(type, "INTEGER") == 0)
+        return COLUMN_INTEGER;
+    return strcmp(type, "REAL") == 0   ? COLUMN_REAL
+           : strcmp(type, "TEXT") == 0 ? COLUMN_TEXT
+                                       : COLUMN_ANY;
+}
+
+static void add_column(struct source *source, const char *name, enum column_type type) {
+    ARRAY_PUSH(source->columns, (struct column){.name = memory_copy_text(name), .type = type});
+}
+
+/* The format itself says what they are. */
+static void add_file_tables(source_list *sources) {
+    sqlite3 *database = NULL;
+    sqlite3_stmt *row = NULL;
+    bool ok = sqlite3_open(":memory:", &database) == SQLITE_OK &&
+              sqlite3_exec(database, TABLES_SQL, NULL, NULL, NULL) == SQLITE_OK &&
+              sqlite3_prepare_v2(database, SQL_STORED_COLUMNS, -1, &row, NULL) == SQLITE_OK;
+    memory_check(ok ? row : NULL);
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        const char *table = column_text(row, 0);
+        if (!sources->count || strcmp(sources->items[sources->count - 1].name, table) != 0) {
+            ARRAY_PUSH(*sources, (struct source){.name = memory_copy_text(table)});
+            add_column(&sources->items[sources->count - 1], "session_id", COLUMN_TEXT);
+        }
+        add_column(&sources->items[sources->count - 1], column_text(row, 1),
+                   type_named(column_text(row, 2)));
+    }
+    sqlite3_finalize(row);
+    sqlite3_close(database);
+}
+
+source_list sources_list(void) {
+    source_list sources = {0};
+    for (const struct table_definition *const *table = TABLES; *table; table++) {
+        struct source source = {.name = memory_copy_text((*table)->name), .definition = *table};
+        for (size_t i = 0; i < (*table)->column_count; i++)
+            add_column(&source, (*table)->columns[i].name, (*table)->columns[i].type);
+        ARRAY_PUSH(sources, source);
+    }
+    add_file_tables(&sources);
+    return sources;
+}
+
+void sources_clear(source_list *sources) {
+    ARRAY_EACH (source, *sources) {
+        ARRAY_EACH (column, source->columns)
+            free((char *)column->name);
+        ARRAY_FREE(source->columns);
+        free(source->name);
+    }
+    ARRAY_FREE(*sources);
+}
+
+sqlite3_stmt *source_select(const struct source *source, struct session *session,
+                            const char *condition) {
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(text, "SELECT (SELECT session_id FROM session) AS session_id");
+    for (size_t i = 1; i < source->columns.count; i++)
+        sqlite3_str_appendf(text, source->used_columns >> i & 1 ? ", t.\"%w\"" : ", NULL",
+                            source->columns.items[i].name);
+    sqlite3_str_appendf(text, " FROM \"%w\" t WHERE 1%s", source->name, condition);
+    char *sql = memory_check(sqlite3_str_finish(text));
+    sqlite3_stmt *statement = session_query(session, sql, NO_VALUES);
+    sqlite3_free(sql);
+    return statement;
+}

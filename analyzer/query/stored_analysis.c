@@ -1,0 +1,49 @@
+#include "analyzer/query/stored_analysis.h"
+
+#include "analyzer/query/sql_table.h"
+#include "analyzer/tables/registry.h"
+
+struct computed {
+    const char *name;
+    struct table table;
+};
+
+typedef ARRAY(struct computed) computed_list;
+
+static bool compute(struct analysis *analysis, computed_list *tables, struct error *error) {
+    for (const struct table_definition *const *table = TABLES; *table; table++)
+        if (!(*table)->is_view && !(*table)->is_long && !(*table)->job)
+            ARRAY_PUSH(*tables, (struct computed){(*table)->name,
+                                                  registry_compute((*table)->name, analysis)});
+    return analysis_check(analysis, error);
+}
+
+static void store(struct session *session, const struct computed *computed) {
+    const struct table *table = &computed->table;
+    char *declaration = sql_table_declaration(computed->name, table->columns, table->column_count);
+    char *script = memory_format("DROP TABLE IF EXISTS %s; %s", computed->name, declaration);
+    session_script(session, script);
+    for (size_t i = 0; i < table->row_count; i++)
+        session_insert(session, computed->name, table_row(table, i), table->column_count);
+    sqlite3_free(declaration);
+    free(script);
+}
+
+/* The file is locked only for the writing, so that a live recorder is hardly held up. */
+bool stored_analysis_write(struct inputs *inputs, size_t index, const struct filter *filter,
+                           struct error *error) {
+    computed_list tables = {0};
+    struct analysis *analysis = inputs_analyze(inputs, index, filter, error);
+    bool ok = analysis && compute(analysis, &tables, error);
+    analysis_close(analysis);
+    struct session *session = ok ? session_edit(inputs->files.items[index], error) : NULL;
+    if (session)
+        call_sites_store(session, &inputs->binaries);
+    ARRAY_EACH (computed, tables) {
+        if (session)
+            store(session, computed);
+        table_clear(&computed->table);
+    }
+    ARRAY_FREE(tables);
+    return session && session_finish(session, error);
+}

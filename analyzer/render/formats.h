@@ -1,0 +1,33 @@
+/* The formats of a report. Each only prints what it is given. */
+#pragma once
+
+#include "analyzer/report/job.h"
+
+#include <stdio.h>
+
+enum { REPORT_WIDTH = 100 };
+
+struct rendering {
+    FILE *out;
+    size_t most_rows;     /* Of each section, and of `profiling_data` in JSON. */
+    size_t session_index; /* Of the one being added. */
+    size_t session_count;
+    void *state; /* The format's own, to free in `finish`. */
+};
+
+struct report_format {
+    const char *name;
+    size_t default_rows;
+    /* May be NULL. Called for each session while its analysis is open. */
+    void (*add_session)(struct rendering *rendering, struct analysis *analysis,
+                        const struct report *report);
+    /* Always called last. After a failure, what was printed is thrown away. */
+    void (*finish)(struct rendering *rendering, struct job_result *result);
+};
+
+extern const struct report_format FORMAT_text, FORMAT_markdown, FORMAT_json;
+
+/* For other commands. `most_findings` 0 leaves only the verdict and the breakdown. */
+void text_print_opening(const struct report *report, size_t most_findings, FILE *out);
+void text_print_report(struct report *report, FILE *out);
+void markdown_print_report(struct report *report, FILE *out);

@@ -1,0 +1,40 @@
+/* A table's cells as text for people: amounts in words, names shortened, controls escaped. */
+#pragma once
+
+#include "analyzer/report/report.h"
+
+#include <stdio.h>
+
+struct grid_column {
+    size_t index; /* In the table. */
+    size_t width; /* Of its widest cell or heading. */
+    bool is_number;
+};
+
+struct grid {
+    ARRAY(struct grid_column) columns;
+    text_list cells;   /* The headings, and then row after row. */
+    size_t line_count; /* The rows and the headings. */
+};
+
+/* Of the columns that have a heading and some value. With no abbreviations, names stay whole. */
+struct grid grid_of(const struct table *table, struct abbreviations *abbreviations);
+
+/* Cuts text columns, widest first, until a line with `gap` between columns is at most `width`. */
+void grid_fit(struct grid *grid, size_t gap, size_t width);
+
+/* Prints one line with its cells aligned, between `before` and `after`. Line 0 is the headings. */
+void grid_print_line(const struct grid *grid, size_t line, const char *before, const char *between,
+                     const char *after, FILE *out);
+
+void grid_clear(struct grid *grid);
+
+/* One cell, unescaped, for the caller to free. */
+char *grid_format(const struct value *value, enum column_type type);
+
+/* In characters. */
+size_t text_width(const char *text);
+
+/* Prints text in lines of at most `width`. The first starts with `first`, and the rest are indented
+ * as far. */
+void text_print_wrapped(const char *first, const char *text, size_t width, FILE *out);

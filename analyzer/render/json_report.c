@@ -1,0 +1,66 @@
+#include "analyzer/render/formats.h"
+
+#include "analyzer/render/rows.h"
+#include "analyzer/text/json.h"
+
+static void write_texts(const char *key, const text_list *texts, FILE *out) {
+    fprintf(out, ",\n\"%s\": [", key);
+    ARRAY_EACH (text, *texts) {
+        fputs(text == texts->items ? "" : ", ", out);
+        json_write_text(out, *text);
+    }
+    fputc(']', out);
+}
+
+static void write_words(const struct report *report, FILE *out) {
+    fputs("\"verdict\": ", out);
+    json_write_text(out, report->verdict);
+    write_texts("breakdown", &report->breakdown, out);
+    write_texts("notes", &report->notes, out);
+}
+
+static void write_table(const char *name, const struct table *table, FILE *out) {
+    fprintf(out, ",\n\"%s\": ", name);
+    rows_write_table(table, ROWS_JSON, out);
+}
+
+/* A row for each operation is too much to hold, so the first few go straight out. */
+static void write_operations(const struct rendering *rendering, struct analysis *analysis) {
+    struct table table = registry_empty(registry_find("profiling_data"));
+    struct row_writer writer = rows_begin(&table, ROWS_JSON, rendering->out);
+    table.session_id = analysis->id;
+    table.sink = rows_sink;
+    table.context = &writer;
+    fputs(",\n\"profiling_data\": ", rendering->out);
+    table_add_query(
+        &table, analysis->session,
+        session_query(analysis->session, "SELECT * FROM profiling_data LIMIT ?",
+                      VALUES(value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX)))));
+    rows_end(&writer);
+}
+
+static void add_session(struct rendering *rendering, struct analysis *analysis,
+                        const struct report *report) {
+    FILE *out = rendering->out;
+    fputs(rendering->session_index ? ",\n{" : "{\"reports\": [\n{", out);
+    write_words(report, out);
+    for (const struct table_definition *const *definition = TABLES; *definition; definition++) {
+        if ((*definition)->job || (*definition)->is_long)
+            continue;
+        struct table table = registry_compute((*definition)->name, analysis);
+        write_table((*definition)->name, &table, out);
+        table_clear(&table);
+    }
+    write_operations(rendering, analysis);
+    fputc('}', out);
+}
+
+static void finish(struct rendering *rendering, struct job_result *result) {
+    fputs("],\n", rendering->out);
+    write_words(&result->report, rendering->out);
+    ARRAY_EACH (whole, result->tables)
+        write_table(whole->definition->name, &whole->table, rendering->out);
+    fputs("}\n", rendering->out);
+}
+
+const struct report_format FORMAT_json = {"json", 100, add_session, finish};

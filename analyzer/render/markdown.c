@@ -1,0 +1,107 @@
+#include "analyzer/render/formats.h"
+
+#include "analyzer/render/grid.h"
+#include "analyzer/render/terminal.h"
+#include "analyzer/text/words.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* An underscore between two letters or digits means nothing to Markdown, and names have many. */
+static char *escape(const char *text) {
+    char *safe = terminal_escape(text), *escaped = memory_zeroed(strlen(safe) + 1, 2);
+    char *end = escaped;
+    for (const char *at = safe; *at; at++) {
+        bool inside_word = *at == '_' && at > safe && isalnum((unsigned char)at[-1]) &&
+                           isalnum((unsigned char)at[1]);
+        if ((strchr("\\`*_[]<>|&~$!", *at) && !inside_word) || (at == safe && strchr("#+-=", *at)))
+            *end++ = '\\';
+        *end++ = *at;
+    }
+    free(safe);
+    return escaped;
+}
+
+static void print_paragraph(const char *first, const char *markup, const char *text,
+                            const char *closing, FILE *out) {
+    char *escaped = escape(text), *whole = memory_format("%s%s%s", markup, escaped, closing);
+    text_print_wrapped(first, whole, REPORT_WIDTH, out);
+    free(escaped);
+    free(whole);
+}
+
+static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
+    char *number = memory_format("%zu. ", rank);
+    char *indent = memory_format("%*s", (int)strlen(number), "");
+    char *head = memory_format("**%s: %s**%s", finding->rule, finding->headline,
+                               finding->where ? ", in " : "");
+    char *where = abbreviate_middle(finding->where ? finding->where : "", REPORT_WIDTH / 2);
+    fputc('\n', out);
+    print_paragraph(number, head, where, ".", out);
+    print_paragraph(indent, "", finding->evidence, "", out);
+    print_paragraph(indent, "*Fix:* ", finding->recommendation, "", out);
+    free(number);
+    free(indent);
+    free(head);
+    free(where);
+}
+
+/* A name goes in a code span, where only a bar needs escaping, if it has no backtick. */
+static char *escape_cell(const char *cell, bool is_name) {
+    if (is_name && !strpbrk(cell, "`|\\"))
+        return memory_format("`%s`", cell);
+    return strcmp(cell, "-") == 0 || strcmp(cell, "+/-") == 0 ? memory_copy_text(cell)
+                                                              : escape(cell);
+}
+
+/* Cells are not padded, which leaves room for the escapes. */
+static void print_table(const struct table *table, struct abbreviations *abbreviations, FILE *out) {
+    struct grid grid = grid_of(table, abbreviations);
+    grid_fit(&grid, 1, REPORT_WIDTH - 12);
+    for (size_t line = 0; line < grid.line_count; line++) {
+        for (size_t i = 0; i < grid.columns.count; i++) {
+            bool is_name = line && table->columns[grid.columns.items[i].index].type == COLUMN_NAME;
+            char *cell = escape_cell(grid.cells.items[line * grid.columns.count + i], is_name);
+            fprintf(out, "|%s", cell);
+            free(cell);
+        }
+        fputs("|\n", out);
+        for (size_t i = 0; line == 0 && i <= grid.columns.count; i++)
+            fputs(i == grid.columns.count           ? "|\n"
+                  : grid.columns.items[i].is_number ? "|--:"
+                                                    : "|---",
+                  out);
+    }
+    grid_clear(&grid);
+}
+
+void markdown_print_report(struct report *report, FILE *out) {
+    print_paragraph("", "**", report->verdict, "**", out);
+    fputs(report->breakdown.count ? "\n" : "", out);
+    ARRAY_EACH (line, report->breakdown)
+        print_paragraph("- ", "", *line, "", out);
+    fputs(report->findings.count ? "\n## Findings\n" : "", out);
+    ARRAY_EACH (finding, report->findings)
+        print_finding(finding - report->findings.items + 1, finding, out);
+    if (report->findings_note) {
+        fputc('\n', out);
+        print_paragraph("", "", report->findings_note, "", out);
+    }
+    ARRAY_EACH (section, report->sections) {
+        fprintf(out, "\n## %s\n\n", section->definition->title);
+        print_table(&section->table, &report->abbreviations, out);
+        if (section->omitted_rows)
+            fprintf(out, "\nAnd %s more in the table `%s`.\n",
+                    words_count((double)section->omitted_rows).text, section->definition->name);
+    }
+    fputs(report->notes.count ? "\n## Notes\n\n" : "", out);
+    ARRAY_EACH (note, report->notes)
+        print_paragraph("- ", "", *note, "", out);
+}
+
+static void finish(struct rendering *rendering, struct job_result *result) {
+    if (result->report.verdict)
+        markdown_print_report(&result->report, rendering->out);
+}
+
+const struct report_format FORMAT_markdown = {"markdown", 10, NULL, finish};

@@ -1,0 +1,69 @@
+#include "analyzer/render/formats.h"
+
+#include "analyzer/render/grid.h"
+#include "analyzer/render/terminal.h"
+#include "analyzer/text/words.h"
+
+#include <string.h>
+
+static void print_paragraph(const char *first, const char *text, FILE *out) {
+    char *escaped = terminal_escape(text);
+    text_print_wrapped(first, escaped, REPORT_WIDTH, out);
+    free(escaped);
+}
+
+static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
+    char *number = memory_format("%3zu. ", rank);
+    char *head = memory_format("%s: %s", finding->rule, finding->headline);
+    if (finding->where) {
+        size_t used = strlen(number) + strlen(head) + strlen(", in ");
+        char *where = abbreviate_middle(
+            finding->where, MAX(REPORT_WIDTH - MIN(used, REPORT_WIDTH), ABBREVIATION_WIDTH));
+        words_append(&head, ", in %s", where);
+        free(where);
+    }
+    fputc('\n', out);
+    print_paragraph(number, head, out);
+    print_paragraph("     ", finding->evidence, out);
+    print_paragraph("     Fix: ", finding->recommendation, out);
+    free(number);
+    free(head);
+}
+
+void text_print_opening(const struct report *report, size_t most_findings, FILE *out) {
+    print_paragraph("", report->verdict, out);
+    fputs(report->breakdown.count ? "\n" : "", out);
+    ARRAY_EACH (line, report->breakdown)
+        print_paragraph("  ", *line, out);
+    for (size_t i = 0; i < MIN(report->findings.count, most_findings); i++)
+        print_finding(i + 1, &report->findings.items[i], out);
+    if (report->findings_note && most_findings >= report->findings.count) {
+        fputc('\n', out);
+        print_paragraph("  ", report->findings_note, out);
+    }
+}
+
+void text_print_report(struct report *report, FILE *out) {
+    text_print_opening(report, SIZE_MAX, out);
+    ARRAY_EACH (section, report->sections) {
+        struct grid grid = grid_of(&section->table, &report->abbreviations);
+        grid_fit(&grid, 2, REPORT_WIDTH - 2);
+        fprintf(out, "\n%s\n", section->definition->title);
+        for (size_t line = 0; line < grid.line_count; line++)
+            grid_print_line(&grid, line, "  ", "  ", "", out);
+        if (section->omitted_rows)
+            fprintf(out, "  and %s more in the table %s\n",
+                    words_count((double)section->omitted_rows).text, section->definition->name);
+        grid_clear(&grid);
+    }
+    fputs(report->notes.count ? "\nNotes\n" : "", out);
+    ARRAY_EACH (note, report->notes)
+        print_paragraph("  - ", *note, out);
+}
+
+static void finish(struct rendering *rendering, struct job_result *result) {
+    if (result->report.verdict)
+        text_print_report(&result->report, rendering->out);
+}
+
+const struct report_format FORMAT_text = {"text", 10, NULL, finish};

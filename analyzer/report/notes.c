@@ -1,0 +1,190 @@
+#include "analyzer/report/notes.h"
+
+#include "analyzer/analysis/load.h"
+#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/usage.h"
+#include "analyzer/report/notes.sql.h"
+#include "analyzer/text/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Each gives one note, for the caller to free, or NULL if it has nothing to say. */
+typedef char *note_writer(struct analysis *analysis, const struct tally *all);
+
+static struct words moment_of(const struct analysis *analysis, int64_t moment_ns) {
+    return words_duration((double)MAX(moment_ns - analysis->lifetime.start_ns, 0));
+}
+
+static char *note_unclean_end(struct analysis *analysis, const struct tally *all) {
+    (void)all;
+    if (analysis->clean_exit != 0)
+        return NULL;
+    char *note = memory_format("%s", analysis->is_recorded
+                                         ? "The program did not exit cleanly: it is still running, "
+                                           "or it was killed or crashed."
+                                         : "The trace was cut off, so its end is missing.");
+    if (analysis->complete_ns != UNKNOWN)
+        words_append(&note,
+                     " The data is complete up to %s from the start; the last commit was at %s.",
+                     moment_of(analysis, analysis->complete_ns).text,
+                     moment_of(analysis, analysis->lifetime.end_ns).text);
+    return note;
+}
+
+static char *note_counts(struct analysis *analysis, const struct tally *all) {
+    int64_t seen = analysis->operations_seen, timed = analysis->operations_timed;
+    if (seen <= 0)
+        return NULL;
+    char *note = memory_format(
+        "%s seen, %s timed, %s dropped.", words_counted((double)seen, "operation").text,
+        timed == seen ? "all"
+        : timed > 0   ? words_count((double)timed).text
+                      : "none",
+        analysis->operations_dropped > 0 ? words_count((double)analysis->operations_dropped).text
+                                         : "none");
+    if (filter_narrows(analysis->filter))
+        words_append(&note, " The filters keep %s, and idle time counts only between two of those.",
+                     words_count((double)all->calls).text);
+    if (analysis->timing_mode && strcmp(analysis->timing_mode, "off") == 0)
+        words_append(&note, " Timing was off: counts and bytes are exact, and --timing sampled or "
+                            "all gives durations.");
+    return note;
+}
+
+static char *note_steps(struct analysis *analysis, const struct tally *all) {
+    (void)all;
+    const struct steps *steps = steps_of(analysis);
+    if (!steps->list.count)
+        return NULL;
+    char *note = steps->from_ranges
+                     ? memory_format("Steps are the range \"%s\"", steps->marker)
+                     : memory_format("Steps are cut at each launch of %s",
+                                     abbreviations_get(&analysis->abbreviations, steps->marker));
+    if (steps->warm_up_count)
+        words_append(&note, "; the first %s as start-up",
+                     steps->warm_up_count > 1 ? "few count" : "counts");
+    words_append(
+        &note, ". The verdict and findings cover the steady steps, and the tables the whole run.");
+    return note;
+}
+
+static char *note_estimates(struct analysis *analysis, const struct tally *all) {
+    if (!all->estimated_calls)
+        return NULL;
+    struct device_usage mean = usage_mean(usage_of_whole(analysis));
+    char *note = memory_format(
+        "Totals are estimates: %s untimed, and taken to last as long as the timed ones of their "
+        "shape. GPU time is %s +/- %s (95%%).",
+        words_counted((double)all->estimated_calls, "operation").text,
+        words_duration(tally_total_ns(all)).text, words_duration(tally_error_ns(all)).text);
+    if (mean.unobserved_ns)
+        words_append(
+            &note, " Busy and idle time come from the %s of the run that was timed.",
+            words_share(ratio_of((double)usage_observed_ns(&mean), (double)mean.span_ns)).text);
+    return note;
+}
+
+static char *note_folding(struct analysis *analysis, const struct tally *all) {
+    (void)all;
+    int64_t until_ns =
+        load_moment(analysis, session_run(analysis->session, SQL_FOLDED_UNTIL, NO_VALUES));
+    if (until_ns == UNKNOWN)
+        return NULL;
+    return memory_format("Rows of the first %s were folded into summaries. Counts, totals and "
+                         "percentiles include them; the verdict, findings and ranges do not.",
+                         moment_of(analysis, until_ns).text);
+}
+
+static char *note_brackets(struct analysis *analysis, const struct tally *all) {
+    if (!analysis->is_recorded || !all->timed.count)
+        return NULL;
+    char *note = memory_format("Durations come from CUDA events and are upper bounds.");
+    if (all->idle_stream_calls)
+        words_append(&note,
+                     " %s began on an idle stream, so up to %s (%s of the timed total) may "
+                     "be launch latency.",
+                     words_counted((double)all->idle_stream_calls, "operation").text,
+                     words_duration(all->floor_ns).text,
+                     words_share(ratio_of(all->floor_ns, (double)all->timed.total_ns)).text);
+    return note;
+}
+
+static char *note_cost(struct analysis *analysis, const struct tally *all) {
+    (void)all;
+    if (analysis->recorder_cost_ns < 0)
+        return NULL;
+    double run_ns = (double)(analysis->lifetime.end_ns - analysis->lifetime.start_ns);
+    char *note =
+        memory_format("The recorder took %s on the program's threads (%s of the run)",
+                      words_duration((double)analysis->recorder_cost_ns).text,
+                      words_share(ratio_of((double)analysis->recorder_cost_ns, run_ns)).text);
+    if (analysis->recorder_cpu_ns >= 0)
+        words_append(&note, " and %s of CPU on its own",
+                     words_duration((double)analysis->recorder_cpu_ns).text);
+    words_append(&note, ".");
+    return note;
+}
+
+static char *note_unmeasured(struct analysis *analysis, const struct tally *all) {
+    bool has[5] = {0};
+    sqlite3_stmt *row = session_query(analysis->session, SQL_SOURCES_PRESENT, NO_VALUES);
+    while (session_step(analysis->session, row))
+        for (int i = 0; i < (int)COUNT_OF(has); i++)
+            has[i] = column_integer(row, i);
+    bool recorded = analysis->is_recorded;
+    struct tally kernels = slice_tally_of_kind(slice_of_whole(analysis), OPERATION_KERNEL);
+    const struct {
+        bool is_missing;
+        const char *text;
+    } items[] = {
+        {kernels.timed.count && isnan(weighted_mean(kernels.occupancy)),
+         "occupancy (launch shapes or device limits are missing)"},
+        {!recorded && !has[0], "memory use (record with warpline run)"},
+        {!recorded && !has[1], "CPU and GPU samples (likewise)"},
+        {recorded && !has[2], "GPU utilisation (no NVML sample was taken)"},
+        {kernels.calls && !has[3] && !has[4],
+         "FLOPs and coalescing (the session holds no kernel code)"},
+        {kernels.calls && !has[3], "cache hit rate (import an ncu file)"},
+    };
+    tally_clear(&kernels);
+    char *note = NULL;
+    for (size_t i = 0; i < COUNT_OF(items) && all->calls; i++)
+        if (items[i].is_missing)
+            words_append(&note, "%s%s", note ? ", " : "Not measured: ", items[i].text);
+    if (note)
+        words_append(&note, ".");
+    return note;
+}
+
+void notes_add_stored(text_list *notes, struct analysis *analysis) {
+    sqlite3_stmt *row = session_query(analysis->session, SQL_STORED_NOTES, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        bool is_known = false;
+        ARRAY_EACH (note, *notes)
+            is_known |= strcmp(*note, column_text(row, 0)) == 0;
+        if (!is_known)
+            ARRAY_PUSH(*notes, memory_copy_text(column_text(row, 0)));
+    }
+}
+
+void notes_write(struct report *report, struct analysis *analysis) {
+    static note_writer *const WRITERS[] = {note_counts,   note_steps, note_estimates, note_folding,
+                                           note_brackets, note_cost,  note_unmeasured};
+    struct tally all = {0};
+    const struct slice *slice = slice_of_whole(analysis);
+    ARRAY_EACH (shape, slice->shapes)
+        tally_merge(&all, &shape->tally);
+    char *warning = note_unclean_end(analysis, &all);
+    if (warning)
+        ARRAY_PUSH(report->breakdown, warning);
+    for (size_t i = 0; i < COUNT_OF(WRITERS); i++) {
+        char *note = WRITERS[i](analysis, &all);
+        if (note)
+            ARRAY_PUSH(report->notes, note);
+    }
+    notes_add_stored(&report->notes, analysis);
+    tally_clear(&all);
+}

@@ -1,0 +1,34 @@
+/* A report as people read it, in no particular format. It owns all that it holds, so it outlives
+ * the analysis that it came from. Its texts may hold users' text: renderers escape them. */
+#pragma once
+
+#include "analyzer/rules/finding.h"
+#include "analyzer/tables/registry.h"
+
+/* Show the columns that have a heading and some value. */
+struct section {
+    const struct table_definition *definition;
+    struct table table; /* The first rows. */
+    size_t omitted_rows;
+};
+
+typedef ARRAY(char *) text_list;
+
+struct report {
+    char *verdict;         /* One sentence, with no full stop. */
+    text_list breakdown;   /* Lines that say where the time went. */
+    finding_list findings; /* In rank order. */
+    char *findings_note;   /* Follows them, or stands in their place. May be NULL. */
+    ARRAY(struct section) sections;
+    text_list notes;                    /* Whole sentences on what the figures rest on. */
+    struct abbreviations abbreviations; /* For cells of COLUMN_NAME. */
+};
+
+/* A section shows at most `most_rows` rows. */
+struct report report_of_session(struct analysis *analysis, size_t most_rows);
+
+/* Takes over the table. It is dropped if it has too few rows. */
+void report_add_section(struct report *report, const struct table_definition *definition,
+                        struct table table, size_t most_rows);
+
+void report_clear(struct report *report);

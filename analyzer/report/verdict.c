@@ -1,0 +1,252 @@
+#include "analyzer/report/verdict.h"
+
+#include "analyzer/analysis/failures.h"
+#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/usage.h"
+#include "analyzer/report/verdict.sql.h"
+#include "analyzer/text/words.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PROGRAM_WIDTH = 48 };
+
+#define IDLE_ENOUGH_TO_NAME 0.15
+#define LEAST_SHOWN_SHARE 0.005
+
+static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
+    [IDLE_HOST_STALL] = "host-bound",
+    [IDLE_LAUNCH_BOUND] = "launch-bound",
+    [IDLE_SYNC] = "held up by synchronisation",
+    [IDLE_ALLOCATION] = "held up by allocation",
+    [IDLE_COPY_CALL] = "held up by copy calls",
+    [IDLE_QUEUED] = "held up between queued operations",
+    [IDLE_UNKNOWN] = "idle for no recorded cause",
+};
+
+/* The program's file name, or its script's if it is an interpreter. */
+static char *program_of(const struct analysis *analysis) {
+    if (!analysis->command || !*analysis->command)
+        return memory_format("%s %s", analysis->is_recorded ? "A" : "An imported",
+                             analysis->is_recorded ? "program" : "trace");
+    char *words = memory_copy_text(analysis->command), *rest = NULL;
+    char *program = strtok_r(words, " '", &rest);
+    if (program && strncmp(basename(program), "python", strlen("python")) == 0)
+        for (char *word; (word = strtok_r(NULL, " '", &rest)) && strcmp(word, "-c") != 0;)
+            if (word[0] != '-') {
+                program = word;
+                break;
+            }
+    char *name = abbreviate_middle(program ? basename(program) : words, PROGRAM_WIDTH);
+    free(words);
+    return name;
+}
+
+char *verdict_subject(struct analysis *analysis) {
+    char *subject = program_of(analysis);
+    struct map models = {0};
+    bool *used = memory_zeroed(analysis->devices.count, sizeof *used), any = false;
+    const struct slice *slice = slice_of_whole(analysis);
+    ARRAY_EACH (shape, slice->shapes)
+        if (shape->tally.calls)
+            any = used[shape->activity->device->index] = true;
+    ARRAY_EACH (device, analysis->devices) {
+        const char *name = (*device)->name;
+        if (name && (used[(*device)->index] || (!any && !map_count(&models))))
+            ++*(int *)memory_check(map_put(&models, name, strlen(name), sizeof(int), NULL));
+    }
+    MAP_EACH (int, count, &models) {
+        words_append(&subject, count == map_first(&models) ? " on " : " and ");
+        if (*count > 1)
+            words_append(&subject, "%d x ", *count);
+        words_append(&subject, "%s", (const char *)map_key(count));
+    }
+    if (any && !map_count(&models))
+        words_append(&subject, " on an unnamed GPU");
+    map_clear(&models);
+    free(used);
+    return subject;
+}
+
+static void explain_emptiness(struct report *report, struct analysis *analysis) {
+    const struct failures *failures = failures_of(analysis);
+    int64_t counted = session_run(analysis->session, SQL_COUNT_COUNTER_LAUNCHES, NO_VALUES);
+    char **why = &report->findings_note;
+    if (filter_narrows(analysis->filter) && analysis->operations_seen > 0) {
+        words_append(&report->verdict, ": no operation passes the filters");
+        words_append(
+            why, "The session has %s in %s.",
+            words_counted((double)analysis->operations_seen, "operation").text,
+            words_duration((double)(analysis->lifetime.end_ns - analysis->lifetime.start_ns)).text);
+    } else if (counted > 0) {
+        words_append(&report->verdict, ": hardware counters for %s, and no timeline",
+                     words_counted((double)counted, "launch").text);
+        words_append(why, "Busy and idle time need a recording or a trace with kernel events.");
+    } else if (failures->groups.count) {
+        const struct failure_group *first = failures->groups.items;
+        words_append(&report->verdict, ": no GPU work was recorded, and %s failed with %s",
+                     first->api, first->error);
+    } else {
+        words_append(&report->verdict, ": no GPU work was recorded");
+        words_append(
+            why, "%s",
+            analysis->is_recorded
+                ? "The program used CUDA, but no kernel, copy, memset or graph launch was "
+                  "seen while recording was on. Check --delay, --duration, --range and "
+                  "--profiler-api, and run warpline doctor."
+                : "The trace has no kernel, copy or memset. Trace again with CUDA activity "
+                  "switched on.");
+    }
+}
+
+static const char *limit_of(const struct device_usage *u) {
+    int64_t exposed_copy_ns = u->kernel_or_copy_ns - u->kernel_ns;
+    int64_t exposed_communication_ns = u->kernel_ns - u->compute_ns;
+    int64_t idle_ns = u->idle_ns - u->unobserved_ns, compute_ns = u->compute_ns + u->graph_ns;
+    int64_t exposed_ns = MAX(exposed_copy_ns, exposed_communication_ns);
+    if (exposed_ns > idle_ns && 2 * exposed_ns > compute_ns)
+        return exposed_ns == exposed_copy_ns ? "copy-bound" : "communication-bound";
+    if ((double)idle_ns < IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
+        return "GPU-bound";
+    enum idle_cause largest = IDLE_UNKNOWN;
+    int64_t largest_ns = u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns;
+    for (int cause = 0; cause < IDLE_UNKNOWN; cause++)
+        if (u->idle_cause_ns[cause] > largest_ns)
+            largest_ns = u->idle_cause_ns[largest = cause];
+    return IDLE_VERDICTS[largest];
+}
+
+/* The worst fault, which matters more than speed. */
+static const char *fault_of(const struct report *report) {
+    const struct finding *first = report->findings.items;
+    if (!report->findings.count || strcmp(first->severity, "critical") != 0)
+        return NULL;
+    return strcmp(first->rule, "hang") == 0 ? "it hung" : "a CUDA call failed";
+}
+
+static void append_busy_share(char **text, const struct device_usage *u, size_t device_count) {
+    double span_ns = (double)usage_observed_ns(u);
+    struct words low = words_share((double)u->busy_low_ns / span_ns);
+    struct words high = words_share((double)u->busy_high_ns / span_ns);
+    words_append(text, "the GPU%s busy ", device_count > 1 ? "s are" : " is");
+    if (strcmp(low.text, high.text) != 0)
+        words_append(text, "%s to ", low.text);
+    words_append(text, "%s of the %stime", high.text,
+                 u->unobserved_ns > u->span_ns / 100 ? "observed " : "");
+}
+
+static void append_idle_causes(char **line, const struct device_usage *u, double divisor) {
+    int64_t ns[IDLE_CAUSES];
+    memcpy(ns, u->idle_cause_ns, sizeof ns);
+    ns[IDLE_UNKNOWN] -= u->unobserved_ns;
+    double least_ns = fmax(LEAST_SHOWN_SHARE * (double)usage_observed_ns(u), 1);
+    int shown = 0;
+    for (;; shown++) {
+        int largest = 0;
+        for (int cause = 0; cause < IDLE_CAUSES; cause++)
+            largest = ns[cause] > ns[largest] ? cause : largest;
+        if ((double)ns[largest] < least_ns)
+            break;
+        words_append(line, "%s%s %s", shown ? ", " : " (", idle_cause_label(largest),
+                     words_duration((double)ns[largest] / divisor).text);
+        ns[largest] = 0;
+    }
+    words_append(line, "%s", shown ? ")" : "");
+}
+
+/* The parts do not overlap: copies and NCCL count only where they run alone. */
+static char *breakdown_line(char *line, const struct device_usage *u, double divisor) {
+    const struct {
+        const char *label;
+        int64_t ns;
+    } parts[] = {
+        {"compute", u->compute_ns},
+        {"NCCL", u->kernel_ns - u->compute_ns},
+        {"copies", u->kernel_or_copy_ns - u->kernel_ns},
+        {u->graph_ns ? "graphs" : "memsets", u->busy_ns - u->kernel_or_copy_ns},
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].ns > 0 && (double)parts[i].ns >= LEAST_SHOWN_SHARE * (double)u->busy_ns)
+            words_append(&line, "%s %s, ", parts[i].label,
+                         words_duration((double)parts[i].ns / divisor).text);
+    words_append(&line, "idle %s",
+                 words_duration((double)(u->idle_ns - u->unobserved_ns) / divisor).text);
+    append_idle_causes(&line, u, divisor);
+    return line;
+}
+
+static void add_phase(struct report *report, struct analysis *analysis, const char *label,
+                      struct interval window, double steady_ns) {
+    struct usage usage = usage_measure(analysis, window);
+    struct device_usage mean = usage_mean(&usage);
+    ARRAY_FREE(usage.devices);
+    if ((double)mean.span_ns >= 0.02 * steady_ns && mean.operations)
+        ARRAY_PUSH(report->breakdown,
+                   breakdown_line(
+                       memory_format("%s, %s: ", label, words_duration((double)mean.span_ns).text),
+                       &mean, 1));
+}
+
+static void judge_timeline(struct report *report, struct analysis *analysis,
+                           const struct device_usage *mean) {
+    const struct steps *steps = steps_of(analysis);
+    const struct usage *usage = usage_of_steady_state(analysis);
+    size_t devices = 0;
+    ARRAY_EACH (device, usage->devices)
+        devices += device->is_main;
+    double count = (double)steps->steady_count;
+    if (steps->steady_count)
+        words_append(&report->verdict, ", %s of %s: ", words_counted(count, "step").text,
+                     words_duration(steps_mean_ns(steps)).text);
+    else
+        words_append(&report->verdict, ", %s in %s: ",
+                     words_counted((double)slice_calls(slice_of_whole(analysis)), "operation").text,
+                     words_duration((double)mean->span_ns).text);
+    const char *fault = fault_of(report);
+    if (analysis->filter->kernel || mean->operations == 1) {
+        words_append(&report->verdict, "%s%s%s of GPU time", fault ? fault : "", fault ? "; " : "",
+                     words_duration((double)mean->busy_ns).text);
+        return;
+    }
+    words_append(&report->verdict, "%s, ", fault ? fault : limit_of(mean));
+    append_busy_share(&report->verdict, mean, devices);
+    const char *scope = steps->steady_count   ? "Each step"
+                        : mean->unobserved_ns ? "Where timed"
+                                              : "In all";
+    ARRAY_PUSH(report->breakdown,
+               breakdown_line(memory_format("%s%s: ", scope, devices > 1 ? ", for each GPU" : ""),
+                              mean, MAX(count, 1)));
+    if (!steps->steady_count)
+        return;
+    add_phase(report, analysis, "Start-up", (struct interval){INT64_MIN, steps->steady.start_ns},
+              (double)mean->span_ns);
+    add_phase(report, analysis, "After the steps",
+              (struct interval){steps->steady.end_ns, INT64_MAX}, (double)mean->span_ns);
+}
+
+void verdict_write(struct report *report, struct analysis *analysis) {
+    struct device_usage mean = usage_mean(usage_of_steady_state(analysis));
+    int64_t calls = slice_calls(slice_of_whole(analysis));
+    report->verdict = verdict_subject(analysis);
+    if (!calls) {
+        explain_emptiness(report, analysis);
+    } else if (usage_observed_ns(&mean) <= 0) {
+        const char *fault = fault_of(report);
+        words_append(&report->verdict, ", %s: %s%sno timeline, so no verdict on speed",
+                     words_counted((double)calls, "operation").text, fault ? fault : "",
+                     fault ? "; " : "");
+    } else {
+        judge_timeline(report, analysis, &mean);
+        if (!report->findings.count)
+            words_append(&report->findings_note,
+                         "No findings: no rule sees a fix worth 2%% of the time.");
+    }
+    size_t ceilings = 0;
+    ARRAY_EACH (finding, report->findings)
+        ceilings += !isnan(finding->ceiling_ns);
+    if (ceilings > 1 && !report->findings_note)
+        words_append(&report->findings_note,
+                     "Each figure is the most that its fix could save. They overlap, so they do "
+                     "not add up.");
+}

@@ -1,0 +1,10 @@
+/* Words the top of a session's report: what limits it, and where its time went. */
+#pragma once
+
+#include "analyzer/report/report.h"
+
+/* Sets the verdict, the breakdown and the note on the findings, which must be there already. */
+void verdict_write(struct report *report, struct analysis *analysis);
+
+/* "train.py on NVIDIA H100", for the caller to free. */
+char *verdict_subject(struct analysis *analysis);

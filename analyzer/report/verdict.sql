@@ -1,0 +1,2 @@
+-- name: count_counter_launches
+SELECT count(*) FROM counter_launches

@@ -1,0 +1,37 @@
+/* What is worth fixing in a session, in the order in which to fix it. */
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+
+/* A place on the timeline. Each field may be UNKNOWN. */
+struct example {
+    int64_t device, start_ns, end_ns;
+};
+
+struct finding {
+    /* The rule sets these. The finding owns its texts. */
+    char *location;    /* A kernel's full name, a range or a source line; or NULL. */
+    bool is_kernel;    /* The location is a kernel's name. */
+    double ceiling_ns; /* The most that the fix could save in the steady state; NAN for a fault. */
+    char *evidence, *recommendation; /* Whole sentences, with names already shortened. */
+    char *query;
+    struct example example; /* A typical case, or the worst. */
+
+    /* These are worked out from them. */
+    const char *rule, *severity;
+    double share;   /* The ceiling over the span. */
+    char *headline; /* "up to 96 ms a step (28%)" */
+    char *where;    /* The location, shortened; or NULL. */
+};
+
+typedef ARRAY(struct finding) finding_list;
+
+/* In rank order. The analysis owns them. */
+const finding_list *findings_of(struct analysis *analysis);
+
+/* Faults first, and then the largest ceiling. Equals keep their order. */
+void findings_rank(finding_list *findings);
+
+struct finding finding_copy(const struct finding *finding);
+void finding_clear(struct finding *finding);
+void findings_clear(finding_list *findings);

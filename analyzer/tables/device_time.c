@@ -1,0 +1,158 @@
+/* The tables of busy and idle time. */
+#include "analyzer/tables/registry.h"
+
+#include "analyzer/analysis/load.h"
+#include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/tally.h"
+#include "analyzer/analysis/usage.h"
+#include "analyzer/tables/device_time.sql.h"
+
+#include <string.h>
+
+/* Of folded operations only the union is known, so the rest of their time has no cause. */
+static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
+    bool found = false;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_FOLDED_DEVICE_TIME,
+                                      VALUES(value_integer(usage->device->number)));
+    while (session_step(analysis->session, row) && !found) {
+        struct interval folded = {load_moment(analysis, sqlite3_column_int64(row, 0)),
+                                  load_moment(analysis, sqlite3_column_int64(row, 1))};
+        int64_t busy_ns = load_amount(analysis, sqlite3_column_int64(row, 2), &(int64_t){0});
+        if (folded.start_ns == UNKNOWN || folded.end_ns < folded.start_ns || busy_ns == UNKNOWN)
+            continue;
+        found = true;
+        int64_t added_ns = folded.end_ns - folded.start_ns;
+        if (usage->operations)
+            added_ns = MAX(usage->extent.start_ns - folded.start_ns, 0) +
+                       MAX(folded.end_ns - usage->extent.end_ns, 0);
+        busy_ns = MIN(busy_ns, added_ns);
+        usage->span_ns += added_ns;
+        usage->busy_ns += busy_ns;
+        usage->busy_high_ns += busy_ns;
+        usage->idle_ns += added_ns - busy_ns;
+        usage->idle_cause_ns[IDLE_UNKNOWN] += added_ns - busy_ns;
+        if (analysis->timing_mode && strcmp(analysis->timing_mode, "all") != 0)
+            usage->unobserved_ns += added_ns - busy_ns;
+    }
+    return found;
+}
+
+/* Gives each device that ran something, with its folded time, to `add_rows`. */
+static void each_device(struct analysis *analysis, struct table *table,
+                        void (*add_rows)(struct table *, const struct device_usage *, bool)) {
+    const struct usage *whole = usage_of_whole(analysis);
+    ARRAY_EACH (device, analysis->devices) {
+        struct device_usage usage = {.device = *device};
+        ARRAY_EACH (used, whole->devices)
+            if (used->device == *device)
+                usage = *used;
+        bool is_folded = analysis->has_rollups && add_folded(analysis, &usage);
+        if (usage.operations || is_folded)
+            add_rows(table, &usage, is_folded);
+    }
+}
+
+static const struct column DEVICE_TIME[] = {
+    SESSION_COLUMN,
+    {"device", COLUMN_INTEGER, "device", "The device's ordinal"},
+    {"device_name", COLUMN_TEXT, "name", "Its model"},
+    {"span_ns", COLUMN_NS, "span", "From its first start to its last end"},
+    {"busy_ns", COLUMN_NS, "busy", "The union of its operations"},
+    {"idle_ns", COLUMN_NS, "idle", "The rest of the span"},
+    {"busy_share", COLUMN_SHARE, "busy", "Busy over the span less `unobserved_ns`"},
+    {"compute_busy_ns", COLUMN_NS, "compute", "The union of kernels other than NCCL's"},
+    {"comm_busy_ns", COLUMN_NS, "NCCL", "The union of NCCL's kernels"},
+    {"copy_busy_ns", COLUMN_NS, "copies", "The union of copies"},
+    {"comm_compute_overlap_ns", COLUMN_NS, NULL, "When both kinds of kernel ran"},
+    {"busy_low_ns", COLUMN_NS, NULL, "Busy, less 5 us for each operation on an idle stream"},
+    {"busy_high_ns", COLUMN_NS, NULL, "The union of the durations as stored"},
+    {"unobserved_ns", COLUMN_NS, NULL, "Of `idle_ns`, that in which untimed work may have run"},
+};
+
+static void add_device_time(struct table *table, const struct device_usage *u, bool is_folded) {
+#define OF_ROWS(ns) value_integer(is_folded ? UNKNOWN : (ns))
+    table_add(
+        table,
+        VALUES(value_integer(u->device->number), value_text(u->device->name),
+               value_integer(u->span_ns), value_integer(u->busy_ns), value_integer(u->idle_ns),
+               value_real(ratio_of((double)u->busy_ns, (double)usage_observed_ns(u))),
+               OF_ROWS(u->compute_ns), OF_ROWS(u->communication_ns), OF_ROWS(u->copy_ns),
+               OF_ROWS(u->compute_ns + u->communication_ns - u->kernel_ns), OF_ROWS(u->busy_low_ns),
+               value_integer(u->busy_high_ns), value_integer(u->unobserved_ns)));
+}
+
+static void compute_device_time(struct analysis *analysis, struct table *table) {
+    each_device(analysis, table, add_device_time);
+}
+
+const struct table_definition TABLE_device_time = {
+    "device_time",
+    "One row for each device that ran a timed operation. Once rows have been folded, the unions by "
+    "kind are NULL.",
+    TABLE_COLUMNS(DEVICE_TIME),
+    .compute = compute_device_time,
+    .title = "Devices",
+    .least_rows = 2};
+
+static const struct column IDLE_TIME[] = {
+    SESSION_COLUMN,
+    {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},
+    {"cause", COLUMN_TEXT, NULL, "One of the seven [causes](findings.md#causes-of-idle-time)"},
+    {"ns", COLUMN_NS, NULL, "The idle time with that cause"},
+};
+
+static void add_idle_time(struct table *table, const struct device_usage *usage, bool is_folded) {
+    (void)is_folded;
+    for (int cause = 0; cause < IDLE_CAUSES; cause++)
+        table_add(table,
+                  VALUES(value_integer(usage->device->number), value_text(idle_cause_name(cause)),
+                         value_integer(usage->idle_cause_ns[cause])));
+}
+
+static void compute_idle_time(struct analysis *analysis, struct table *table) {
+    each_device(analysis, table, add_idle_time);
+}
+
+const struct table_definition TABLE_idle_time = {
+    "idle_time", "One row for each device and cause. A device's rows sum to its `idle_ns`.",
+    TABLE_COLUMNS(IDLE_TIME), .compute = compute_idle_time};
+
+static const struct column IDLE_GAPS[] = {
+    SESSION_COLUMN,
+    {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},
+    {"start_ns", COLUMN_INTEGER, NULL, "The gap's start, on the clock of `profiling_data`"},
+    {"gap_ns", COLUMN_NS, NULL, "Its whole length"},
+    {"cause", COLUMN_TEXT, NULL, "A cause of part of it"},
+    {"ns", COLUMN_NS, NULL, "The length of that part"},
+    {"is_steady", COLUMN_INTEGER, NULL, "1 if it lies in the steady state"},
+    {"previous_name", COLUMN_NAME, NULL, "The last operation to finish before it"},
+    {"next_name", COLUMN_NAME, NULL, "The operation that ends it"},
+    {"next_location", COLUMN_TEXT, NULL, "Where that was launched"},
+};
+
+static void compute_idle_gaps(struct analysis *analysis, struct table *table) {
+    struct interval steady = steps_of(analysis)->steady;
+    struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
+    while (idle_walk_next(&walk)) {
+        const struct idle_gap *gap = &walk.gap;
+        for (int cause = 0; walk.has_gap && cause < IDLE_CAUSES; cause++) {
+            const struct site *next = gap->next->site;
+            if (!gap->cause_ns[cause])
+                continue;
+            table_add(
+                table,
+                VALUES(value_integer(next->activity->device->number),
+                       value_integer(analysis_view_ns(analysis, gap->start_ns)),
+                       value_integer(gap->end_ns - gap->start_ns),
+                       value_text(idle_cause_name(cause)), value_integer(gap->cause_ns[cause]),
+                       value_integer(gap->end_ns > steady.start_ns && gap->end_ns < steady.end_ns),
+                       value_text(gap->previous->site->activity->name),
+                       value_text(next->activity->name),
+                       value_text(location_of(next->caller, next->range))));
+        }
+    }
+}
+
+const struct table_definition TABLE_idle_gaps = {
+    "idle_gaps", "One row for each idle gap and each of its causes.", TABLE_COLUMNS(IDLE_GAPS),
+    .compute = compute_idle_gaps, .is_long = true};

@@ -1,0 +1,149 @@
+/* The tables of kernels, by name and by launch shape. */
+#include "analyzer/tables/registry.h"
+
+#include "analyzer/analysis/launch_fit.h"
+#include "analyzer/analysis/slices.h"
+#include "analyzer/text/words.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STATISTICS_COLUMNS                                                                         \
+    SESSION_COLUMN,                                                                                \
+        {"timestamp", COLUMN_TIME, NULL, "The end of the session, or of the `--every` interval"},  \
+        {"kernel_name", COLUMN_NAME, "kernel", "The demangled name"},                              \
+        {"execution_count", COLUMN_COUNT, "calls", "Launches, exactly"},                           \
+        {"timed_count", COLUMN_COUNT, NULL, "Those that were timed"},                              \
+        {"total_time_ms", COLUMN_MS, "total", "The sum, with an estimate for the untimed ones"},   \
+        {"basis", COLUMN_TEXT, NULL, "Of the total: `measured`, `estimated` or `unavailable`"},    \
+        {"total_error_ms", COLUMN_MS, "+/-", "A 95% bound on an estimate's error"},                \
+        {"time_share", COLUMN_SHARE, "share", "The total over that of all kernels"},               \
+        {"floor_ms", COLUMN_MS, NULL, "How much of the timed total may be launch latency"},        \
+        {"average_time_ms", COLUMN_MS, NULL, "The mean of the timed ones"},                        \
+        {"min_time_ms", COLUMN_MS, NULL, "The shortest"},                                          \
+        {"max_time_ms", COLUMN_MS, NULL, "The longest"},                                           \
+        {"standard_deviation_ms", COLUMN_MS, NULL, "Of the population"},                           \
+        {"median_time_ms", COLUMN_MS, "median", "By nearest rank, first launches left out"},       \
+        {"p95_time_ms", COLUMN_MS, "p95", "Likewise"},                                             \
+        {"p99_time_ms", COLUMN_MS, NULL, "Likewise"}, {                                            \
+        "average_occupancy", COLUMN_SHARE, "occup.", "0 to 1, weighted by time"                    \
+    }
+
+static const struct column BY_NAME[] = {STATISTICS_COLUMNS};
+
+static const struct column BY_SHAPE[] = {
+    STATISTICS_COLUMNS,
+    {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},
+    {"grid", COLUMN_TEXT, NULL, "Such as `64x64`"},
+    {"block", COLUMN_TEXT, NULL, "Such as `32x8`"},
+    {"blocks", COLUMN_COUNT, NULL, "In the grid"},
+    {"block_threads", COLUMN_COUNT, NULL, "In a block"},
+    {"registers", COLUMN_COUNT, NULL, "For each thread"},
+    {"shared_bytes", COLUMN_BYTES, NULL, "For each block, static and dynamic"},
+    {"active_blocks", COLUMN_COUNT, NULL, "How many fit one multiprocessor at once"},
+    {"theoretical_occupancy", COLUMN_SHARE, NULL, "0 to 1, given enough blocks"},
+    {"occupancy_limiter", COLUMN_TEXT, NULL, "`registers`, `shared memory`, `blocks` or `warps`"},
+    {"waves", COLUMN_REAL, NULL, "The grid over the blocks that fit the device at once"},
+};
+
+struct builder {
+    struct analysis *analysis;
+    struct table *table;
+};
+
+static size_t put_values(struct value *row, const struct value *values, size_t count) {
+    memcpy(row, values, count * sizeof *values);
+    return count;
+}
+
+static size_t put_statistics(const struct builder *builder, const struct slice *slice,
+                             struct shape_tally *pooled, double all_ns, struct value *row) {
+    const struct tally *t = &pooled->tally;
+    struct percentiles percentiles = shape_tally_percentiles(pooled);
+    return put_values(
+        row, VALUES(value_integer(analysis_unix_ns(builder->analysis, slice->interval.end_ns)),
+                    value_text(pooled->activity->name), value_integer(t->calls),
+                    value_integer(t->timed.count), value_ms(tally_total_ns(t)),
+                    value_text(tally_basis(t)), value_ms(tally_error_ns(t)),
+                    value_real(ratio_of(tally_total_ns(t), all_ns)),
+                    value_ms(t->timed.count ? t->floor_ns : NAN), value_ms(tally_mean_ns(t)),
+                    value_ms(tally_min_ns(t)), value_ms(tally_max_ns(t)),
+                    value_ms(distribution_standard_deviation(&t->timed)),
+                    value_ms(percentiles.median_ns), value_ms(percentiles.p95_ns),
+                    value_ms(percentiles.p99_ns), value_real(weighted_mean(t->occupancy))));
+}
+
+static double kernel_time_ns(const struct slice *slice) {
+    struct tally all = slice_tally_of_kind(slice, OPERATION_KERNEL);
+    double total_ns = tally_total_ns(&all);
+    tally_clear(&all);
+    return total_ns;
+}
+
+static void add_names(const struct slice *slice, void *context) {
+    const struct builder *builder = context;
+    size_t count = builder->analysis->names.count, first_row = builder->table->row_count;
+    struct shape_tally *names = memory_zeroed(count, sizeof *names);
+    ARRAY_EACH (shape, slice->shapes)
+        if (shape->activity->kind == OPERATION_KERNEL && shape->tally.calls)
+            shape_tally_merge(&names[shape->activity->by_name->index], shape);
+    double all_ns = kernel_time_ns(slice);
+    for (size_t i = 0; i < count; i++) {
+        struct value row[COUNT_OF(BY_NAME)];
+        if (names[i].activity)
+            table_add(builder->table, row, put_statistics(builder, slice, &names[i], all_ns, row));
+        shape_tally_clear(&names[i]);
+    }
+    free(names);
+    table_sort(builder->table, first_row, "execution_count");
+    table_sort(builder->table, first_row, "total_time_ms");
+}
+
+static void compute_by_name(struct analysis *analysis, struct table *table) {
+    slices_visit(analysis, add_names, &(struct builder){analysis, table});
+}
+
+const struct table_definition TABLE_kernel_statistics = {
+    "kernel_statistics", "One row for each kernel name in each `performance_snapshot`.",
+    TABLE_COLUMNS(BY_NAME), .compute = compute_by_name, .title = "Kernels"};
+
+static void add_shape(const struct builder *builder, const struct slice *slice,
+                      struct shape_tally *pooled, double all_ns) {
+    const struct activity *activity = pooled->activity;
+    const struct launch_shape *shape = &activity->shape;
+    struct launch_fit fit = launch_fit_of(activity);
+    struct words grid = words_extent(shape->grid), block = words_extent(shape->block);
+    struct value row[COUNT_OF(BY_SHAPE)];
+    size_t count = put_statistics(builder, slice, pooled, all_ns, row);
+    count += put_values(row + count,
+                        VALUES(value_integer(activity->device->number), value_text(grid.text),
+                               value_text(block.text), value_rounded(fit.blocks),
+                               value_rounded(fit.block_threads), value_integer(shape->registers),
+                               value_rounded(fit.shared_bytes), value_rounded(fit.active_blocks),
+                               value_real(fit.theoretical_occupancy), value_text(fit.limiter),
+                               value_real(fit.waves)));
+    table_add(builder->table, row, count);
+}
+
+static void add_shapes(const struct slice *slice, void *context) {
+    const struct builder *builder = context;
+    size_t first_row = builder->table->row_count;
+    double all_ns = kernel_time_ns(slice);
+    ARRAY_EACH (shape, slice->shapes) {
+        if (shape->activity->kind != OPERATION_KERNEL || !shape->tally.calls)
+            continue;
+        struct shape_tally copy = {0};
+        shape_tally_merge(&copy, shape);
+        add_shape(builder, slice, &copy, all_ns);
+        shape_tally_clear(&copy);
+    }
+    table_sort(builder->table, first_row, "total_time_ms");
+}
+
+static void compute_by_shape(struct analysis *analysis, struct table *table) {
+    slices_visit(analysis, add_shapes, &(struct builder){analysis, table});
+}
+
+const struct table_definition TABLE_kernel_shapes = {
+    "kernel_shapes", "As `kernel_statistics`, for each kernel, device and launch shape.",
+    TABLE_COLUMNS(BY_SHAPE), .compute = compute_by_shape};

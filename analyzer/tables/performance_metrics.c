@@ -1,0 +1,132 @@
+/* The tables of mergeable metrics, for a session and for a job. */
+#include "analyzer/tables/registry.h"
+
+#include "analyzer/analysis/metrics.h"
+#include "analyzer/text/json.h"
+
+#include <math.h>
+#include <string.h>
+
+static const struct column COLUMNS[] = {
+    SESSION_COLUMN,
+    {"operation", COLUMN_NAME, "operation", "A kernel's name, a label, a range's path or a call"},
+    {"kind", COLUMN_TEXT, NULL, "`kernel`, `copy`, `memset`, `graph`, `range` or `wait`"},
+    {"timestamp", COLUMN_TIME, NULL, "Its last call"},
+    {"call_count", COLUMN_COUNT, "calls",
+     "Operations, those in inner ranges included; for a wait or a host-only range, its own count"},
+    {"execution_time_ms", COLUMN_MS, NULL,
+     "Wall time: the union of the timed ones in each session"},
+    {"total_execution_time_ms", COLUMN_MS, "total",
+     "The sum, with an estimate for the untimed ones"},
+    {"basis", COLUMN_TEXT, NULL, "Of the total: `measured`, `estimated` or `unavailable`"},
+    {"total_error_ms", COLUMN_MS, "+/-", "A 95% bound on an estimate's error"},
+    {"kernel_execution_time_ms", COLUMN_MS, NULL, "The sum of its timed kernels"},
+    {"memory_transfer_time_ms", COLUMN_MS, NULL, "The sum of its timed copies"},
+    {"average_time_ms", COLUMN_MS, "mean", "The mean of the timed ones"},
+    {"min_time_ms", COLUMN_MS, NULL, "The shortest"},
+    {"max_time_ms", COLUMN_MS, "max", "The longest"},
+    {"standard_deviation", COLUMN_MS, NULL, "Of the population, in ms"},
+    {"median_time_ms", COLUMN_MS, NULL, "From the merged histogram, to within 0.8%"},
+    {"p99_time_ms", COLUMN_MS, NULL, "Likewise"},
+    {"range_count", COLUMN_COUNT, NULL, "How often a range was entered"},
+    {"range_time_ms", COLUMN_MS, NULL, "How long it was open on the host"},
+    {"operations_per_second", COLUMN_REAL, NULL, "Timed calls over the wall time"},
+    {"throughput_gbps", COLUMN_REAL, NULL, "Timed bytes over the wall time"},
+    {"total_flops", COLUMN_REAL, NULL, "Of the launches whose FLOPs are known"},
+    {"compute_utilization", COLUMN_PERCENT, NULL, "0 to 100 of the device's peak FLOP/s"},
+    {"memory_utilization", COLUMN_PERCENT, NULL, "0 to 100 of its DRAM bandwidth"},
+    {"cache_hit_rate", COLUMN_PERCENT, NULL, "0 to 100, from imported counters"},
+    {"memory_usage_bytes", COLUMN_BYTES, NULL, "Live device memory at its last call"},
+    {"peak_memory_usage_bytes", COLUMN_BYTES, NULL, "The peak until then"},
+    {"custom_metrics", COLUMN_JSON, NULL, "The means of imported counters, and the `--tag` values"},
+    {"error_message", COLUMN_TEXT, NULL, "Describes a failure among them"},
+    {"is_successful", COLUMN_INTEGER, NULL, "0 if any failed"},
+};
+
+static char *custom_as_json(const struct map *custom) {
+    char *json = NULL;
+    size_t size = 0;
+    FILE *out = memory_check(open_memstream(&json, &size));
+    fputc('{', out);
+    MAP_EACH (const struct custom_metric, metric, custom) {
+        fputs(metric == map_first(custom) ? "" : ",", out);
+        json_write_text(out, map_key(metric));
+        fputc(':', out);
+        if (metric->count > 0)
+            json_write_real(out, metric->sum / metric->count);
+        else
+            json_write_text(out, metric->text);
+    }
+    fputc('}', out);
+    return memory_check(fclose(out) == 0 ? json : NULL);
+}
+
+static struct value value_percent(struct weighted weighted) {
+    double share = weighted_mean(weighted);
+    return value_real(share > 1 ? 100 : 100 * share);
+}
+
+static void add_row(struct table *table, const struct metric *row) {
+    const struct tally *t = &row->tally;
+    double if_timed = t->timed.count ? 1 : NAN;
+    char *custom = custom_as_json(&row->custom);
+    table_add(
+        table,
+        VALUES(value_text(row->name), value_text(row->kind), value_integer(row->last_unix_ns),
+               value_integer(t->calls), value_ms(if_timed * row->wall_ns),
+               value_ms(tally_total_ns(t)), value_text(tally_basis(t)), value_ms(tally_error_ns(t)),
+               value_ms(if_timed * row->kernel_ns), value_ms(if_timed * row->transfer_ns),
+               value_ms(tally_mean_ns(t)), value_ms(tally_min_ns(t)), value_ms(tally_max_ns(t)),
+               value_ms(distribution_standard_deviation(&t->timed)),
+               value_ms(distribution_quantile(&t->timed, 0.5)),
+               value_ms(distribution_quantile(&t->timed, 0.99)), value_id(row->range_count),
+               value_ms(row->range_count ? row->range_ns : NAN),
+               value_real(if_timed * ratio_of((double)t->timed.count * NS_PER_S, row->wall_ns)),
+               value_real(t->timed_bytes ? ratio_of((double)t->timed_bytes, row->wall_ns) : NAN),
+               value_real(t->flops_calls > 0 ? t->flops : NAN),
+               value_percent(t->compute_utilization), value_percent(t->memory_utilization),
+               value_percent(t->cache_hit_rate), value_integer(row->live_bytes),
+               value_integer(row->peak_bytes), value_text(custom), value_text(row->error_message),
+               value_integer(t->failures == 0)));
+    free(custom);
+}
+
+static int order_of(const struct metric *row) {
+    return strcmp(row->kind, "wait") == 0 ? 2 : strcmp(row->kind, "range") == 0;
+}
+
+/* Operations, then ranges, then waits, each largest first. */
+static void add_rows(struct table *table, const struct metrics *metrics) {
+    for (int order = 0; order < 3; order++) {
+        size_t first_row = table->row_count;
+        MAP_EACH (const struct metric, row, &metrics->rows)
+            if (order_of(row) == order)
+                add_row(table, row);
+        table_sort(table, first_row, "total_execution_time_ms");
+    }
+}
+
+static void compute(struct analysis *analysis, struct table *table) {
+    add_rows(table, metrics_of(analysis));
+}
+
+const struct table_definition TABLE_performance_metrics = {
+    "performance_metrics", "One row for each operation name, range and kind of wait.",
+    TABLE_COLUMNS(COLUMNS), .compute = compute};
+
+static void add_to_job(void *metrics, struct analysis *analysis) {
+    metrics_merge(metrics, metrics_of(analysis));
+}
+
+static void finish_job(void *metrics, struct table *table) {
+    add_rows(table, metrics);
+    metrics_clear(metrics);
+}
+
+static const struct job_builder JOB = {sizeof(struct metrics), add_to_job, finish_job};
+
+const struct table_definition TABLE_job_metrics = {
+    "job_metrics",
+    "`performance_metrics` merged over all the sessions given, so `session_id` is NULL. Times and "
+    "counts add, memory is the largest, and a tag on which sessions differ is null.",
+    TABLE_COLUMNS(COLUMNS), .job = &JOB, .title = "Operations of all sessions"};

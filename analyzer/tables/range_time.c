@@ -1,0 +1,54 @@
+#include "analyzer/tables/registry.h"
+
+#include "analyzer/tables/range_time.sql.h"
+
+#include <math.h>
+
+static const struct column COLUMNS[] = {
+    SESSION_COLUMN,
+    {"range", COLUMN_TEXT, "range", "The path, with N for a number that varies, as in `step N`"},
+    {"count", COLUMN_COUNT, "times", "How often it was entered"},
+    {"host_ns", COLUMN_NS, "host time", "How long it was open"},
+    {"operations", COLUMN_COUNT, "operations", "Timed operations launched in it, at any depth"},
+    {"gpu_ns", COLUMN_NS, "GPU time", "The sum of their durations"},
+};
+
+struct range_sum {
+    int64_t count, operations, gpu_ns;
+    double host_ns;
+};
+
+static void compute(struct analysis *analysis, struct table *table) {
+    if (!analysis->ranges.count)
+        return;
+    struct range_sum *sums = memory_zeroed(analysis->range_families.count, sizeof *sums);
+    ARRAY_EACH (op, analysis->operations) {
+        for (const struct range *range = op->site->range; range; range = range->parent) {
+            sums[range->family->index].operations++;
+            sums[range->family->index].gpu_ns += op->duration_ns;
+        }
+    }
+    sqlite3_stmt *row = session_query(analysis->session, SQL_RANGE_INSTANCES, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        const struct range *range = analysis_range(analysis, column_integer(row, 0));
+        if (range) {
+            sums[range->family->index].count += column_integer(row, 1);
+            sums[range->family->index].host_ns += column_real(row, 2);
+        }
+    }
+    bool is_timed = analysis->operations.count > 0;
+    ARRAY_EACH (family, analysis->range_families) {
+        const struct range_sum *sum = &sums[(*family)->index];
+        if (sum->operations || (sum->count && !analysis->filter->kernel))
+            table_add(table, VALUES(value_text((*family)->label), value_id(sum->count),
+                                    value_rounded(sum->count ? sum->host_ns : NAN),
+                                    value_integer(is_timed ? sum->operations : UNKNOWN),
+                                    value_integer(is_timed ? sum->gpu_ns : UNKNOWN)));
+    }
+    free(sums);
+}
+
+const struct table_definition TABLE_range_time = {
+    "range_time",           "One row for each NVTX range or annotation.",
+    TABLE_COLUMNS(COLUMNS), .compute = compute,
+    .sort_by = "gpu_ns",    .title = "Ranges"};
