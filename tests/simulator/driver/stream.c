@@ -119,9 +119,10 @@ static int64_t schedule(const struct call *call, struct stream *stream, const st
     stream_extend(stream, end_ns);
     device_add_work(context->device, start_ns, end_ns);
     log_work(call, work->kind, start_ns, end_ns,
-             "\"device\":%d,\"context\":%" PRId64 ",\"stream\":%" PRId64 ",\"queued\":%s,%s",
+             "\"device\":%d,\"context\":%" PRId64 ",\"stream\":%" PRId64
+             ",\"non_blocking\":%d,\"queued\":%d,%s",
              context->device, context->handle.id, stream->handle.id,
-             start_ns == ready_ns ? "true" : "false", work->details);
+             stream->flags == CU_STREAM_NON_BLOCKING, start_ns == ready_ns, work->details);
     return end_ns;
 }
 

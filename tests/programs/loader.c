@@ -1,0 +1,88 @@
+/* Uses the dynamic loader in many ways. It does not link the driver itself. */
+#include "tests/programs/program.h"
+
+#include <dlfcn.h>
+
+static void *open_library(const char *name, int flags) {
+    void *library = dlopen(name, RTLD_NOW | flags);
+    EXPECT(library != NULL, 1);
+    return library;
+}
+
+static void call(void *library, const char *name) {
+    ((void (*)(void))dlsym(library, name))();
+}
+
+static void scopes(void) {
+    void *plugin = open_library("libplugin.so", RTLD_LOCAL);
+    call(plugin, "plugin_print_scopes");
+    printf("plugin from the program: %d\n", dlsym(RTLD_DEFAULT, "cudnnCreate") != NULL);
+    printf("libc next: %d\n", dlsym(RTLD_NEXT, "getpid") == getpid);
+    call(plugin, "plugin_launch");
+}
+
+static void show_error(const char *after) {
+    printf("%s: %s\n", after, dlerror() ?: "no error");
+}
+
+static void names(void) {
+    void *plugin = open_library("libplugin.so", RTLD_LOCAL);
+    const char *lookalikes[] = {"cudnnCreate", "curl_easy_init", "cuLaunchKernelHelper"};
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        EXPECT(((int (*)(void))dlsym(plugin, lookalikes[i]))(), i + 1);
+    void *driver = open_library("libcuda.so.1", RTLD_LOCAL);
+    EXPECT(dlsym(driver, "cuLaunchKernel") != NULL, 1);
+    show_error("found");
+    EXPECT(dlsym(driver, "cuLaunchKerne"), NULL);
+    show_error("prefix");
+    EXPECT(dlsym(open_library("libm.so.6", 0), "cuLaunchKernel"), NULL);
+    show_error("elsewhere");
+    call(plugin, "plugin_launch");
+    show_error("launched");
+}
+
+static void missing_symbol(void) {
+    void *driver = open_library("libcuda.so.1", RTLD_LOCAL);
+    EXPECT(dlsym(driver, arguments[0]), NULL);
+    show_error("missing");
+    call(open_library("libplugin.so", 0), "plugin_launch");
+}
+
+/* Calls each argument, if something in the process exports it, with nothing but zeros. */
+static void call_exports(void) {
+    if (getenv("DRIVER"))
+        open_library(getenv("DRIVER"), RTLD_GLOBAL);
+    for (char **name = arguments; *name; name++) {
+        int (*function)(long, ...) = dlsym(RTLD_DEFAULT, *name);
+        if (function)
+            printf("%s %d\n", *name, function(0, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L));
+    }
+}
+
+static void deep_binding(void) {
+    call(open_library("libplugin.so", RTLD_DEEPBIND), "plugin_launch");
+}
+
+static void new_namespace(void) {
+    call(dlmopen(LM_ID_NEWLM, "libplugin.so", RTLD_NOW), "plugin_launch");
+}
+
+/* Each copy of the plugin launches from its constructor, under the loader's lock. */
+static void *load_or_launch(void *number) {
+    const char *path = arguments[(size_t)number % 3];
+    void *kept = (size_t)number < 3 ? NULL : open_library("libplugin.so", 0);
+    for (int i = 0; i < 100; i++) {
+        if (kept)
+            call(kept, "plugin_launch");
+        else
+            dlclose(open_library(path, 0));
+    }
+    return NULL;
+}
+
+static void constructors(void) {
+    run_threads(6, load_or_launch);
+}
+
+SCENARIOS(SCENARIO(scopes), SCENARIO(names), SCENARIO(missing_symbol), SCENARIO(call_exports),
+          SCENARIO(deep_binding), SCENARIO(new_namespace), SCENARIO(constructors))
