@@ -1,0 +1,115 @@
+/* Works out a launch's memory traffic and FLOPs from its PTX and arguments, without a GPU.
+ *
+ * Code and arguments are untrusted. Objects are used by one thread at a time. */
+#pragma once
+
+#include "support/array.h"
+#include "support/error.h"
+
+/* About half a second's work. A step is one simple instruction for one warp. */
+#define PTX_STEP_BUDGET INT64_C(8000000)
+
+enum { PTX_SECTOR_BYTES = 32 };
+
+/* From best to worst. */
+enum ptx_basis {
+    PTX_ESTIMATED,
+    PTX_PARTIAL,        /* Something is not modelled, so the figures are lower bounds. */
+    PTX_DATA_DEPENDENT, /* An address, or whether an instruction runs, depends on memory. */
+};
+
+enum ptx_site_kind {
+    PTX_GLOBAL_LOAD,
+    PTX_GLOBAL_STORE, /* Atomics included. */
+    PTX_SHARED_LOAD,
+    PTX_SHARED_STORE,
+    PTX_ARITHMETIC,
+    PTX_SITE_KINDS,
+};
+
+enum ptx_unit {
+    PTX_FP16, /* With bfloat16. */
+    PTX_FP32,
+    PTX_FP64,
+    PTX_TENSOR_FP8, /* And narrower. */
+    PTX_TENSOR_FP16,
+    PTX_TENSOR_TF32,
+    PTX_TENSOR_FP64,
+    PTX_UNITS,
+};
+
+struct ptx_location {
+    const char *file; /* NULL without line information. Lives as long as the module. */
+    uint32_t line;
+};
+
+struct ptx_launch {
+    uint32_t grid[3], block[3];
+    uint32_t cluster[3]; /* Zero if the launch gave none. */
+    uint32_t dynamic_shared_bytes;
+    const void *arguments; /* Each at its parameter's offset. */
+    size_t argument_bytes;
+};
+
+/* For a whole launch. */
+struct ptx_counts {
+    double requests;
+    double actual, ideal; /* Sectors for global memory, passes through the banks for shared. */
+    double amount;        /* Distinct bytes of each request, summed; or FLOPs. */
+};
+
+static inline void ptx_counts_add(struct ptx_counts *sum, const struct ptx_counts *more,
+                                  double times) {
+    sum->requests += times * more->requests;
+    sum->actual += times * more->actual;
+    sum->ideal += times * more->ideal;
+    sum->amount += times * more->amount;
+}
+
+/* One instruction that ran, or might have. */
+struct ptx_site {
+    enum ptx_site_kind kind;
+    enum ptx_unit unit; /* For arithmetic. */
+    enum ptx_basis basis;
+    struct ptx_counts counts; /* Of the executions that are certain. */
+    /* The innermost line outside the toolkit's headers, and the kernel's line that led there. */
+    struct ptx_location location, kernel_location;
+    const char *target; /* What is accessed, such as "`out`" or "argument 2"; NULL if unknown. */
+    bool atomic;
+    uint32_t width_bytes; /* For each thread. */
+    uint32_t ways;        /* The worst bank conflict. */
+    int64_t stride_bytes; /* Between neighbouring threads in the worst request, or UNKNOWN. */
+};
+
+struct ptx_total {
+    enum ptx_basis basis;
+    struct ptx_counts counts;
+    uint32_t ways; /* 0 if there is no such access. */
+};
+
+struct ptx_estimate {
+    ARRAY(struct ptx_site) sites;
+    struct ptx_total totals[PTX_SITE_KINDS];
+    double flops[PTX_UNITS];
+    double distinct_bytes; /* Read plus written: the DRAM traffic if caches were perfect. */
+    double blocks, blocks_evaluated;
+    double relative_error; /* Two standard errors of sampling; 0 when the samples agreed. */
+    bool out_of_steps;     /* Not even one block was finished. Only ratios mean anything. */
+    int64_t steps;
+};
+
+/* Indexes an image that ran on compute capability `sm` (see `image_unpack`). NULL on failure. */
+struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,
+                                   struct error *error);
+void ptx_module_close(struct ptx_module *module);
+
+/* Prepares the kernel with this mangled name. It must be closed before its module. */
+struct ptx_kernel *ptx_kernel_open(const struct ptx_module *module, const char *symbol,
+                                   struct error *error);
+void ptx_kernel_close(struct ptx_kernel *kernel);
+
+/* Evaluates a launch in about `step_budget` steps at most. Texts in the result belong to the
+ * kernel. Fails when the shape is impossible or the arguments do not fit the kernel. */
+bool ptx_estimate(struct ptx_kernel *kernel, const struct ptx_launch *launch, int64_t step_budget,
+                  struct ptx_estimate *estimate, struct error *error);
+void ptx_estimate_free(struct ptx_estimate *estimate);
