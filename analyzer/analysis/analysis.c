@@ -130,7 +130,7 @@ int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns) {
 
 const char *location_of(const struct caller *caller, const struct range *range) {
     if (range && !(caller && caller->has_function))
-        return range->family->label;
+        return range->family->brief ? range->family->brief : range->family->label;
     return caller ? caller->location : NULL;
 }
 

@@ -43,6 +43,7 @@ struct activity {
 struct range_family {
     size_t index;
     const char *label; /* "step N/forward" */
+    const char *brief; /* "forward": without an outermost step. NULL for that step itself. */
 };
 
 struct range {

@@ -184,6 +184,15 @@ static char *without_numbers(const char *path) {
     return label;
 }
 
+/* A numbered step, such as "ProfilerStep#N", encloses everything and so locates nothing. */
+static const char *without_step(struct analysis *analysis, const char *label, const char *folded) {
+    size_t length = strcspn(folded, "/");
+    const char *step = strcasestr(folded, "step");
+    if (!step || step >= folded + length || folded[length - 1] != 'N')
+        return label;
+    return folded[length] ? analysis_intern(analysis, strchr(label, '/') + 1) : NULL;
+}
+
 static const struct range_family *family_of(struct analysis *analysis, struct map *families,
                                             const char *path) {
     char *label = without_numbers(path);
@@ -193,9 +202,10 @@ static const struct range_family *family_of(struct analysis *analysis, struct ma
         (*place)->label = analysis_intern(analysis, label);
     } else {
         *place = memory_zeroed(1, sizeof **place);
-        **place = (struct range_family){analysis->range_families.count, path};
+        **place = (struct range_family){analysis->range_families.count, path, NULL};
         ARRAY_PUSH(analysis->range_families, *place);
     }
+    (*place)->brief = without_step(analysis, (*place)->label, label);
     free(label);
     return *place;
 }
@@ -231,7 +241,8 @@ static char *describe_caller(sqlite3_stmt *row) {
     const char *function = column_text(row, 2), *file = column_text(row, 3);
     const char *module = column_text(row, 5);
     int64_t line = column_integer(row, 4), address = column_integer(row, 6);
-    char *brief = function ? abbreviate(function) : NULL, *text = NULL;
+    bool is_plain = !function || (strlen(function) <= ABBREVIATION_WIDTH && !strchr(function, '('));
+    char *brief = is_plain ? memory_copy_text(function) : abbreviate(function), *text = NULL;
     if (file && line > 0 && brief)
         text = memory_format("%s:%" PRId64 " (%s)", basename(file), line, brief);
     else if (file && line > 0)

@@ -1,6 +1,6 @@
 -- name: metrics_ranges
 SELECT range_id, start_ns, duration_ns FROM ranges
-WHERE kind != 2 AND duration_ns IS NOT NULL ORDER BY start_ns
+WHERE kind < 2 AND duration_ns IS NOT NULL ORDER BY start_ns
 
 -- name: metrics_failed_waits
 SELECT coalesce((SELECT api FROM call_sites WHERE stack_id = c.stack_id), n.text), min(result),

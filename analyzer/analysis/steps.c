@@ -201,6 +201,16 @@ static void mark_steady_state(struct steps *steps) {
     steps->steady = (struct interval){list[first].start_ns, list[end - 1].end_ns};
 }
 
+/* Within a single numbered step, what recurs is a layer or the like. */
+static bool is_one_step(const struct analysis *analysis) {
+    size_t inside = 0;
+    ARRAY_EACH (op, analysis->operations) {
+        const struct range *range = op->site->range;
+        inside += range && range->family->brief != range->family->label;
+    }
+    return 2 * inside > analysis->operations.count;
+}
+
 static void find_steps(struct analysis *analysis, void *value) {
     struct steps *steps = value;
     steps->steady = ALL_TIME;
@@ -209,7 +219,7 @@ static void find_steps(struct analysis *analysis, void *value) {
         analysis->untimed.count > analysis->operations.count / 10)
         return;
     steps->from_ranges = find_in_ranges(analysis, steps);
-    if (!steps->from_ranges && !analysis->filter->kernel)
+    if (!steps->from_ranges && !analysis->filter->kernel && !is_one_step(analysis))
         find_in_kernels(analysis, steps);
     if (steps->list.count)
         mark_steady_state(steps);

@@ -33,17 +33,16 @@ static void print_paragraph(const char *first, const char *markup, const char *t
 static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
     char *number = memory_format("%zu. ", rank);
     char *indent = memory_format("%*s", (int)strlen(number), "");
-    char *head = memory_format("**%s: %s**%s", finding->rule, finding->headline,
-                               finding->where ? ", in " : "");
-    char *where = abbreviate_middle(finding->where ? finding->where : "", REPORT_WIDTH / 2);
+    char *head =
+        memory_format("**%s: %s**%s", finding->rule, finding->headline, finding->where ? ", " : "");
+
     fputc('\n', out);
-    print_paragraph(number, head, where, ".", out);
+    print_paragraph(number, head, finding->where ? finding->where : "", ".", out);
     print_paragraph(indent, "", finding->evidence, "", out);
     print_paragraph(indent, "*Fix:* ", finding->recommendation, "", out);
     free(number);
     free(indent);
     free(head);
-    free(where);
 }
 
 /* A name goes in a code span, where only a bar needs escaping, if it has no backtick. */

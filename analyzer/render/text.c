@@ -15,15 +15,15 @@ static void print_paragraph(const char *first, const char *text, FILE *out) {
 static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
     char *number = memory_format("%3zu. ", rank);
     char *head = memory_format("%s: %s", finding->rule, finding->headline);
-    if (finding->where) {
-        size_t used = strlen(number) + strlen(head) + strlen(", in ");
-        char *where = abbreviate_middle(
-            finding->where, MAX(REPORT_WIDTH - MIN(used, REPORT_WIDTH), ABBREVIATION_WIDTH));
-        words_append(&head, ", in %s", where);
-        free(where);
-    }
+    bool fits =
+        finding->where &&
+        strlen(number) + strlen(head) + strlen(", ") + text_width(finding->where) <= REPORT_WIDTH;
+    if (finding->where)
+        words_append(&head, ",%s%s", fits ? " " : "", fits ? finding->where : "");
     fputc('\n', out);
     print_paragraph(number, head, out);
+    if (finding->where && !fits)
+        print_paragraph("     ", finding->where, out);
     print_paragraph("     ", finding->evidence, out);
     print_paragraph("     Fix: ", finding->recommendation, out);
     free(number);

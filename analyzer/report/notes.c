@@ -58,7 +58,10 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
     (void)all;
     const struct steps *steps = steps_of(analysis);
     if (!steps->list.count)
-        return NULL;
+        return findings_of(analysis)->count && analysis->operations.count && !analysis->has_rollups
+                   ? memory_copy_text("No repeated steps were found, so the findings include any "
+                                      "one-time start-up. --since leaves it out.")
+                   : NULL;
     char *note = steps->from_ranges
                      ? memory_format("Steps are the range \"%s\"", steps->marker)
                      : memory_format("Steps are cut at each launch of %s",

@@ -28,7 +28,7 @@ static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
 /* The program's file name, or its script's if it is an interpreter. */
 static char *program_of(const struct analysis *analysis) {
     if (!analysis->command || !*analysis->command)
-        return memory_format("%s %s", analysis->is_recorded ? "A" : "An imported",
+        return memory_format("%s %s", analysis->source,
                              analysis->is_recorded ? "program" : "trace");
     char *words = memory_copy_text(analysis->command), *rest = NULL;
     char *program = strtok_r(words, " '", &rest);

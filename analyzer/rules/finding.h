@@ -10,8 +10,10 @@ struct example {
 
 struct finding {
     /* The rule sets these. The finding owns its texts. */
-    char *location;    /* A kernel's full name, a range or a source line; or NULL. */
-    bool is_kernel;    /* The location is a kernel's name. */
+    char *location;        /* A kernel's full name, a range or a source line; or NULL. */
+    bool is_kernel;        /* The location is a kernel's name. */
+    double location_share; /* How much of the loss lies there, if it is spread; or 0. */
+    bool is_before;        /* The loss comes before the location, not in it. */
     double ceiling_ns; /* The most that the fix could save in the steady state; NAN for a fault. */
     char *evidence, *recommendation; /* Whole sentences, with names already shortened. */
     char *query;
@@ -21,7 +23,7 @@ struct finding {
     const char *rule, *severity;
     double share;   /* The ceiling over the span. */
     char *headline; /* "up to 96 ms a step (28%)" */
-    char *where;    /* The location, shortened; or NULL. */
+    char *where;    /* "in forward/attention", shortened; or NULL. */
 };
 
 typedef ARRAY(struct finding) finding_list;

@@ -6,18 +6,30 @@
 
 #define LEAST_SHARE 0.02
 
-enum { MOST_OF_ONE_RULE = 3 };
+enum { MOST_OF_ONE_RULE = 3, LONGEST_PLACE = 76 };
 
 static const struct {
     const char *name;
     void (*apply)(struct rule_context *context);
 } RULES[] = {
 #define ENTRY(name) {#name, rule_##name},
-    EACH_RULE(ENTRY){NULL, NULL}};
+    EACH_RULE(ENTRY)};
 
 void rule_report(struct rule_context *context, struct finding finding) {
     finding.rule = context->rule;
-    if (finding.ceiling_ns < context->least_ns || finding.ceiling_ns <= 0)
+    bool is_repeat = false;
+    ARRAY_EACH (known, *context->findings) {
+        if (!known->is_kernel || !finding.is_kernel ||
+            strcmp(known->location, finding.location) != 0)
+            continue;
+        is_repeat = true;
+        if (finding.ceiling_ns > known->ceiling_ns) {
+            struct finding smaller = *known;
+            *known = finding;
+            finding = smaller;
+        }
+    }
+    if (is_repeat || finding.ceiling_ns < context->least_ns || finding.ceiling_ns <= 0)
         finding_clear(&finding);
     else
         ARRAY_PUSH(*context->findings, finding);
@@ -66,13 +78,19 @@ struct example example_of(const struct operation *operation) {
 }
 
 static void complete(const struct rule_context *context, struct finding *finding, double scale) {
-    if (finding->location)
-        finding->where = memory_copy_text(finding->is_kernel ? rule_name(context, finding->location)
-                                                             : finding->location);
+    if (finding->location_share > 0)
+        words_append(&finding->where, "%s of it ", words_share(finding->location_share).text);
+    if (finding->location) {
+        char *place = abbreviate_middle(finding->is_kernel ? rule_name(context, finding->location)
+                                                           : finding->location,
+                                        LONGEST_PLACE);
+        words_append(&finding->where, "%s %s", finding->is_before ? "before" : "in", place);
+        free(place);
+    }
     if (isnan(finding->ceiling_ns)) {
         finding->share = NAN;
         finding->severity = finding->severity ? finding->severity : "critical";
-        finding->headline = memory_copy_text(finding->severity);
+        finding->headline = memory_format("%s severity", finding->severity);
         return;
     }
     finding->ceiling_ns = fmin(finding->ceiling_ns, context->span_ns);
@@ -85,18 +103,24 @@ static void complete(const struct rule_context *context, struct finding *finding
                       rule_a_step(context), words_share(finding->share).text);
 }
 
+struct rule_context rule_context_of(struct analysis *analysis) {
+    struct rule_context context = {analysis, steps_of(analysis), usage_of_steady_state(analysis),
+                                   steps_steady_operations(analysis), .span_ns = 0};
+    ARRAY_EACH (device, context.usage->devices)
+        context.span_ns = fmax(context.span_ns, (double)usage_observed_ns(device));
+    context.least_ns = LEAST_SHARE * context.span_ns;
+    return context;
+}
+
 static void compute(struct analysis *analysis, void *value) {
     finding_list *all = value, found = {0};
-    struct rule_context context = {analysis, steps_of(analysis), usage_of_steady_state(analysis),
-                                   steps_steady_operations(analysis), .findings = &found};
+    struct rule_context context = rule_context_of(analysis);
+    context.findings = &found;
     double whole_ns = 0;
-    ARRAY_EACH (device, context.usage->devices) {
-        context.span_ns = fmax(context.span_ns, (double)usage_observed_ns(device));
+    ARRAY_EACH (device, context.usage->devices)
         whole_ns = fmax(whole_ns, (double)device->span_ns);
-    }
-    context.least_ns = LEAST_SHARE * context.span_ns;
     bool is_sampled = analysis->timing_mode && strcmp(analysis->timing_mode, "sampled") == 0;
-    for (size_t i = 0; RULES[i].name; i++) {
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
         context.rule = RULES[i].name;
         RULES[i].apply(&context);
         findings_rank(&found);

@@ -7,7 +7,28 @@
 #include "analyzer/text/words.h"
 
 /* Faults rank in this order. */
-#define EACH_RULE(X)
+#define EACH_RULE(X)                                                                               \
+    X(error)                                                                                       \
+    X(hang)                                                                                        \
+    X(memory_growth)                                                                               \
+    X(host_stall)                                                                                  \
+    X(launch_bound)                                                                                \
+    X(sync)                                                                                        \
+    X(allocation)                                                                                  \
+    X(queued)                                                                                      \
+    X(pageable_copy)                                                                               \
+    X(small_copies)                                                                                \
+    X(exposed_copy)                                                                                \
+    X(exposed_communication)                                                                       \
+    X(small_grid)                                                                                  \
+    X(tail_wave)                                                                                   \
+    X(low_occupancy)                                                                               \
+    X(partial_warp)                                                                                \
+    X(unstable_kernel)                                                                             \
+    X(slowdown)
+
+/* The most that an idle device needs to get going: a launch call and its latency. */
+#define RESTART_NS (20 * NS_PER_US)
 
 struct rule_context {
     struct analysis *analysis;
@@ -24,7 +45,11 @@ struct rule_context {
 #define DECLARE_RULE(name) void rule_##name(struct rule_context *context);
 EACH_RULE(DECLARE_RULE)
 
-/* Takes over the finding. It is dropped if its ceiling is too small, or the rule has three larger.
+/* For what several rules share. Nothing can be reported through it. */
+struct rule_context rule_context_of(struct analysis *analysis);
+
+/* Takes over the finding. It is dropped if its ceiling is too small, or the rule has three larger
+ * ones, or a larger one for the same kernel.
  * The ceiling is of the timed rows: a sampled session's is scaled up here. */
 void rule_report(struct rule_context *context, struct finding finding);
 

@@ -1,0 +1,50 @@
+-- The queries that findings give as their evidence, as templates for `rule_query`.
+
+-- name: evidence_idle
+SELECT next_location, count(*) AS gaps, sum(ns) / 1e6 AS idle_ms, max(ns) / 1e6 AS longest_ms
+FROM idle_gaps WHERE session_id = $session AND cause = %Q AND is_steady AND device IS %s
+GROUP BY 1 ORDER BY idle_ms DESC
+
+-- name: evidence_copies
+SELECT direction, count(*) AS copies, sum(bytes) AS bytes, sum(execution_time_ms) AS total_ms
+FROM profiling_data WHERE session_id = $session AND kind = 'copy' AND bytes %s %d%s
+GROUP BY 1 ORDER BY total_ms DESC
+
+-- name: evidence_is_pageable
+AND (SELECT count(*) FROM json_each(metadata, '$.flags') WHERE value = 'pageable')
+
+-- name: evidence_communication
+SELECT device, comm_busy_ns / 1e6 AS nccl_ms,
+(comm_busy_ns - comm_compute_overlap_ns) / 1e6 AS exposed_ms
+FROM device_time WHERE session_id = $session
+
+-- name: evidence_shapes
+SELECT grid, block, registers, shared_bytes, theoretical_occupancy, occupancy_limiter, waves,
+execution_count, total_time_ms FROM kernel_shapes
+WHERE session_id = $session AND kernel_name = %Q ORDER BY total_time_ms DESC
+
+-- name: evidence_outliers
+SELECT start_ns, execution_time_ms, range FROM profiling_data
+WHERE session_id = $session AND kernel_name = %Q AND execution_time_ns > %lld%s
+ORDER BY execution_time_ns DESC
+
+-- name: evidence_drift
+SELECT quarter, count(*) AS launches, avg(execution_time_ms) AS mean_ms
+FROM (SELECT execution_time_ms, ntile(4) OVER (ORDER BY start_ns) AS quarter FROM profiling_data
+WHERE session_id = $session AND kernel_name = %Q AND timing = 'timed'%s) GROUP BY 1
+
+-- name: evidence_of_grid
+AND json_extract(metadata, '$.grid') = '[%lld,%lld,%lld]'
+
+-- name: evidence_memory
+SELECT min(time_ns) / 1e6 AS from_ms, min(live_bytes) AS least_live_bytes
+FROM (SELECT time_ns, live_bytes, ntile(8) OVER (ORDER BY time_ns) AS part FROM memory_levels
+WHERE session_id = $session AND device = %lld AND time_ns BETWEEN %lld AND %lld) GROUP BY part
+
+-- name: evidence_failures
+SELECT api, error, location, count, recovered, first_ms FROM failed_calls
+WHERE session_id = $session AND error = %Q
+
+-- name: evidence_unfinished
+SELECT state, name, location, stream, count, age_ns / 1e6 AS age_ms FROM unfinished
+WHERE session_id = $session

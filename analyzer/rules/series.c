@@ -1,0 +1,60 @@
+#include "analyzer/rules/series.h"
+
+#include "analyzer/rules/queries.sql.h"
+#include "analyzer/rules/shape_loss.h"
+
+enum { LEAST_LAUNCHES = 16 };
+
+static void compute(struct analysis *analysis, void *value) {
+    series_list *list = value;
+    struct rule_context context = rule_context_of(analysis);
+    const shape_times *times = shape_times_of(analysis);
+    size_t *numbers = memory_zeroed(times->count, sizeof *numbers);
+    size_t steps = context.steps->steady_count;
+    ARRAY_EACH (time, *times) {
+        if (time->launches < LEAST_LAUNCHES || (double)time->improvable_ns < context.least_ns)
+            continue;
+        ARRAY_PUSH(*list, (struct series){.activity = time->activity});
+        numbers[time - times->items] = list->count;
+    }
+    for (size_t i = 0; list->count && i < context.operations.count; i++) {
+        const struct operation *op = &context.operations.items[i];
+        size_t number = numbers[op->site->activity->by_shape->index];
+        if (!number || op->flags & (OPERATION_FIRST_LAUNCH | OPERATION_INTERLEAVED))
+            continue;
+        ARRAY_PUSH(list->items[number - 1].launches, op);
+        ARRAY_PUSH(list->items[number - 1].durations, op->end_ns - op->start_ns);
+    }
+    ARRAY_EACH (series, *list) {
+        /* The first launch may be missing. */
+        size_t count = series->durations.count;
+        series->each_step =
+            steps && (count + 1) % steps <= 1 ? MAX((count + (count % steps > 0)) / steps, 1) : 1;
+    }
+    free(numbers);
+}
+
+static void release(void *value) {
+    series_list *list = value;
+    ARRAY_EACH (series, *list) {
+        ARRAY_FREE(series->launches);
+        ARRAY_FREE(series->durations);
+    }
+    ARRAY_FREE(*list);
+}
+
+const series_list *series_of(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(series_list), compute, release};
+    return analysis_get(analysis, &PART);
+}
+
+char *series_condition(const struct rule_context *context, const struct series *series) {
+    const int64_t *grid = series->activity->shape.grid;
+    if (grid[0] == UNKNOWN)
+        return memory_copy_text("");
+    char *test = rule_query(context, SQL_EVIDENCE_OF_GRID, (long long)grid[0], (long long)grid[1],
+                            (long long)grid[2]);
+    char *condition = memory_format(" %s", test);
+    free(test);
+    return condition;
+}

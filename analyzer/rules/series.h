@@ -1,0 +1,20 @@
+/* The durations of one kernel and shape through the steady state, for the rules on their spread. */
+#pragma once
+
+#include "analyzer/analysis/quantiles.h"
+#include "analyzer/rules/rule.h"
+
+struct series {
+    const struct activity *activity;
+    ARRAY(const struct operation *) launches; /* In order. None is a first launch. */
+    duration_list durations;
+    size_t each_step; /* Launches in a step, where every step has as many; otherwise 1. */
+};
+
+typedef ARRAY(struct series) series_list;
+
+/* Of each shape with enough launches and time for a finding. The analysis owns them. */
+const series_list *series_of(struct analysis *analysis);
+
+/* SQL that narrows a kernel's rows to the series' grid, for the caller to free. */
+char *series_condition(const struct rule_context *context, const struct series *series);
