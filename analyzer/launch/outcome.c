@@ -1,29 +1,35 @@
 #include "analyzer/launch/outcome.h"
 
+#include "analyzer/analysis/inputs.h"
 #include "analyzer/launch/obstacle.h"
 #include "analyzer/launch/outcome.sql.h"
+#include "analyzer/render/formats.h"
 #include "analyzer/render/terminal.h"
-#include "analyzer/symbols/call_sites.h"
+#include "analyzer/report/job.h"
+#include "analyzer/text/words.h"
 #include "schema/settings.h"
 #include "support/array.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+/* The verdict delays the end of the job, so a larger run leaves it to `report`. */
+enum { MOST_OPERATIONS_FOR_VERDICT = 1000000 };
+
 typedef ARRAY(char *) path_list;
 
 struct outcome {
     int64_t sessions, running, cut_short, seen, timed, dropped;
+    bool has_ranks;
     char *first_failure;
     struct map notes; /* Keys only. */
-    struct binary_cache binaries;
+    struct inputs inputs;
 };
 
 static path_list find_sessions(const struct run *run) {
@@ -87,6 +93,7 @@ static bool add_session(const char *path, struct outcome *outcome, bool *has_end
         outcome->seen += column_integer(row, 3);
         outcome->timed += column_integer(row, 4);
         outcome->dropped += column_integer(row, 5);
+        outcome->has_ranks |= column_integer(row, 6) > 1;
     }
     read_messages(session, outcome);
     bool ok = session_check(session, error);
@@ -118,8 +125,25 @@ static char *quote(const char *text) {
     return quoted;
 }
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
+static void add_to_job(struct analysis *analysis, void *job) {
+    job_add(job, analysis);
+}
+
+static void print_verdict(struct inputs *inputs, const path_list *paths) {
+    struct error error;
+    bool ok = inputs_add(inputs, paths->items, (int)paths->count, &error);
+    struct job *job = job_begin(inputs->files.count, 1, false);
+    ok = ok && inputs_visit(inputs, &NO_FILTER, add_to_job, job, &error);
+    struct job_result result = job_finish(job);
+    if (ok)
+        text_print_opening(&result.report, 0, stderr);
+    else
+        terminal_message("%s", error.message);
+    job_result_clear(&result);
+}
+
+static struct words sessions(int64_t count) {
+    return words_counted((double)count, "session");
 }
 
 static void explain_no_operations(const struct outcome *outcome) {
@@ -144,21 +168,20 @@ static void explain_no_operations(const struct outcome *outcome) {
 
 static void print_summary(const struct run *run, const struct outcome *outcome) {
     if (outcome->seen)
-        terminal_message("%" PRId64 " operation%s in %" PRId64 " session%s: %" PRId64
-                         " timed, %" PRId64 " dropped",
-                         outcome->seen, plural(outcome->seen), outcome->sessions,
-                         plural(outcome->sessions), outcome->timed, outcome->dropped);
+        terminal_message("%s in %s: %s timed, %s dropped",
+                         words_counted((double)outcome->seen, "operation").text,
+                         sessions(outcome->sessions).text, words_count((double)outcome->timed).text,
+                         words_count((double)outcome->dropped).text);
     else if (!outcome->running)
         explain_no_operations(outcome);
     if (outcome->seen && outcome->first_failure)
         terminal_message("%s", outcome->first_failure);
     if (outcome->cut_short)
-        terminal_message("%" PRId64 " session%s did not end cleanly, and may lack the last second",
-                         outcome->cut_short, plural(outcome->cut_short));
+        terminal_message("%s did not end cleanly, and may lack the last second",
+                         sessions(outcome->cut_short).text);
     if (outcome->running)
-        terminal_message("%" PRId64 " session%s may still be recording; warpline analyze stores "
-                         "call sites later",
-                         outcome->running, plural(outcome->running));
+        terminal_message("%s may still be recording; warpline analyze stores call sites later",
+                         sessions(outcome->running).text);
     MAP_EACH (char, note, &outcome->notes)
         terminal_message("%s", (const char *)map_key(note));
     char *folder = quote(run->folder_as_given);
@@ -174,10 +197,13 @@ void outcome_report(const struct run *run) {
         bool has_ended = false;
         if (!add_session(*path, &outcome, &has_ended, &error))
             terminal_message("%s", error.message);
-        else if (has_ended && !complete_session(*path, &outcome.binaries, &error))
+        else if (has_ended && !complete_session(*path, &outcome.inputs.binaries, &error))
             terminal_message("call sites were not stored: %s", error.message);
-        free(*path);
     }
+    /* One rank's verdict says little of its job, and a thousand ranks would each print one. */
+    if (outcome.timed && outcome.seen <= MOST_OPERATIONS_FOR_VERDICT &&
+        !(outcome.has_ranks && outcome.sessions == 1))
+        print_verdict(&outcome.inputs, &paths);
     if (outcome.sessions) {
         print_summary(run, &outcome);
     } else if (!paths.count) {
@@ -185,8 +211,10 @@ void outcome_report(const struct run *run) {
         terminal_message("nothing was recorded: %s", obstacle);
         free(obstacle);
     }
+    ARRAY_EACH (path, paths)
+        free(*path);
     ARRAY_FREE(paths);
-    binary_cache_clear(&outcome.binaries);
+    inputs_clear(&outcome.inputs);
     map_clear(&outcome.notes);
     free(outcome.first_failure);
 }

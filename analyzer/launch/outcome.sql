@@ -1,5 +1,6 @@
 -- name: describe_outcome
-SELECT clean_exit, host, pid, operations_seen, operations_timed, operations_dropped FROM session
+SELECT clean_exit, host, pid, operations_seen, operations_timed, operations_dropped, world_size
+FROM session
 
 -- name: first_failed_call
 SELECT n.text, coalesce(r.name, 'error ' || c.result)

@@ -9,7 +9,7 @@
 struct binary {
     Elf *file, *debug_file; /* One may be NULL. */
     struct debug_info *debug_info;
-    ARRAY(const char *) symbols;
+    elf_functions symbols;
     span_list symbol_spans;
 };
 
@@ -45,19 +45,12 @@ static Elf *open_debug_file(Elf *file, const char *path, const char *build_id) {
 
 /* Only an address inside a symbol takes its name: the nearest before it may be another function. */
 static bool read_symbols(struct binary *binary, Elf *elf, unsigned table_type) {
-    GElf_Shdr header;
-    Elf_Scn *table = elf ? elf_file_section(elf, table_type, &header) : NULL;
-    Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
-    GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (!name || !*name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size ||
-            symbol.st_shndx == SHN_UNDEF)
-            continue;
-        ARRAY_PUSH(binary->symbol_spans,
-                   (struct span){symbol.st_value, symbol.st_value + symbol.st_size,
-                                 binary->symbols.count});
-        ARRAY_PUSH(binary->symbols, name);
+    binary->symbols = elf_file_functions(elf, table_type);
+    for (size_t i = 0; i < binary->symbols.count; i++) {
+        const struct elf_function *symbol = &binary->symbols.items[i];
+        if (symbol->size)
+            ARRAY_PUSH(binary->symbol_spans,
+                       (struct span){symbol->address, symbol->address + symbol->size, i});
     }
     spans_sort(&binary->symbol_spans);
     return binary->symbols.count;
@@ -106,5 +99,5 @@ void binary_frames(struct binary *binary, uint64_t address, source_frames *frame
     const char **symbol = &frames->items[frames->count - 1].symbol;
     const struct span *span = binary ? spans_find(&binary->symbol_spans, address) : NULL;
     if (span && (!*symbol || strncmp(*symbol, "_Z", 2) != 0))
-        *symbol = binary->symbols.items[span->item];
+        *symbol = binary->symbols.items[span->item].name;
 }

@@ -54,9 +54,19 @@ bool elf_file_has_build_id(Elf *elf, const char *build_id) {
     return false;
 }
 
-Elf_Scn *elf_file_section(Elf *elf, unsigned type, GElf_Shdr *header) {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
+elf_functions elf_file_functions(Elf *elf, unsigned table_type) {
+    elf_functions functions = {0};
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool is_table = gelf_getshdr(section, &header) && header.sh_type == table_type;
+        Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+                symbol.st_shndx != SHN_UNDEF)
+                ARRAY_PUSH(functions, (struct elf_function){name, symbol.st_value, symbol.st_size});
+        }
+    }
+    return functions;
 }

@@ -1,6 +1,8 @@
 /* Opens ELF files and reads what identifies them. */
 #pragma once
 
+#include "support/array.h"
+
 #include <gelf.h>
 #include <stdbool.h>
 
@@ -11,5 +13,12 @@ Elf *elf_file_open(const char *path);
 /* Whether the file has this build id, given in hexadecimal. */
 bool elf_file_has_build_id(Elf *elf, const char *build_id);
 
-/* The first section of a type, such as SHT_DYNSYM, and its header; or NULL. */
-Elf_Scn *elf_file_section(Elf *elf, unsigned type, GElf_Shdr *header);
+struct elf_function {
+    const char *name; /* Lasts while the file is open. */
+    uint64_t address, size;
+};
+
+typedef ARRAY(struct elf_function) elf_functions;
+
+/* The functions defined in SHT_SYMTAB or SHT_DYNSYM. The caller frees the array. Accepts NULL. */
+elf_functions elf_file_functions(Elf *elf, unsigned table_type);

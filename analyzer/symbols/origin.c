@@ -12,10 +12,11 @@ static const char RUNTIME_FILES[] = "libcudart[.-]*";
 static const char LIBRARY_FILES[] =
     "libcuda.so* libcudart[.-]* libcublas* libcudnn* libcufft* libcurand* libcusolver* "
     "libcusparse* libcutensor* libcudss* libcufile* libcupti* libnccl* libnpp* libnvjpeg* "
-    "libnvrtc* libnvshmem* libnvinfer* libnvidia-* libnvomp* libacc[cdh]* libwarpline.so* "
+    "libnvrtc* libnvshmem* libnvinfer* libnvidia-* libnvomp* libacccuda* libaccdev* libacchost* "
+    "libwarpline.so* "
     "libtorch* libc10* libcaffe2* libtensorflow* libonnxruntime* libxla* __triton_launcher* "
     "libmpi[._-]* libmpich* libopen-pal* libuc[mpst][._-]* libkokkos* "
-    "python python[0-9]* pt_main_thread libpython* _ctypes.* _cffi_backend.* libffi[.-]* "
+    "python python[0-9]* libpython* _ctypes.* _cffi_backend.* libffi[.-]* "
     "julia libjulia* java libjvm.so libjli.so libR.so ruby libruby* node "
     "ld-* libc[.-]* libpthread[.-]* libdl[.-]* libstdc++* libc++* libgcc_s* libgomp[.-]* "
     "libomp[.-]* libiomp* libtbb* lib[at]san.* linux-vdso*";
@@ -90,6 +91,9 @@ bool origin_is_library_code(const struct source_frame *frame) {
 
 char *origin_runtime_call(const char *symbol) {
     const char *name = symbol ? symbol + strspn(symbol, "_") : "";
+    /* A <<<>>> makes these calls first, and one of them may be what starts the driver. */
+    if (matches("cudaP*CallConfiguration cudaGetKernel", name) && name != symbol)
+        return memory_copy_text("cudaLaunchKernel");
     /* What follows an underscore is a version or a default stream, and a dot a compiler's clone. */
     return is_runtime_name(name) ? memory_check(strndup(name, strcspn(name, "_."))) : NULL;
 }
