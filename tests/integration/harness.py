@@ -5,6 +5,7 @@ import os
 import re
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,14 @@ def example(name):
     if not path.exists():
         pytest.skip(f"the example {name} is not built: that needs nvcc")
     return path
+
+
+def real_driver():
+    """The folder of NVIDIA's libcuda.so.1. Skips the test if scripts/test did not get it."""
+    folder = ROOT / ".cache/driver/cuda-compat"
+    if not folder.is_dir():
+        pytest.skip("NVIDIA's driver is not in .cache: run scripts/test with micromamba or conda")
+    return folder
 
 
 def query(session, sql, *parameters):
@@ -100,6 +109,13 @@ class Run:
         (row,) = self.query(sql, *parameters)
         (value,) = row.values()
         return value
+
+    def await_value(self, sql, wanted):
+        """Waits until the live session gives this answer."""
+        deadline_s = time.monotonic() + TIMEOUT_S
+        while not self.sessions or self.value(sql) != wanted:
+            assert time.monotonic() < deadline_s, f"{sql} never gave {wanted}"
+            time.sleep(0.02)
 
     def log(self, *kinds, pid="*"):
         """The simulator's log lines of these kinds, or all, process by process."""
