@@ -30,6 +30,7 @@ include(cmake/embed.cmake)
 
 add_subdirectory(support)
 add_subdirectory(schema)
+add_subdirectory(preload)
 add_subdirectory(analyzer)
 if(WARPLINE_TESTS)
   enable_testing()

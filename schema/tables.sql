@@ -136,7 +136,7 @@ CREATE TABLE open_calls (
 );
 
 -- The stretches of host time in which operations got rows. None means the whole session.
-CREATE TABLE windows (start_ns INTEGER PRIMARY KEY, end_ns INTEGER NOT NULL);
+CREATE TABLE windows (id INTEGER PRIMARY KEY, start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL);
 
 -- A path may have several ids: group by path.
 CREATE TABLE range_paths (

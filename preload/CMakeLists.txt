@@ -1,0 +1,16 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB_RECURSE statements CONFIGURE_DEPENDS *.sql)
+
+add_library(preload SHARED ${sources})
+warpline_embed(preload ${statements})
+set(version_script "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(preload PROPERTIES OUTPUT_NAME warpline C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+                      LINK_DEPENDS "${version_script}")
+target_compile_options(preload PRIVATE -ftls-model=initial-exec)
+target_link_libraries(preload PRIVATE schema)
+target_link_options(preload PRIVATE -static-libgcc "LINKER:--exclude-libs,ALL" "LINKER:-z,nodelete"
+                    "LINKER:-z,now" "LINKER:-z,defs" "LINKER:--version-script=${version_script}")
+
+# glibc tells who asks for RTLD_NEXT by the return address, which a tail call would give away.
+set_source_files_properties(record/loader.c PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)

@@ -1,0 +1,151 @@
+/* The route in through NVTX, which loads us as its injection library at each module's first call.
+ * Every form of a call is reduced to a domain and a UTF-8 name, for ranges.h. */
+#include "preload/record/loader.h"
+#include "preload/record/ranges.h"
+#include "preload/record/recorder.h"
+#include "support/macros.h"
+#include "support/map.h"
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef char name_buffer[RANGE_NAME_SIZE];
+
+/* The handle of a domain or registered string is its text, kept for the life of the process. */
+static struct map texts;
+
+static const char *keep(const char *text) {
+    recorder_lock();
+    void *value = text ? map_put(&texts, text, strlen(text), 0, NULL) : NULL;
+    recorder_unlock();
+    return value ? map_key(value) : NULL;
+}
+
+/* Not `wcstombs`, whose result follows the program's locale. */
+static const char *narrow(const wchar_t *wide, name_buffer buffer) {
+    static const unsigned char LEADS[] = {0, 0xC0, 0xE0, 0xF0};
+    char *end = buffer;
+    for (; wide && *wide && end < buffer + RANGE_NAME_SIZE - sizeof LEADS; wide++) {
+        uint32_t c = (uint32_t)*wide > 0x10FFFF ? 0xFFFD : (uint32_t)*wide;
+        int following = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+        *end++ = (char)(LEADS[following] | c >> (6 * following));
+        while (following--)
+            *end++ = (char)(0x80 | (c >> (6 * following) & 0x3F));
+    }
+    *end = '\0';
+    return buffer;
+}
+
+static const char *message_of(const nvtxEventAttributes_t *attributes, name_buffer buffer) {
+    if (!attributes ||
+        attributes->size < offsetof(nvtxEventAttributes_t, message) + sizeof attributes->message)
+        return NULL;
+    switch (attributes->messageType) {
+    case NVTX_MESSAGE_TYPE_ASCII:
+        return attributes->message.ascii;
+    case NVTX_MESSAGE_TYPE_UNICODE:
+        return narrow(attributes->message.unicode, buffer);
+    case NVTX_MESSAGE_TYPE_REGISTERED:
+        return (const char *)attributes->message.registered;
+    default:
+        return NULL;
+    }
+}
+
+#define DEFINE_FORMS(type, verb)                                                                   \
+    static type verb##_in_domain(const char *domain, const nvtxEventAttributes_t *attributes) {    \
+        name_buffer buffer;                                                                        \
+        return ranges_##verb(domain, message_of(attributes, buffer));                              \
+    }                                                                                              \
+    static type verb##_ex(const nvtxEventAttributes_t *attributes) {                               \
+        return verb##_in_domain(NULL, attributes);                                                 \
+    }                                                                                              \
+    static type verb##_a(const char *name) {                                                       \
+        return ranges_##verb(NULL, name);                                                          \
+    }                                                                                              \
+    static type verb##_w(const wchar_t *name) {                                                    \
+        name_buffer buffer;                                                                        \
+        return ranges_##verb(NULL, narrow(name, buffer));                                          \
+    }
+
+DEFINE_FORMS(void, mark)
+DEFINE_FORMS(int, push)
+DEFINE_FORMS(nvtxRangeId_t, start)
+
+static int pop(void) {
+    return ranges_pop(NULL);
+}
+
+static void end_in_domain(const char *domain, nvtxRangeId_t id) {
+    (void)domain;
+    ranges_end(id);
+}
+
+static const char *keep_wide(const wchar_t *text) {
+    name_buffer buffer;
+    return keep(narrow(text, buffer));
+}
+
+static const char *register_a(const char *domain, const char *text) {
+    (void)domain;
+    return keep(text);
+}
+
+static const char *register_w(const char *domain, const wchar_t *text) {
+    (void)domain;
+    return keep_wide(text);
+}
+
+static const struct callback {
+    NvtxCallbackModule module;
+    unsigned id;
+    void *function;
+} CALLBACKS[] = {
+#define CORE(id, function)                                                                         \
+    { NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (void *)(function) }
+#define DOMAIN(id, function)                                                                       \
+    { NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_Domain##id, (void *)(function) }
+    CORE(MarkEx, mark_ex),
+    CORE(MarkA, mark_a),
+    CORE(MarkW, mark_w),
+    CORE(RangeStartEx, start_ex),
+    CORE(RangeStartA, start_a),
+    CORE(RangeStartW, start_w),
+    CORE(RangeEnd, ranges_end),
+    CORE(RangePushEx, push_ex),
+    CORE(RangePushA, push_a),
+    CORE(RangePushW, push_w),
+    CORE(RangePop, pop),
+    DOMAIN(MarkEx, mark_in_domain),
+    DOMAIN(RangeStartEx, start_in_domain),
+    DOMAIN(RangeEnd, end_in_domain),
+    DOMAIN(RangePushEx, push_in_domain),
+    DOMAIN(RangePop, ranges_pop),
+    DOMAIN(RegisterStringA, register_a),
+    DOMAIN(RegisterStringW, register_w),
+    DOMAIN(CreateA, keep),
+    DOMAIN(CreateW, keep_wide),
+};
+
+EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table) {
+    const NvtxExportTableCallbacks *exports = get_export_table(NVTX_ETID_CALLBACKS);
+    for (size_t i = 0; exports && i < COUNT_OF(CALLBACKS); i++) {
+        NvtxFunctionTable table = NULL;
+        unsigned size = 0;
+        if (exports->GetModuleFunctionTable(CALLBACKS[i].module, &table, &size) &&
+            CALLBACKS[i].id < size && table[CALLBACKS[i].id])
+            *table[CALLBACKS[i].id] = (NvtxFunctionPointer)CALLBACKS[i].function;
+    }
+    return exports != NULL;
+}
+
+/* So that plain LD_PRELOAD gets ranges too, unless another tool has asked for them. */
+__attribute__((constructor)) static void offer_to_nvtx(void) {
+    char *path = realpath(loader_own_path(), NULL);
+    if (path)
+        loader_default_variable("NVTX_INJECTION64_PATH", path);
+    free(path);
+}

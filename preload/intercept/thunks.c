@@ -1,0 +1,56 @@
+#include "preload/intercept/thunks.h"
+
+#include "preload/intercept/wrappers.h"
+#include "preload/record/loader.h"
+#include "preload/record/notes.h"
+
+#include <stdatomic.h>
+
+/* Shared with the assembly. */
+extern const char THUNKS[] __attribute__((visibility("hidden")));
+_Thread_local uint32_t thunk_taken;
+#define WRAPPER_OF(name, suffix, since, form, role, wrapper) (void *)wrap_##wrapper,
+void *const THUNK_WRAPPERS[ENTRY_POINT_COUNT] = {EACH_ENTRY_POINT(WRAPPER_OF)};
+
+static void *_Atomic targets[ENTRY_POINT_COUNT * THUNK_SLOTS];
+
+static CUresult absent(void) {
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+/* What a linked call would have reached. A plugin's driver may be outside the global scope. */
+static void *behind_export(const struct entry_point *entry) {
+    loader_driver_symbol("cuInit"); /* Keeps the driver loaded for as long as we point into it. */
+    void *target = loader_next_symbol(entry->symbol);
+    return target ? target : loader_driver_symbol(entry->symbol);
+}
+
+struct route thunks_route(void) {
+    uint32_t thunk = thunk_taken;
+    const struct entry_point *entry = &ENTRY_POINTS[thunk / THUNK_SLOTS];
+    void *target = atomic_load_explicit(&targets[thunk], memory_order_acquire);
+    if (!target) {
+        target = behind_export(entry);
+        if (!target)
+            return (struct route){NULL, (void *)absent};
+        atomic_store(&targets[thunk], target);
+    }
+    return (struct route){entry, target};
+}
+
+bool thunks_contain(const void *address) {
+    return (uintptr_t)address - (uintptr_t)THUNKS < COUNT_OF(targets) * THUNK_SIZE;
+}
+
+void *thunks_wrap(const struct entry_point *entry, void *target) {
+    if (thunks_contain(target))
+        return target;
+    size_t first = (size_t)(entry - ENTRY_POINTS) * THUNK_SLOTS;
+    for (size_t thunk = first + 1; thunk < first + THUNK_SLOTS; thunk++) {
+        void *held = NULL;
+        if (atomic_compare_exchange_strong(&targets[thunk], &held, target) || held == target)
+            return (void *)(THUNKS + thunk * THUNK_SIZE);
+    }
+    notes_coverage_gap(entry->symbol);
+    return target;
+}

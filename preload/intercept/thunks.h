@@ -1,0 +1,27 @@
+/* The addresses that programs are given in place of the driver's: THUNK_SLOTS for each entry point.
+ *
+ * One entry point can have several targets in a process: the driver's, another interposer's, that
+ * of a library behind a forwarding driver. Each gets a slot, so that each caller reaches the one it
+ * asked for. Slot 0 is the exported symbol. A thunk leaves its number in `thunk_taken` and jumps to
+ * the wrapper, with every argument untouched. */
+#pragma once
+
+#include "schema/entry_points.h"
+
+#define THUNK_SLOTS 8
+#define THUNK_SIZE 16
+
+#ifndef __ASSEMBLER__
+
+#include "preload/record/call.h"
+
+/* The entry point and target of the thunk just taken. A wrapper calls this before anything else. */
+struct route thunks_route(void);
+
+/* What to hand out for `target`. That is `target` itself if it is ours already, or if the slots
+ * have run out. */
+void *thunks_wrap(const struct entry_point *entry, void *target);
+
+bool thunks_contain(const void *address);
+
+#endif

@@ -1,0 +1,75 @@
+/* Wrappers for capture, and for the calls that decide which kernels a graph holds. */
+#include "preload/intercept/wrappers.h"
+#include "preload/record/graphs.h"
+#include "preload/record/lanes.h"
+
+static void set_node(CUgraphExec graph, CUgraphNode node, const CUgraphNodeParams *parameters) {
+    const CUDA_KERNEL_NODE_PARAMS_v3 *kernel = &parameters->kernel;
+    if (parameters->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        graphs_set_kernel(graph, node, NODE_FUNCTION(kernel), &(struct shape)SHAPE_OF(kernel));
+    else if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        graphs_update(graph, node, parameters->graph.graph);
+}
+
+/* The graph may also be uploaded, on a stream. */
+static void instantiated(CUgraphExec graph, CUgraph source) {
+    lanes_break_all();
+    graphs_instantiate(graph, source);
+}
+
+// clang-format off
+WRAP_CALL(capture, (CUstream stream), (stream), lanes_expect_captures(), )
+
+WRAP_CALL(capture_v2, (CUstream stream, CUstreamCaptureMode mode), (stream, mode),
+    lanes_expect_captures(), )
+
+WRAP_CALL(capture_to_graph,
+    (CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges,
+     size_t count, CUstreamCaptureMode mode),
+    (stream, graph, after, edges, count, mode), lanes_expect_captures(), )
+
+WRAP_CALL(capture_to_graphics, (CUstream stream, struct CUstreamCigCaptureParams_st *parameters),
+    (stream, parameters), lanes_expect_captures(), )
+
+WRAP_CALL(capture_end, (CUstream stream, CUgraph *out), (stream, out), , )
+
+WRAP_CALL(instantiate_with_log,
+    (CUgraphExec *out, CUgraph source, CUgraphNode *failed, char *log, size_t log_size),
+    (out, source, failed, log, log_size), , graphs_instantiate(*out, source))
+
+WRAP_CALL(instantiate_with_flags, (CUgraphExec *out, CUgraph source, unsigned long long flags),
+    (out, source, flags), , graphs_instantiate(*out, source))
+
+WRAP_CALL(instantiate_with_parameters,
+    (CUgraphExec *out, CUgraph source, CUDA_GRAPH_INSTANTIATE_PARAMS *parameters),
+    (out, source, parameters), , instantiated(*out, source))
+
+WRAP_CALL(graph_update,
+    (CUgraphExec graph, CUgraph source, CUgraphNode *failed, CUgraphExecUpdateResult *outcome),
+    (graph, source, failed, outcome), , graphs_update(graph, NULL, source))
+
+WRAP_CALL(graph_update_v2,
+    (CUgraphExec graph, CUgraph source, CUgraphExecUpdateResultInfo *outcome),
+    (graph, source, outcome), , graphs_update(graph, NULL, source))
+
+WRAP_CALL(graph_set_kernel,
+    (CUgraphExec graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel),
+    (graph, node, kernel), ,
+    graphs_set_kernel(graph, node, kernel->func, &(struct shape)SHAPE_OF(kernel)))
+
+WRAP_CALL(graph_set_kernel_v2,
+    (CUgraphExec graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel),
+    (graph, node, kernel), ,
+    graphs_set_kernel(graph, node, NODE_FUNCTION(kernel), &(struct shape)SHAPE_OF(kernel)))
+
+WRAP_CALL(graph_set_child, (CUgraphExec graph, CUgraphNode node, CUgraph child),
+    (graph, node, child), , graphs_update(graph, node, child))
+
+WRAP_CALL(graph_set_node, (CUgraphExec graph, CUgraphNode node, CUgraphNodeParams *parameters),
+    (graph, node, parameters), , set_node(graph, node, parameters))
+
+WRAP_CALL(graph_enable_node, (CUgraphExec graph, CUgraphNode node, unsigned enabled),
+    (graph, node, enabled), , graphs_enable(graph, node, enabled))
+
+WRAP_CALL(graph_destroy, (CUgraphExec graph), (graph), graphs_destroy(graph), )
+// clang-format on

@@ -1,0 +1,66 @@
+/* Wrappers for kernel and graph launches. */
+#include "preload/intercept/wrappers.h"
+#include "preload/record/graphs.h"
+#include "preload/record/lanes.h"
+#include "preload/record/launch.h"
+#include "preload/record/notes.h"
+
+#define SHAPE_PARAMETERS                                                                           \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
+        unsigned block_z, unsigned shared_bytes
+#define SHAPE_ARGUMENTS grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes
+#define SHAPE (&(struct shape){{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes})
+
+static void prepare_ex(struct operation *operation, const CUlaunchConfig *config,
+                       CUfunction function) {
+    struct shape shape = {0};
+    if (config)
+        shape = (struct shape)SHAPE_OF(config);
+    launch_prepare(operation, function, &shape);
+}
+
+static void describe_ex(struct operation *operation, const CUlaunchConfig *config,
+                        void **parameters, void **extra) {
+    for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].value.programmaticStreamSerializationAllowed)
+            operation->flags |= OPERATION_PROGRAMMATIC;
+    launch_describe(operation, parameters, extra);
+}
+
+/* These take their block shape from earlier calls, or span devices. */
+static void pass_unrecorded(const struct call *call) {
+    notes_coverage_gap(call->route.entry->symbol);
+    lanes_break_all();
+}
+
+// clang-format off
+WRAP_OPERATION(launch,
+    (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters, void **extra),
+    (function, SHAPE_ARGUMENTS, stream, parameters, extra), stream,
+    launch_prepare(&operation, function, SHAPE), launch_describe(&operation, parameters, extra))
+
+WRAP_OPERATION(launch_cooperative,
+    (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters),
+    (function, SHAPE_ARGUMENTS, stream, parameters), stream,
+    launch_prepare(&operation, function, SHAPE), launch_describe(&operation, parameters, NULL))
+
+WRAP_OPERATION(launch_ex,
+    (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),
+    (config, function, parameters, extra), config ? config->hStream : NULL,
+    prepare_ex(&operation, config, function), describe_ex(&operation, config, parameters, extra))
+
+WRAP_OPERATION(launch_graph, (CUgraphExec graph, CUstream stream), (graph, stream), stream,
+    graphs_prepare_launch(&operation, graph), )
+
+WRAP_CALL(launch_obsolete, (CUfunction function), (function), , pass_unrecorded(&call))
+
+WRAP_CALL(launch_grid, (CUfunction function, int width, int height), (function, width, height), ,
+    pass_unrecorded(&call))
+
+WRAP_CALL(launch_grid_async, (CUfunction function, int width, int height, CUstream stream),
+    (function, width, height, stream), , pass_unrecorded(&call))
+
+WRAP_CALL(launch_multi_device, (CUDA_LAUNCH_PARAMS *launches, unsigned count, unsigned flags),
+    (launches, count, flags), , pass_unrecorded(&call))
+// clang-format on

@@ -1,0 +1,60 @@
+/* Wrappers for the calls that load code and hand out kernels. */
+#include "preload/intercept/wrappers.h"
+#include "preload/record/images.h"
+#include "preload/record/kernels.h"
+
+static void learn_listed(CUkernel *listed, unsigned count, CUlibrary library) {
+    unsigned held = 0;
+    driver->library_get_kernel_count(&held, library);
+    for (unsigned i = 0; i < MIN(count, held); i++)
+        kernels_learn_kernel(listed[i], library, NULL);
+}
+
+// clang-format off
+#define LIBRARY_PARAMETERS CUjit_option *jit_options, void **jit_values, unsigned jit_count,       \
+    CUlibraryOption *options, void **values, unsigned count
+#define LIBRARY_ARGUMENTS jit_options, jit_values, jit_count, options, values, count
+
+WRAP_CALL(module_load, (CUmodule *out, const void *code), (out, code), ,
+    kernels_load(*out, driver_current_context(), images_from_memory(code)))
+
+WRAP_CALL(module_load_ex,
+    (CUmodule *out, const void *code, unsigned count, CUjit_option *options, void **values),
+    (out, code, count, options, values), ,
+    kernels_load(*out, driver_current_context(), images_from_memory(code)))
+
+WRAP_CALL(module_load_file, (CUmodule *out, const char *path), (out, path), ,
+    kernels_load(*out, driver_current_context(), images_from_file(path)))
+
+WRAP_CALL(library_load, (CUlibrary *out, const void *code, LIBRARY_PARAMETERS),
+    (out, code, LIBRARY_ARGUMENTS), , kernels_load(*out, NULL, images_from_memory(code)))
+
+WRAP_CALL(library_load_file, (CUlibrary *out, const char *path, LIBRARY_PARAMETERS),
+    (out, path, LIBRARY_ARGUMENTS), , kernels_load(*out, NULL, images_from_file(path)))
+
+/* Forgetting comes first, because another thread may be given the same handles at once. */
+WRAP_CALL(module_unload, (CUmodule module), (module), kernels_unload(module), )
+WRAP_CALL(library_unload, (CUlibrary library), (library), kernels_unload(library), )
+
+WRAP_CALL(module_get_function, (CUfunction *out, CUmodule module, const char *symbol),
+    (out, module, symbol), , kernels_learn_function(*out, module, symbol))
+
+WRAP_CALL(library_get_kernel, (CUkernel *out, CUlibrary library, const char *symbol),
+    (out, library, symbol), , kernels_learn_kernel(*out, library, symbol))
+
+WRAP_CALL(library_list_kernels, (CUkernel *out, unsigned count, CUlibrary library),
+    (out, count, library), , learn_listed(out, count, library))
+
+WRAP_CALL(library_get_module, (CUmodule *out, CUlibrary library), (out, library), ,
+    kernels_learn_module(*out, library))
+
+WRAP_CALL(kernel_get_function, (CUfunction *out, CUkernel kernel), (out, kernel), ,
+    kernels_learn_instance(*out, kernel))
+
+WRAP_CALL(function_set_attribute, (CUfunction function, CUfunction_attribute attribute, int value),
+    (function, attribute, value), , )
+
+WRAP_CALL(kernel_set_attribute,
+    (CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device),
+    (attribute, value, kernel, device), , )
+// clang-format on

@@ -1,0 +1,88 @@
+/* Wrappers for waits, and for the other work that a stream can hold. That work is not timed, but
+ * the operations on either side of it must not share an event, or it would be charged to one. */
+#include "preload/intercept/wrappers.h"
+#include "preload/record/lanes.h"
+
+#define WRAP_STREAM_WORK(wrapper, parameters, arguments)                                           \
+    WRAP_CALL(wrapper, parameters, arguments, lanes_break(&call, stream), )
+
+// clang-format off
+WRAP_CALL(stream_call, (CUstream stream), (stream), , )
+WRAP_CALL(event_call, (CUevent event), (event), , )
+WRAP_CALL(stream_destroy, (CUstream stream), (stream), streams_forget(stream), )
+
+WRAP_CALL(context_wait_event, (CUcontext context, CUevent event), (context, event), ,
+    lanes_break_all())
+
+WRAP_CALL(green_wait_event, (CUgreenCtx context, CUevent event), (context, event), ,
+    lanes_break_all())
+
+WRAP_STREAM_WORK(stream_wait_event, (CUstream stream, CUevent event, unsigned flags),
+    (stream, event, flags))
+
+WRAP_STREAM_WORK(event_record, (CUevent event, CUstream stream), (event, stream))
+
+WRAP_STREAM_WORK(event_record_with_flags, (CUevent event, CUstream stream, unsigned flags),
+    (event, stream, flags))
+
+WRAP_STREAM_WORK(host_function, (CUstream stream, CUhostFn function, void *data),
+    (stream, function, data))
+
+WRAP_STREAM_WORK(host_function_v2, (CUstream stream, CUhostFn function, void *data, unsigned mode),
+    (stream, function, data, mode))
+
+WRAP_STREAM_WORK(callback, (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
+    (stream, function, data, flags))
+
+WRAP_STREAM_WORK(attach_memory, (CUstream stream, CUdeviceptr address, size_t size, unsigned flags),
+    (stream, address, size, flags))
+
+WRAP_STREAM_WORK(value_32, (CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags),
+    (stream, address, value, flags))
+
+WRAP_STREAM_WORK(value_64, (CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags),
+    (stream, address, value, flags))
+
+WRAP_STREAM_WORK(value_batch,
+    (CUstream stream, unsigned count, CUstreamBatchMemOpParams *list, unsigned flags),
+    (stream, count, list, flags))
+
+WRAP_STREAM_WORK(prefetch, (CUdeviceptr address, size_t size, CUdevice device, CUstream stream),
+    (address, size, device, stream))
+
+WRAP_STREAM_WORK(prefetch_v2,
+    (CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream),
+    (address, size, location, flags, stream))
+
+WRAP_STREAM_WORK(prefetch_batch,
+    (CUdeviceptr *addresses, size_t *sizes, size_t count, CUmemLocation *locations, size_t *indices,
+     size_t location_count, unsigned long long flags, CUstream stream),
+    (addresses, sizes, count, locations, indices, location_count, flags, stream))
+
+WRAP_STREAM_WORK(discard_batch,
+    (CUdeviceptr *addresses, size_t *sizes, size_t count, unsigned long long flags,
+     CUstream stream),
+    (addresses, sizes, count, flags, stream))
+
+WRAP_STREAM_WORK(decompress_batch,
+    (CUmemDecompressParams *list, size_t count, unsigned flags, size_t *failed, CUstream stream),
+    (list, count, flags, failed, stream))
+
+WRAP_STREAM_WORK(map_array, (CUarrayMapInfo *list, unsigned count, CUstream stream),
+    (list, count, stream))
+
+WRAP_STREAM_WORK(signal_semaphores,
+    (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *list,
+     unsigned count, CUstream stream),
+    (semaphores, list, count, stream))
+
+WRAP_STREAM_WORK(wait_semaphores,
+    (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *list,
+     unsigned count, CUstream stream),
+    (semaphores, list, count, stream))
+
+WRAP_STREAM_WORK(map_graphics, (unsigned count, CUgraphicsResource *resources, CUstream stream),
+    (count, resources, stream))
+
+WRAP_STREAM_WORK(graph_upload, (CUgraphExec graph, CUstream stream), (graph, stream))
+// clang-format on

@@ -1,0 +1,169 @@
+#include "preload/record/arguments.h"
+
+#include "preload/record/kernels.h"
+#include "preload/record/messages.h"
+#include "preload/record/recorder.h"
+#include "preload/record/tallies.h"
+#include "preload/record/threads.h"
+#include "support/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_ARGUMENT_BYTES = 32768, /* The driver's limit. */
+    MOST_SAMPLES = 32,
+    MOST_CHANGES = 8,
+    MOST_TOTAL_BYTES = 4 << 20,
+    SHARE_OF_MAX_SIZE = 16,
+    POINTER_ALIGNMENT = 256, /* All of an address that bears on coalescing. */
+    REGIONS = 1 << 16,
+};
+
+struct argument_samples {
+    int count;
+    uint32_t ids[MOST_SAMPLES];
+    uint64_t hashes[MOST_SAMPLES];
+    size_t word_count;
+    struct word {
+        uint32_t last, changes;
+    } words[];
+};
+
+struct sample {
+    uint32_t id, size;
+    struct work work;
+    unsigned char bytes[];
+};
+
+static atomic_bool holds_memory[REGIONS]; /* For each 4 GiB of the address space. */
+static _Atomic int64_t total_bytes;
+static _Atomic uint32_t last_id;
+
+void arguments_note_allocation(uint64_t address, uint64_t size) {
+    for (uint64_t region = address >> 32; region <= (address + size) >> 32 && region < REGIONS;
+         region++)
+        holds_memory[region] = region != 0;
+}
+
+static bool is_pointer(uint64_t value) {
+    return value >> 32 < REGIONS &&
+           atomic_load_explicit(&holds_memory[value >> 32], memory_order_relaxed);
+}
+
+/* The buffer that came in `extra`, if it is as long as the parameters need. */
+static const unsigned char *packed_buffer(void **extra, size_t size) {
+    const unsigned char *buffer = NULL;
+    size_t given = 0;
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
+            given = *(const size_t *)extra[1];
+    }
+    return given >= size ? buffer : NULL;
+}
+
+static bool gather(const struct kernel *kernel, void **parameters, void **extra, size_t size,
+                   unsigned char *out) {
+    const unsigned char *packed = parameters ? NULL : packed_buffer(extra, size);
+    memset(out, 0, roundup(size, sizeof(uint32_t)));
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        struct parameter parameter = kernel->parameters[i];
+        const void *from = parameters ? parameters[i] : packed ? packed + parameter.offset : NULL;
+        if (!from || (size_t)parameter.offset + parameter.size > size)
+            return false;
+        memcpy(out + parameter.offset, from, parameter.size);
+    }
+    return true;
+}
+
+static void blur_pointers(const struct kernel *kernel, unsigned char *bytes) {
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        struct parameter parameter = kernel->parameters[i];
+        uint64_t value = 0;
+        for (size_t at = roundup(parameter.offset, sizeof value);
+             at + sizeof value <= parameter.offset + parameter.size; at += sizeof value) {
+            memcpy(&value, bytes + at, sizeof value);
+            if (is_pointer(value))
+                memcpy(bytes + at, &(uint64_t){UINT64_MAX << 32 | value % POINTER_ALIGNMENT},
+                       sizeof value);
+        }
+    }
+}
+
+static bool take_room(size_t size) {
+    int64_t max_size_bytes = recorder_settings()->max_size_bytes;
+    if (total_bytes >= (max_size_bytes ? MIN(max_size_bytes / SHARE_OF_MAX_SIZE, MOST_TOTAL_BYTES)
+                                       : MOST_TOTAL_BYTES))
+        return false;
+    total_bytes += (int64_t)size;
+    return true;
+}
+
+static bool is_novel(const struct argument_samples *samples, const uint32_t *words) {
+    for (size_t i = 0; i < samples->word_count; i++)
+        if (words[i] != samples->words[i].last && samples->words[i].changes < MOST_CHANGES)
+            return true;
+    return samples->count == 0;
+}
+
+static void remember(struct argument_samples *samples, const uint32_t *words, uint64_t hash,
+                     uint32_t id) {
+    for (size_t i = 0; i < samples->word_count; i++) {
+        samples->words[i].changes += samples->count && words[i] != samples->words[i].last;
+        samples->words[i].last = words[i];
+    }
+    samples->hashes[samples->count] = hash;
+    samples->ids[samples->count++] = id;
+}
+
+static void store(const void *body, struct session *session) {
+    const struct sample *sample = body;
+    session_insert(session, "arguments",
+                   VALUES(value_id(sample->id),
+                          value_id(work_store_activity(&sample->work, session)),
+                          value_blob(sample->bytes, sample->size)));
+}
+
+static struct argument_samples *samples_of(struct tally *tally, size_t word_count) {
+    size_t size = sizeof *tally->arguments + word_count * sizeof(struct word);
+    if (!tally->arguments && take_room(size) && (tally->arguments = calloc(1, size)))
+        tally->arguments->word_count = word_count;
+    return tally->arguments;
+}
+
+uint32_t arguments_sample(struct thread *thread, struct tally *tally, void **parameters,
+                          void **extra) {
+    const struct kernel *kernel = tally->work.kernel;
+    if (kernel->parameter_count < 0 || !tally->work.shape.grid[0])
+        return 0;
+    struct parameter last = kernel->parameter_count
+                                ? kernel->parameters[kernel->parameter_count - 1]
+                                : (struct parameter){0};
+    size_t size = (size_t)last.offset + last.size;
+    if (!thread->argument_words)
+        thread->argument_words = malloc(MOST_ARGUMENT_BYTES);
+    uint32_t *words = thread->argument_words;
+    struct argument_samples *samples = samples_of(tally, howmany(size, sizeof *words));
+    if (!words || !samples || size > MOST_ARGUMENT_BYTES ||
+        !gather(kernel, parameters, extra, size, (unsigned char *)words))
+        return 0;
+    blur_pointers(kernel, (unsigned char *)words);
+    uint64_t hash = hash_bytes(0, words, size);
+    for (int i = 0; i < samples->count; i++)
+        if (samples->hashes[i] == hash)
+            return samples->ids[i];
+    struct sample *sample = NULL;
+    if (samples->count < MOST_SAMPLES && is_novel(samples, words) &&
+        take_room(size + sizeof *sample))
+        sample = messages_new(store, sizeof *sample + roundup(size, sizeof *words));
+    if (!sample)
+        return 0;
+    uint32_t id = ++last_id;
+    *sample = (struct sample){.id = id, .size = (uint32_t)size, .work = tally->work};
+    gather(kernel, parameters, extra, size, sample->bytes);
+    remember(samples, words, hash, id);
+    messages_post(sample);
+    return id;
+}

@@ -1,0 +1,12 @@
+/* Keeps the writer's files out of the program's reach, and the program's out of the writer's.
+ *
+ * A program may close every descriptor and open its own files under the same numbers. So the writer
+ * thread has a descriptor table to itself, which children do not inherit either. Where the system
+ * refuses that, its descriptors have numbers that a program is unlikely to reach. */
+#pragma once
+
+/* On the writer, before it opens anything. */
+void descriptors_isolate(void);
+
+/* As `open`, with a high number, closed on exec. */
+int descriptors_open(const char *path, int flags, int mode);

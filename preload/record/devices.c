@@ -1,0 +1,77 @@
+#include "preload/record/devices.h"
+
+#include "preload/record/driver.h"
+#include "preload/record/gpu_samples.h"
+#include "preload/record/messages.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+struct device {
+    int ordinal;
+    char name[256], uuid[GPU_UUID_SIZE];
+    struct device_limits limits;
+};
+
+static atomic_bool described[DEVICE_LIMIT];
+
+static int64_t attribute(int device, CUdevice_attribute which) {
+    int value = 0;
+    return driver->device_get_attribute(&value, which, device) == CUDA_SUCCESS ? value : UNKNOWN;
+}
+
+static struct device_limits read_limits(int device) {
+#define READ(name) attribute(device, CU_DEVICE_ATTRIBUTE_##name)
+    int64_t memory_khz = READ(MEMORY_CLOCK_RATE), bus_bits = READ(GLOBAL_MEMORY_BUS_WIDTH);
+    size_t memory_bytes = 0;
+    return (struct device_limits){
+        .compute_major = READ(COMPUTE_CAPABILITY_MAJOR),
+        .compute_minor = READ(COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = READ(MULTIPROCESSOR_COUNT),
+        .warp_size = READ(WARP_SIZE),
+        .max_threads_per_block = READ(MAX_THREADS_PER_BLOCK),
+        .max_threads_per_multiprocessor = READ(MAX_THREADS_PER_MULTIPROCESSOR),
+        .registers_per_block = READ(MAX_REGISTERS_PER_BLOCK),
+        .registers_per_multiprocessor = READ(MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .shared_bytes_per_block = READ(MAX_SHARED_MEMORY_PER_BLOCK),
+        .shared_bytes_per_block_optin = READ(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .shared_bytes_per_multiprocessor = READ(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .reserved_shared_bytes_per_block = READ(RESERVED_SHARED_MEMORY_PER_BLOCK),
+        .memory_bytes = driver->device_total_memory(&memory_bytes, device) == CUDA_SUCCESS
+                            ? (int64_t)memory_bytes
+                            : UNKNOWN,
+        .l2_bytes = READ(L2_CACHE_SIZE),
+        .clock_khz = READ(CLOCK_RATE),
+        /* Two transfers in each cycle. */
+        .memory_bytes_per_second =
+            memory_khz > 0 && bus_bits > 0 ? 2 * memory_khz * 1000 * bus_bits / 8 : UNKNOWN,
+    };
+}
+
+/* In the form that NVML and nvidia-smi use. */
+static void read_uuid(int device, char *text) {
+    CUuuid uuid;
+    if (driver->device_get_uuid(&uuid, device) != CUDA_SUCCESS)
+        return;
+    text += sprintf(text, "GPU");
+    for (int i = 0; i < (int)sizeof uuid.bytes; i++)
+        text += sprintf(text, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
+                        (unsigned char)uuid.bytes[i]);
+}
+
+static void store(const void *body, struct session *session) {
+    const struct device *device = body;
+    store_device(session, device->ordinal, *device->name ? device->name : NULL,
+                 *device->uuid ? device->uuid : NULL, &device->limits);
+}
+
+/* Racing threads each post it, so that none can post an operation ahead of its device. */
+void devices_describe(int device) {
+    if (device < 0 || device >= DEVICE_LIMIT || described[device])
+        return;
+    struct device body = {.ordinal = device, .limits = read_limits(device)};
+    driver->device_get_name(body.name, sizeof body.name - 1, device);
+    read_uuid(device, body.uuid);
+    if (messages_send(store, &body, sizeof body) && !atomic_exchange(&described[device], true))
+        gpu_samples_watch(device, body.uuid);
+}

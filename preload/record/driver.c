@@ -1,0 +1,56 @@
+#include "preload/record/driver.h"
+
+#include "preload/record/loader.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+const struct driver *_Atomic driver;
+
+static CUresult unsupported(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static void *find(const char *symbol) {
+    void *found = loader_driver_symbol(symbol);
+    return found ? found : (void *)unsupported;
+}
+
+/* Racing threads each fill a table, since one that waited might hold the loader's lock. */
+bool driver_load(void) {
+    if (driver)
+        return true;
+    struct driver *table = loader_driver_symbol("cuInit") ? malloc(sizeof *table) : NULL;
+    if (!table)
+        return false;
+#define FIND(field, name, suffix, version) table->field = find("cu" #name #suffix);
+    EACH_DRIVER_CALL(FIND)
+    const struct driver *none = NULL;
+    if (!atomic_compare_exchange_strong(&driver, &none, table))
+        free(table);
+    return true;
+}
+
+CUcontext driver_current_context(void) {
+    CUcontext context = NULL;
+    return driver->context_get_current(&context) == CUDA_SUCCESS ? context : NULL;
+}
+
+CUstreamCaptureMode driver_relax(void) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver->exchange_capture_mode(&mode);
+    return mode;
+}
+
+void driver_restore(CUstreamCaptureMode mode) {
+    driver->exchange_capture_mode(&mode);
+}
+
+bool driver_push(CUcontext context) {
+    return driver_current_context() != context && driver->context_push(context) == CUDA_SUCCESS;
+}
+
+void driver_pop(void) {
+    CUcontext popped = NULL;
+    driver->context_pop(&popped);
+}

@@ -1,0 +1,169 @@
+#include "preload/record/identity.h"
+
+#include "preload/record/clock.h"
+#include "preload/record/descriptors.h"
+#include "preload/record/driver.h"
+#include "preload/record/record.sql.h"
+#include "preload/record/recorder.h"
+#include "schema/store.h"
+#include "support/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { COMMAND_SIZE = 16384, NAME_PART_SIZE = 64 };
+
+/* Rank and size, the innermost launcher first: torchrun is often started by the others. */
+#define RANK_VARIABLES                                                                             \
+    "RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMI_SIZE",  \
+        "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "SLURM_PROCID", "SLURM_NTASKS"
+
+/* All that is stored of the environment, which may hold secrets. */
+static const char *const VARIABLES[] = {RANK_VARIABLES,           "LOCAL_RANK",
+                                        "SLURM_JOB_ID",           "SLURM_STEP_ID",
+                                        "TORCHELASTIC_RUN_ID",    "CUDA_VISIBLE_DEVICES",
+                                        "CUDA_DEVICE_ORDER",      "CUDA_DEVICE_MAX_CONNECTIONS",
+                                        "CUDA_LAUNCH_BLOCKING",   "CUDA_MODULE_LOADING",
+                                        "PYTORCH_CUDA_ALLOC_CONF"};
+
+#define OPTION_OF(field, option, ...) option,
+#define VARIABLE_OF(field, option, variable, ...) variable,
+static const char *const SETTING_OPTIONS[] = {EACH_SETTING(OPTION_OF)};
+static const char *const SETTING_VARIABLES[] = {EACH_SETTING(VARIABLE_OF)};
+
+static int64_t birth_ns;
+static char birth_folder[PATH_MAX];
+static char *values[COUNT_OF(VARIABLES)], *setting_values[COUNT_OF(SETTING_VARIABLES)], *run_mark;
+static int driver_version;
+
+void identity_note_birth(void) {
+    birth_ns = clock_now_ns();
+    if (!*birth_folder && !getcwd(birth_folder, sizeof birth_folder))
+        memcpy(birth_folder, ".", sizeof ".");
+}
+
+int64_t identity_birth_ns(void) {
+    return birth_ns;
+}
+
+static char *copy_variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? strdup(value) : NULL;
+}
+
+void identity_gather(void) {
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        values[i] = copy_variable(VARIABLES[i]);
+    for (size_t i = 0; i < COUNT_OF(SETTING_VARIABLES); i++)
+        setting_values[i] = copy_variable(SETTING_VARIABLES[i]);
+    run_mark = copy_variable(SETTINGS_RUN_VARIABLE);
+    driver->get_version(&driver_version);
+}
+
+static int64_t whole_number(const char *text) {
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return number >= 0 && number <= INT_MAX && !*end ? number : UNKNOWN;
+}
+
+/* The index of the rank's variable, which the size's follows; or -1. */
+static int find_rank(void) {
+    static const char *const PAIRS[] = {RANK_VARIABLES};
+    for (size_t i = 0; i < COUNT_OF(PAIRS); i += 2)
+        if (whole_number(values[i]) != UNKNOWN)
+            return (int)i;
+    return -1;
+}
+
+static char *read_command(void) {
+    char *command = calloc(COMMAND_SIZE, 1);
+    int file = command ? descriptors_open("/proc/self/cmdline", O_RDONLY, 0) : -1;
+    ssize_t size = file < 0 ? 0 : read(file, command, COMMAND_SIZE - 1);
+    while (size > 0 && !command[size - 1])
+        size--;
+    for (ssize_t i = 0; i < size; i++)
+        if (!command[i])
+            command[i] = ' ';
+    if (file >= 0)
+        close(file);
+    return command;
+}
+
+static void store_labels(struct session *session) {
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        if (values[i])
+            store_property(session, "environment", VARIABLES[i], values[i]);
+    for (size_t i = 0; i < COUNT_OF(SETTING_VARIABLES); i++)
+        if (setting_values[i])
+            store_property(session, "setting", SETTING_OPTIONS[i], setting_values[i]);
+    const char *tags = recorder_settings()->tags;
+    char *pair = malloc(strlen(tags) + 1);
+    for (const char *value = NULL; pair && settings_next_tag(&tags, pair, &value);)
+        store_property(session, "tag", pair, value);
+    free(pair);
+}
+
+static void describe(struct session *session, const char *host, int64_t origin_ns) {
+    char *command = read_command();
+    int rank = find_rank();
+    session_run(session, SQL_DESCRIBE_SESSION,
+                VALUES(value_text(command && *command ? command : program_invocation_name),
+                       value_text(host), value_integer(getpid()),
+                       value_integer(rank < 0 ? UNKNOWN : whole_number(values[rank])),
+                       value_integer(rank < 0 ? UNKNOWN : whole_number(values[rank + 1])),
+                       value_integer(origin_ns), value_integer(birth_ns),
+                       value_text(timing_mode_name(recorder_settings()->timing)),
+                       value_id(driver_version)));
+    free(command);
+    store_labels(session);
+}
+
+static const char *file_name_part(const char *text, char *part) {
+    size_t length = 0;
+    for (; text[length] && length < NAME_PART_SIZE - 1; length++) {
+        bool plain = isascii(text[length]) && isalnum(text[length]);
+        part[length] = (char)(plain || (length && strchr(".-", text[length])) ? text[length] : '_');
+    }
+    part[length] = '\0';
+    return part;
+}
+
+/* Microseconds tell apart the programs that one process runs in turn, through exec. */
+static char *make_id(const char *host, int64_t start_ns) {
+    char program_part[NAME_PART_SIZE], host_part[NAME_PART_SIZE], mark_part[NAME_PART_SIZE];
+    char date[sizeof "20000101T000000"];
+    struct tm utc;
+    strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime_r(&(time_t){start_ns / NS_PER_S}, &utc));
+    return sqlite3_mprintf(
+        "%s-%s-%d-%s.%06dZ%s%s", file_name_part(program_invocation_short_name, program_part),
+        file_name_part(host, host_part), getpid(), date, (int)(start_ns % NS_PER_S / NS_PER_US),
+        run_mark ? "-" : "", file_name_part(run_mark ? run_mark : "", mark_part));
+}
+
+struct session *identity_create_session(struct error *error) {
+    const char *output = recorder_settings()->output;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    int64_t origin_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+    char *id = make_id(host, origin_ns + birth_ns);
+    char *folder = sqlite3_mprintf("%s%s%s", *output == '/' ? "" : birth_folder,
+                                   *output == '/' ? "" : "/", output);
+    char *path = id && folder ? sqlite3_mprintf("%s/%s.sqlite", folder, id) : NULL;
+    struct session *session = NULL;
+    if (!path || !file_make_folders(folder))
+        error_set(error, "%s: %s", output, strerror(errno));
+    else
+        session = session_create(path, SESSION_LIVE, id, "recorded", error);
+    if (session)
+        describe(session, host, origin_ns);
+    sqlite3_free(id);
+    sqlite3_free(folder);
+    sqlite3_free(path);
+    return session;
+}

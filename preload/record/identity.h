@@ -1,0 +1,14 @@
+/* Who is being recorded: names the session file, and fills in what describes the process. */
+#pragma once
+
+#include "schema/session.h"
+
+/* When the process loads us, and in a forked child. Notes the time and the working folder. */
+void identity_note_birth(void);
+int64_t identity_birth_ns(void);
+
+/* On the thread that starts CUDA: reads the environment, which only the program's threads may. */
+void identity_gather(void);
+
+/* On the writer. */
+struct session *identity_create_session(struct error *error);

@@ -1,0 +1,120 @@
+#include "preload/record/modules.h"
+
+#include "preload/record/messages.h"
+#include "preload/record/recorder.h"
+#include "support/hash.h"
+#include "support/map.h"
+
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_BUILD_ID = 64 };
+
+/* Valid while a frame of ours keeps the file loaded. */
+struct loaded {
+    uintptr_t address; /* What was looked for. */
+    uintptr_t bias, start, end;
+    const char *name;
+    const unsigned char *build_id;
+    size_t build_id_size;
+};
+
+struct module {
+    int64_t id;
+    char build_id[2 * LONGEST_BUILD_ID + 1];
+    char path[];
+};
+
+static struct map ids; /* fingerprint of name and build id -> id */
+
+static void find_build_id(const ElfW(Phdr) * segment, struct loaded *loaded) {
+    const unsigned char *at = (const unsigned char *)(loaded->bias + segment->p_vaddr);
+    const unsigned char *end = at + segment->p_memsz;
+    size_t alignment = segment->p_align == 8 ? 8 : 4;
+    while (at + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const void *)at;
+        const unsigned char *body = at + roundup(sizeof *note + note->n_namesz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            body + note->n_descsz <= end && note->n_descsz <= LONGEST_BUILD_ID) {
+            loaded->build_id = body;
+            loaded->build_id_size = note->n_descsz;
+        }
+        at = body + roundup(note->n_descsz, alignment);
+    }
+}
+
+static int find_loaded(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size;
+    struct loaded *loaded = data;
+    const ElfW(Phdr) *end = library->dlpi_phdr + library->dlpi_phnum;
+    for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < end; segment++) {
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && loaded->address - start < segment->p_memsz)
+            *loaded = (struct loaded){.address = loaded->address,
+                                      .bias = library->dlpi_addr,
+                                      .start = start,
+                                      .end = start + segment->p_memsz,
+                                      .name = library->dlpi_name};
+    }
+    for (const ElfW(Phdr) *segment = library->dlpi_phdr; loaded->name && segment < end; segment++)
+        if (segment->p_type == PT_NOTE)
+            find_build_id(segment, loaded);
+    return loaded->name != NULL;
+}
+
+static void store(const void *body, struct session *session) {
+    const struct module *module = body;
+    session_insert(session, "modules",
+                   VALUES(value_id(module->id), value_text(module->path),
+                          value_text(*module->build_id ? module->build_id : NULL)));
+}
+
+static int64_t add(const struct loaded *loaded) {
+    static int64_t last_id;
+    char *resolved = realpath(*loaded->name ? loaded->name : "/proc/self/exe", NULL);
+    const char *path = resolved ? resolved : loaded->name;
+    struct module *module = messages_new(store, sizeof *module + strlen(path) + 1);
+    int64_t id = module ? ++last_id : 0;
+    if (module) {
+        module->id = id;
+        memcpy(module->path, path, strlen(path) + 1);
+        for (size_t i = 0; i < loaded->build_id_size; i++)
+            sprintf(module->build_id + 2 * i, "%02x", loaded->build_id[i]);
+        messages_post(module);
+    }
+    free(resolved);
+    return id;
+}
+
+static int64_t identify(const struct loaded *loaded) {
+    uint64_t hash = hash_bytes(hash_bytes(0, loaded->build_id, loaded->build_id_size), loaded->name,
+                               strlen(loaded->name));
+    recorder_lock();
+    int64_t *known = map_put(&ids, &hash, sizeof hash, sizeof *known, NULL);
+    if (known && !*known)
+        *known = add(loaded);
+    int64_t id = known ? *known : 0;
+    recorder_unlock();
+    return id;
+}
+
+int modules_locate(void *const *addresses, int count, struct frame *frames) {
+    struct loaded loaded = {.address = (uintptr_t)modules_locate};
+    dl_iterate_phdr(find_loaded, &loaded);
+    int64_t id = 0;
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        uintptr_t address = (uintptr_t)addresses[i];
+        if (address < loaded.start || address >= loaded.end) {
+            loaded = (struct loaded){.address = address};
+            id = dl_iterate_phdr(find_loaded, &loaded) ? identify(&loaded) : 0;
+        } else if (!kept) {
+            continue;
+        }
+        frames[kept++] = (struct frame){id, (int64_t)(address - loaded.bias)};
+    }
+    return kept;
+}

@@ -1,0 +1,13 @@
+/* Says which loaded file each return address is in, and stores that file's path and build id. */
+#pragma once
+
+#include <stdint.h>
+
+struct frame {
+    int64_t module_id; /* 0 for generated code. */
+    int64_t address;   /* Less the module's load bias. */
+};
+
+/* For the calling thread's own stack, never under a lock of ours. Leaves out the recorder's frames
+ * at its top, and returns how many remain. */
+int modules_locate(void *const *addresses, int count, struct frame *frames);

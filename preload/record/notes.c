@@ -1,0 +1,116 @@
+#include "preload/record/notes.h"
+
+#include "preload/record/driver.h"
+#include "preload/record/messages.h"
+#include "support/hash.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_DISTINCT = 512, TEXT_SIZE = 1400 };
+
+struct note {
+    const char *topic;
+    char text[TEXT_SIZE];
+};
+
+struct result_name {
+    CUresult code;
+    const char *name, *description; /* The driver's constants. */
+};
+
+static _Atomic uint64_t seen[MOST_DISTINCT];
+static struct stat standard_error;
+static char warning[TEXT_SIZE];
+static atomic_bool warning_claimed, warning_ready;
+
+static bool is_new(uint64_t hash) {
+    for (size_t probe = 0; probe < MOST_DISTINCT; probe++) {
+        _Atomic uint64_t *slot = &seen[(hash + probe) % MOST_DISTINCT];
+        uint64_t held = *slot;
+        if (!held && atomic_compare_exchange_strong(slot, &held, hash))
+            return true;
+        if (held == hash)
+            break;
+    }
+    return false;
+}
+
+static void store(const void *body, struct session *session) {
+    const struct note *note = body;
+    store_note(session, note->topic, "%s", note->text);
+}
+
+void notes_post(const char *topic, const char *format, ...) {
+    struct note note = {.topic = topic};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof note.text, format, arguments);
+    va_end(arguments);
+    if (is_new(hash_bytes(0, note.text, strlen(note.text))))
+        messages_send(store, &note, sizeof note);
+}
+
+void notes_coverage_gap(const char *entry_point) {
+    notes_post("coverage",
+               "The program asked for a form of %s that warpline does not record; any "
+               "work submitted through it is missing.",
+               entry_point);
+}
+
+static void store_result(const void *body, struct session *session) {
+    const struct result_name *result = body;
+    session_insert(session, "results",
+                   VALUES(value_integer(result->code), value_text(result->name),
+                          value_text(result->description)));
+}
+
+void notes_name_result(CUresult result) {
+    struct result_name named = {.code = result};
+    if (!is_new(hash_bytes(1, &result, sizeof result)))
+        return;
+    driver->get_error_string(result, &named.description);
+    if (driver->get_error_name(result, &named.name) == CUDA_SUCCESS && named.name)
+        messages_send(store_result, &named, sizeof named);
+}
+
+void notes_open(void) {
+    fstat(STDERR_FILENO, &standard_error);
+}
+
+void notes_warn(const char *format, ...) {
+    if (atomic_exchange(&warning_claimed, true))
+        return;
+    char *text = stpcpy(warning, "warpline: ");
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, warning + sizeof warning - text - 1, format, arguments);
+    va_end(arguments);
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ')
+            *text = '?';
+    *text = '\n';
+    warning_ready = true;
+}
+
+void notes_print_warning(void) {
+    struct stat now;
+    if (!warning_ready || !atomic_exchange(&warning_ready, false) ||
+        fstat(STDERR_FILENO, &now) != 0 || now.st_dev != standard_error.st_dev ||
+        now.st_ino != standard_error.st_ino)
+        return;
+    /* A closed pipe or a size limit must not signal the program. */
+    sigset_t provoked, before;
+    sigemptyset(&provoked);
+    sigaddset(&provoked, SIGPIPE);
+    sigaddset(&provoked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &provoked, &before);
+    if (write(STDERR_FILENO, warning, strlen(warning)) < 0)
+        sigtimedwait(&provoked, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,21 @@
+-- name: describe_session
+UPDATE session SET command = ?, host = ?, pid = ?, rank = ?, world_size = ?, origin_ns = ?,
+    epoch_offset_ns = 0, start_ns = ?7, end_ns = ?7, clean_exit = 0, timing_mode = ?, driver_version = ?
+
+-- name: update_session
+UPDATE session SET end_ns = ?, complete_ns = ?, clean_exit = ?, operations_seen = ?,
+    operations_timed = ?, operations_dropped = ?, recorder_cost_ns = ?, recorder_cpu_ns = ?
+
+-- name: widen_window
+INSERT INTO windows VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE
+SET start_ns = min(start_ns, excluded.start_ns), end_ns = max(end_ns, excluded.end_ns)
+
+-- name: clear_open_calls
+DELETE FROM open_calls
+
+-- name: add_graph_kernel
+INSERT INTO graph_kernels VALUES (?, ?, 1) ON CONFLICT (graph_id, activity_id) DO UPDATE
+SET nodes = nodes + 1
+
+-- name: free_allocation
+UPDATE allocations SET freed_ns = ? WHERE id = ?

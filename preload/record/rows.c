@@ -1,0 +1,184 @@
+#include "preload/record/rows.h"
+
+#include "preload/record/clock.h"
+#include "preload/record/record.sql.h"
+#include "preload/record/tallies.h"
+#include "preload/record/threads.h"
+
+/* With the time to the next commit, this keeps a killed run within a second of complete. */
+#define OVERDUE_NS (500 * NS_PER_MS)
+
+enum { BATCH = 256 };
+
+struct list {
+    struct record *first, **end;
+};
+
+static struct list waiting = {NULL, &waiting.first}, written = {NULL, &written.first};
+static struct row_counts counts, committed_counts;
+static size_t uncommitted_rows;
+static uint32_t commit = 1;
+static int64_t collected_ns;
+
+static struct operation_row batch[BATCH];
+static size_t batch_count;
+
+static struct window {
+    uint32_t id;
+    int64_t start_ns, end_ns;
+} window;
+
+static void append(struct list *list, struct record *first) {
+    for (*list->end = first; *list->end;)
+        list->end = &(*list->end)->next[INBOX_WRITER];
+}
+
+void rows_collect(void) {
+    collected_ns = clock_now_ns();
+    append(&waiting, records_collect(INBOX_WRITER));
+}
+
+static void flush_window(struct session *session) {
+    if (window.id)
+        session_run(session, SQL_WIDEN_WINDOW,
+                    VALUES(value_id(window.id), value_integer(window.start_ns),
+                           value_integer(window.end_ns)));
+    window.id = 0;
+}
+
+static void widen_window(struct session *session, const struct record *record) {
+    int64_t end_ns = record->call_ns + record->call_duration_ns;
+    if (record->window != window.id) {
+        flush_window(session);
+        window = (struct window){record->window, record->call_ns, end_ns};
+    }
+    window.start_ns = MIN(window.start_ns, record->call_ns);
+    window.end_ns = MAX(window.end_ns, end_ns);
+}
+
+static void flush_batch(struct session *session) {
+    store_operations(session, batch, batch_count);
+    batch_count = 0;
+}
+
+static void write_operation(struct session *session, struct record *record, bool finished) {
+    enum entry_role role = ENTRY_POINTS[record->tally->work.entry].role;
+    bool has_bytes = (role == ROLE_COPY || role == ROLE_MEMSET) && !record->result;
+    struct operation_row row = {
+        .activity_id = record->work ? work_store_activity(record->work, session)
+                                    : tallies_activity(record->tally, session),
+        .stream = record->stream < 0 ? UNKNOWN : record->stream,
+        .thread = record->thread,
+        .stack_id = record->stack_id,
+        .range_id = record->range_id,
+        .arguments_id = record->arguments_id,
+        .call_ns = record->call_ns,
+        .call_duration_ns = record->call_duration_ns,
+        .start_ns = finished ? record->start_ns : UNKNOWN,
+        .duration_ns = finished ? record->duration_ns : UNKNOWN,
+        .bytes = has_bytes ? record->bytes : UNKNOWN,
+        .flags = record->flags | (finished ? record->outcome_flags : OPERATION_PENDING),
+        .result = finished && record->failure ? record->failure : record->result,
+    };
+    counts.operations += !record->row_id;
+    counts.timed += row.duration_ns != UNKNOWN;
+    if (!finished || record->row_id) {
+        record->row_id = store_operation(session, record->row_id, &row);
+        return;
+    }
+    batch[batch_count++] = row;
+    if (batch_count == BATCH)
+        flush_batch(session);
+}
+
+static void write_row(struct session *session, struct record *record, bool finished) {
+    if (!record->row_id)
+        record->row_commit = commit;
+    if (record->window && record->type == RECORD_OPERATION)
+        widen_window(session, record);
+    if (record->type == RECORD_OPERATION)
+        write_operation(session, record, finished);
+    else if (record->type == RECORD_RANGE)
+        record->row_id = store_range(session, record->row_id,
+                                     &(struct range_row){record->range_kind, record->range_id,
+                                                         record->thread, record->call_ns,
+                                                         finished ? record->duration_ns : UNKNOWN});
+    else
+        store_call(session,
+                   &(struct call_row){work_call_kind(record->entry),
+                                      work_store_api(record->entry, session), record->thread,
+                                      record->stack_id, record->range_id, record->call_ns,
+                                      record->call_duration_ns, record->result});
+    uncommitted_rows++;
+}
+
+size_t rows_store(struct session *session, bool all, size_t most_rows) {
+    int64_t overdue_ns = all ? INT64_MAX : clock_now_ns() - OVERDUE_NS;
+    struct record **link = &waiting.first;
+    while (*link && uncommitted_rows < most_rows) {
+        struct record *record = *link;
+        bool finished = atomic_load_explicit(&record->finished, memory_order_acquire);
+        if (finished || (!record->row_id && record->call_ns < overdue_ns))
+            write_row(session, record, finished);
+        if (!finished) {
+            link = &record->next[INBOX_WRITER];
+            continue;
+        }
+        *link = record->next[INBOX_WRITER];
+        record->next[INBOX_WRITER] = NULL;
+        append(&written, record);
+    }
+    if (!*link)
+        waiting.end = link;
+    flush_batch(session);
+    flush_window(session);
+    return uncommitted_rows;
+}
+
+void rows_store_open_calls(struct session *session) {
+    int64_t overdue_ns = clock_now_ns() - OVERDUE_NS;
+    session_run(session, SQL_CLEAR_OPEN_CALLS, NO_VALUES);
+    for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
+        uint32_t entry = thread->open_entry, stack_id = thread->open_stack_id;
+        uint32_t range_id = thread->open_range_id;
+        int64_t start_ns = thread->open_start_ns; /* Read last: a newer call is not overdue. */
+        if (entry && start_ns < overdue_ns)
+            session_insert(session, "open_calls",
+                           VALUES(value_integer(thread->id),
+                                  value_id(work_store_api(entry - 1, session)), value_id(stack_id),
+                                  value_id(range_id), value_integer(start_ns)));
+    }
+}
+
+void rows_settle(bool committed) {
+    if (committed) {
+        for (struct record *record = written.first, *next; record; record = next) {
+            next = record->next[INBOX_WRITER];
+            records_free(record);
+        }
+        committed_counts = counts;
+    } else {
+        append(&written, waiting.first);
+        waiting = (struct list){NULL, &waiting.first};
+        append(&waiting, written.first);
+        for (struct record *record = waiting.first; record; record = record->next[INBOX_WRITER])
+            if (record->row_commit == commit)
+                record->row_id = 0;
+        counts = committed_counts;
+    }
+    written = (struct list){NULL, &written.first};
+    uncommitted_rows = 0;
+    commit++;
+}
+
+struct row_counts rows_count(void) {
+    struct row_counts now = counts;
+    now.complete_ns = collected_ns;
+    for (const struct record *record = waiting.first; record; record = record->next[INBOX_WRITER]) {
+        if (record->type == RECORD_OPERATION && !record->row_id) {
+            now.waiting++;
+            now.complete_ns = MIN(now.complete_ns, record->call_ns);
+        }
+    }
+    return now;
+}

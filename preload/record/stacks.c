@@ -1,0 +1,84 @@
+#include "preload/record/stacks.h"
+
+#include "preload/record/messages.h"
+#include "preload/record/modules.h"
+#include "preload/record/notes.h"
+#include "preload/record/recorder.h"
+#include "preload/record/threads.h"
+#include "preload/record/unwinder.h"
+#include "support/hash.h"
+
+#include <string.h>
+
+enum { MOST_FRAMES = 96, MOST_CACHED = 1 << 13, MOST_REMEMBERED = 1 << 15 };
+
+struct stack {
+    uint32_t id;
+    int count;
+    struct frame frames[];
+};
+
+static struct map ids; /* fingerprint of its frames -> id */
+static _Atomic uint32_t generation, last_id;
+
+void stacks_start(void) {
+    if (!recorder_settings()->no_stacks && !unwinder_load())
+        notes_post("stacks",
+                   "There are no call stacks: libunwind.so.8 did not load. Install libunwind.");
+}
+
+static void store(const void *body, struct session *session) {
+    const struct stack *stack = body;
+    for (int depth = 0; depth < stack->count; depth++)
+        session_insert(session, "frames",
+                       VALUES(value_id(stack->id), value_integer(depth),
+                              value_id(stack->frames[depth].module_id),
+                              value_integer(stack->frames[depth].address)));
+}
+
+static uint32_t identify(void *const *addresses, int count) {
+    struct frame frames[MOST_FRAMES];
+    count = modules_locate(addresses, count, frames);
+    size_t size = count * sizeof *frames;
+    uint64_t hash = hash_bytes(0, frames, size);
+    recorder_lock();
+    if (map_count(&ids) >= MOST_REMEMBERED)
+        map_remove(&ids, map_first(&ids));
+    uint32_t *known = count ? map_put(&ids, &hash, sizeof hash, sizeof *known, NULL) : NULL;
+    struct stack *stack = known && !*known ? messages_new(store, sizeof *stack + size) : NULL;
+    if (stack) {
+        *known = stack->id = ++last_id;
+        stack->count = count;
+        memcpy(stack->frames, frames, size);
+        messages_post(stack);
+    }
+    uint32_t id = known ? *known : 0;
+    recorder_unlock();
+    return id;
+}
+
+uint32_t stacks_take(struct thread *thread) {
+    void *addresses[MOST_FRAMES];
+    int count = unwinder_trace(addresses, MOST_FRAMES);
+    if (count <= 0)
+        return 0;
+    uint64_t hash = hash_bytes(0, addresses, count * sizeof *addresses);
+    uint32_t *id = map_put(cache_fresh(&thread->stacks, generation, MOST_CACHED), &hash,
+                           sizeof hash, sizeof *id, NULL);
+    if (id && !*id)
+        *id = identify(addresses, count);
+    return id ? *id : 0;
+}
+
+void stacks_notice_unload(void) {
+    generation++;
+}
+
+uint32_t stacks_expire(void) {
+    recorder_lock();
+    map_clear(&ids);
+    generation++;
+    uint32_t unused_id = last_id + 1;
+    recorder_unlock();
+    return unused_id;
+}

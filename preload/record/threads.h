@@ -1,0 +1,55 @@
+/* What the recorder keeps for each of the program's threads, so that they share as little as can
+ * be.
+ *
+ * States are never freed: one whose thread has ended goes to the next new thread. Only the atomic
+ * fields may be read by others. */
+#pragma once
+
+#include "preload/record/ranges.h"
+#include "preload/record/records.h"
+#include "support/map.h"
+
+/* Remembers answers until a global count of changes moves. */
+struct cache {
+    struct map map;
+    uint32_t generation;
+};
+
+struct thread {
+    struct thread *next;
+    atomic_bool in_use;
+    _Atomic int32_t id; /* The kernel's. */
+    struct record *_Atomic inboxes[INBOX_COUNT];
+
+    /* The call that it is in: an entry point's index plus 1, or 0. */
+    _Atomic uint32_t open_entry, open_stack_id, open_range_id;
+    _Atomic int64_t open_start_ns;
+
+    /* Time spent in the recorder, on calls with and without a row. */
+    _Atomic int64_t row_cost_ns, count_cost_ns;
+    uint32_t calls_since_costed;
+
+    uint32_t waits; /* How often it has waited for the device. */
+    uint64_t random;
+    bool last_try_failed[ENTRY_POINT_COUNT];
+    struct map lanes, tallies;
+    struct cache kernels, graphs, stacks, paths;
+    struct range_stack ranges;
+    uint32_t *argument_words;
+};
+
+/* The calling thread's state; NULL if memory has run out. */
+struct thread *threads_current(void);
+struct thread *threads_first(void);
+
+/* In a child forked before CUDA started: forgets the parent's other threads and unwritten calls. */
+void threads_after_fork(void);
+
+/* Empties a cache that is stale or has `most` entries, and returns its map. */
+struct map *cache_fresh(struct cache *cache, uint32_t generation, size_t most);
+
+/* For a counter that only its own thread changes. */
+static inline void counter_add(_Atomic int64_t *counter, int64_t amount) {
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}

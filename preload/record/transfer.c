@@ -1,0 +1,76 @@
+#include "preload/record/transfer.h"
+
+struct place {
+    char letter;
+    enum memory_kind memory;
+    int device;
+};
+
+static struct place locate(struct side side) {
+    if (side.type == CU_MEMORYTYPE_ARRAY)
+        return (struct place){'A', MEMORY_ARRAY, -1};
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0, managed = 0;
+    int device = -1;
+    /* Memory that the driver does not know succeeds here, with no type. */
+    bool answered =
+        driver->pointer_get_attributes(COUNT_OF(asked), asked, (void *[]){&type, &managed, &device},
+                                       side.address) == CUDA_SUCCESS;
+    bool on_device = side.type == CU_MEMORYTYPE_UNIFIED ? managed || type == CU_MEMORYTYPE_DEVICE
+                                                        : side.type == CU_MEMORYTYPE_DEVICE;
+    struct place place = {on_device ? 'D' : 'H', MEMORY_UNKNOWN, -1};
+    if (managed)
+        place.memory = MEMORY_MANAGED;
+    else if (type == CU_MEMORYTYPE_HOST)
+        place.memory = MEMORY_PINNED;
+    else if (type == CU_MEMORYTYPE_DEVICE)
+        place = (struct place){place.letter, MEMORY_DEVICE, device};
+    else if (answered)
+        place.memory = on_device ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+    return place;
+}
+
+void transfer_add(struct operation *operation, struct side source, struct side target,
+                  size_t size) {
+    struct work *work = &operation->work;
+    struct place from = locate(source), to = locate(target);
+    if (from.device >= 0 && to.device >= 0 && from.device != to.device)
+        from.letter = to.letter = 'P';
+    bool is_first = !work->from;
+    if (!is_first && (work->from != from.letter || work->to != to.letter))
+        from.letter = to.letter = 'M';
+    work->from = from.letter;
+    work->to = to.letter;
+    work->source_memory =
+        is_first || work->source_memory == from.memory ? from.memory : MEMORY_UNKNOWN;
+    work->target_memory = is_first || work->target_memory == to.memory ? to.memory : MEMORY_UNKNOWN;
+    if (from.memory == MEMORY_PAGEABLE || to.memory == MEMORY_PAGEABLE)
+        operation->flags |= OPERATION_PAGEABLE;
+    operation->bytes += (int64_t)size;
+}
+
+static size_t channel_size(CUarray_format format) {
+    switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        return 4;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+    case CU_AD_FORMAT_UNORM_INT16X1 ... CU_AD_FORMAT_UNORM_INT16X4:
+    case CU_AD_FORMAT_SNORM_INT16X1 ... CU_AD_FORMAT_SNORM_INT16X4:
+        return 2;
+    default:
+        return 1;
+    }
+}
+
+size_t transfer_element_size(CUarray array) {
+    CUDA_ARRAY3D_DESCRIPTOR descriptor;
+    if (driver->array_get_descriptor(&descriptor, array) != CUDA_SUCCESS)
+        return 1;
+    return channel_size(descriptor.Format) * descriptor.NumChannels;
+}

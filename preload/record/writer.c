@@ -1,0 +1,174 @@
+#include "preload/record/writer.h"
+
+#include "preload/record/clock.h"
+#include "preload/record/control.h"
+#include "preload/record/cpu_samples.h"
+#include "preload/record/descriptors.h"
+#include "preload/record/identity.h"
+#include "preload/record/images.h"
+#include "preload/record/messages.h"
+#include "preload/record/notes.h"
+#include "preload/record/record.sql.h"
+#include "preload/record/recorder.h"
+#include "preload/record/rows.h"
+#include "preload/record/sampling.h"
+#include "preload/record/tallies.h"
+#include "preload/record/threads.h"
+#include "preload/record/worker.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TICK_NS (20 * NS_PER_MS)
+#define COMMIT_EVERY_NS (200 * NS_PER_MS)
+#define RETRY_EVERY_NS (2 * NS_PER_S)
+#define START_PATIENCE_NS (2 * NS_PER_S)
+#define STOP_PATIENCE_NS (10 * NS_PER_S)
+
+enum { ROWS_PER_COMMIT = 1 << 13, RESERVE_BYTES = 64 << 10 };
+
+static void run(void);
+
+static struct worker worker = {.name = "warpline-writer", .run = run};
+static _Atomic enum { OPENING, OPEN, NO_FILE } state;
+static atomic_bool flush_wanted;
+static struct session *session;
+static int reserve = -1;
+
+/* Disk that we can give back when it is full, to have room to say so. */
+static void take_reserve(void) {
+    char *path = strdup(session_path(session));
+    reserve = path ? descriptors_open(dirname(path), O_TMPFILE | O_WRONLY, 0600) : -1;
+    if (reserve >= 0)
+        fallocate(reserve, 0, 0, RESERVE_BYTES);
+    free(path);
+}
+
+/* With `lost`, the operations that have no row or roll-up yet count as dropped. */
+static void store_totals(bool clean_exit, bool lost) {
+    struct row_counts rows = rows_count();
+    struct tally_counts counted, stored;
+    tallies_total(&counted, &stored);
+    int64_t missing = lost ? rows.waiting + counted.calls - stored.calls : 0, cost_ns = 0;
+    for (const struct thread *thread = threads_first(); thread; thread = thread->next)
+        cost_ns += thread->row_cost_ns + thread->count_cost_ns;
+    session_run(session, SQL_UPDATE_SESSION,
+                VALUES(value_integer(clock_now_ns()), value_integer(rows.complete_ns),
+                       value_integer(clean_exit),
+                       value_integer(rows.operations + stored.calls + missing),
+                       value_integer(rows.timed), value_integer(stored.dropped + missing),
+                       value_integer(cost_ns), value_integer(worker_total_cpu_ns())));
+}
+
+static void settle(bool committed) {
+    rows_settle(committed);
+    messages_settle(committed);
+    tallies_settle(committed);
+    if (committed)
+        images_settle();
+}
+
+/* What could not be written stays in memory for the next try. Meanwhile the file says so. */
+static void admit_failure(const struct error *cause, bool is_last) {
+    struct error ignored;
+    notes_warn("%s; the program runs on, and what cannot be written is counted", cause->message);
+    session_roll_back(session);
+    settle(false);
+    if (reserve >= 0)
+        close(reserve);
+    reserve = -1;
+    store_totals(is_last, true);
+    store_note(session, "storage",
+               "Writing failed for a time (%s). Operations that lost their rows "
+               "are counted as dropped.",
+               cause->message + strlen(session_path(session)) + 2);
+    if (!session_commit(session, &ignored))
+        session_roll_back(session);
+}
+
+static bool commit(bool is_last) {
+    struct error error;
+    tallies_store(session);
+    rows_store_open_calls(session);
+    cpu_samples_store(session, is_last);
+    store_totals(is_last, false);
+    if (!session_commit(session, &error)) {
+        admit_failure(&error, is_last);
+        return false;
+    }
+    settle(true);
+    return true;
+}
+
+/* Returns whether a full commit's worth of rows is waiting. */
+static bool store_news(bool all) {
+    rows_collect();
+    messages_store(session);
+    return rows_store(session, all, ROWS_PER_COMMIT) == ROWS_PER_COMMIT;
+}
+
+static void keep_writing(void) {
+    int64_t due_ns = 0, resume_ns = 0;
+    for (bool behind = false; worker_sleep(&worker, behind ? 0 : TICK_NS);) {
+        if (recorder_settings()->timing == TIMING_SAMPLED)
+            sampling_adapt();
+        int64_t now_ns = clock_now_ns();
+        if (now_ns < resume_ns)
+            continue;
+        bool flush = atomic_exchange(&flush_wanted, false);
+        behind = store_news(flush);
+        if (!behind && !flush && now_ns < due_ns)
+            continue;
+        due_ns = now_ns + COMMIT_EVERY_NS;
+        if (!commit(false)) {
+            behind = false;
+            resume_ns = now_ns + RETRY_EVERY_NS;
+        }
+    }
+}
+
+static void run(void) {
+    struct error error;
+    descriptors_isolate();
+    session = identity_create_session(&error);
+    if (!session || !session_commit(session, &error)) {
+        notes_warn("%s; the program runs on, and nothing is recorded", error.message);
+        session_close(session);
+        state = NO_FILE;
+        return;
+    }
+    take_reserve();
+    cpu_samples_start();
+    state = OPEN;
+    keep_writing();
+    control_explain();
+    while (store_news(true) && commit(false))
+        ;
+    store_news(true);
+    commit(true);
+    session_finish(session, &error);
+}
+
+bool writer_start(void) {
+    identity_gather();
+    if (!worker_start(&worker)) {
+        notes_warn("cannot start a thread; the program runs on, and nothing is recorded");
+        return false;
+    }
+    int64_t deadline_ns = clock_now_ns() + START_PATIENCE_NS;
+    while (state == OPENING && clock_nap_before(deadline_ns))
+        ;
+    return state != NO_FILE;
+}
+
+void writer_flush(void) {
+    flush_wanted = true;
+    worker_wake(&worker);
+}
+
+void writer_stop(void) {
+    worker_stop(&worker, STOP_PATIENCE_NS);
+}
