@@ -79,6 +79,16 @@ static void add_rollups(struct builder *builder) {
     }
 }
 
+/* Counters of shapes that never ran would distort a kernel that is on the timeline. */
+static void add_counted(struct builder *builder) {
+    const struct session_work *work = work_of(builder->analysis);
+    ARRAY_EACH (counted, work->counted) {
+        struct tally *tally = &draft_of_activity(builder, counted->activity)->row->tally;
+        if (!tally->calls)
+            tally_add_counted(tally, counted);
+    }
+}
+
 static void add_elapsed(struct draft *draft, int64_t start_ns, int64_t end_ns) {
     tally_add_elapsed(&draft->row->tally, end_ns - start_ns);
     coverage_add(&draft->wall, start_ns, end_ns);
@@ -190,6 +200,7 @@ static void compute(struct analysis *analysis, void *metrics) {
     add_operations(&builder, &analysis->operations);
     add_operations(&builder, &analysis->untimed);
     add_rollups(&builder);
+    add_counted(&builder);
     add_ranges(&builder);
     add_waits(&builder);
     add_custom_metrics(&builder);

@@ -11,7 +11,7 @@ struct estimate {
 };
 
 struct tally_context {
-    const struct work *work;
+    const struct session_work *work;
     struct estimate *estimates; /* By shape. NULL when everything was timed. */
     size_t estimate_count;
 };
@@ -90,9 +90,8 @@ static void weigh(struct weighted *weighted, double value_times_weight, double w
     }
 }
 
-static void add_work(struct tally *tally, const struct tally_context *context,
-                     const struct activity *activity, double calls, double timed_calls, double ns) {
-    const struct work *work = &context->work[activity->index];
+static void add_work(struct tally *tally, const struct work *work, const struct activity *activity,
+                     double calls, double timed_calls, double ns) {
     weigh(&tally->occupancy, activity->occupancy * ns, ns);
     weigh(&tally->cache_hit_rate, work->cache_hit_rate * ns, ns);
     weigh(&tally->compute_utilization, work->compute_floor_ns * timed_calls, ns);
@@ -112,20 +111,21 @@ static void add_failures(struct tally *tally, int64_t count, int64_t code) {
 void tally_add(struct tally *tally, const struct tally_context *context,
                const struct operation *op) {
     const struct activity *activity = op->site->activity;
+    const struct work *work = &context->work->by_site[op->site->index];
     add_failures(tally, op->result != 0, op->result);
     if (op->flags & OPERATION_REFUSED)
         return;
     tally->bytes += MAX(op->bytes, 0);
     if (op->duration_ns == UNKNOWN) {
         tally->calls++;
-        add_work(tally, context, activity, 1, 0, 0);
+        add_work(tally, work, activity, 1, 0, 0);
         if (!op->result && !(op->flags & (OPERATION_PENDING | OPERATION_SUSPECT)))
             add_untimed(tally, context, activity, 1, op->bytes);
         return;
     }
     tally_add_elapsed(tally, op->duration_ns);
     tally->timed_bytes += MAX(op->bytes, 0);
-    add_work(tally, context, activity, 1, 1, (double)op->duration_ns);
+    add_work(tally, work, activity, 1, 1, (double)op->duration_ns);
     if (op->flags & OPERATION_IDLE_STREAM) {
         tally->idle_stream_calls++;
         tally->floor_ns +=
@@ -139,10 +139,16 @@ void tally_add_rollup(struct tally *tally, const struct tally_context *context,
     tally->bytes += rollup->bytes;
     tally->timed_bytes += rollup->timed_bytes;
     check(distribution_merge(&tally->timed, &rollup->timed));
-    add_work(tally, context, rollup->activity, (double)rollup->calls, (double)rollup->timed.count,
-             (double)rollup->timed.total_ns);
+    add_work(tally, &context->work->by_shape[rollup->activity->by_shape->index], rollup->activity,
+             (double)rollup->calls, (double)rollup->timed.count, (double)rollup->timed.total_ns);
     add_untimed(tally, context, rollup->activity, rollup->calls - rollup->timed.count,
                 rollup->bytes - rollup->timed_bytes);
+}
+
+void tally_add_counted(struct tally *tally, const struct counted_work *counted) {
+    bool timed = !isnan(counted->mean_ns);
+    add_work(tally, &counted->work, counted->activity, counted->launches,
+             timed ? counted->launches : NAN, counted->launches * (timed ? counted->mean_ns : 1));
 }
 
 void tally_add_elapsed(struct tally *tally, int64_t duration_ns) {

@@ -32,6 +32,9 @@ void tally_add(struct tally *tally, const struct tally_context *context,
 void tally_add_rollup(struct tally *tally, const struct tally_context *context,
                       const struct rollup *rollup);
 
+/* Adds FLOPs, utilisation and cache hits. Such launches are not operations, so not `calls`. */
+void tally_add_counted(struct tally *tally, const struct counted_work *counted);
+
 /* Counts one plain elapsed time, such as a wait or a range on the host. */
 void tally_add_elapsed(struct tally *tally, int64_t duration_ns);
 

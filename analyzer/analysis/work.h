@@ -3,7 +3,7 @@
 
 #include "analyzer/analysis/analysis.h"
 
-/* The mean over an activity's launches. Each figure is NAN when it is not known. */
+/* Each figure is NAN when it is not known. */
 struct work {
     double flops;
     double compute_floor_ns; /* The time that they would take at the device's peak rates. */
@@ -11,5 +11,18 @@ struct work {
     double cache_hit_rate;   /* 0 to 1 */
 };
 
-/* One for each activity, by index. The analysis owns them. */
-const struct work *work_of(struct analysis *analysis);
+/* Launches that have counters and are not on the timeline. */
+struct counted_work {
+    const struct activity *activity;
+    struct work work;
+    double launches, mean_ns;
+};
+
+struct session_work {
+    struct work *by_site;  /* By index, for operations. */
+    struct work *by_shape; /* By index, for roll-ups. */
+    ARRAY(struct counted_work) counted;
+};
+
+/* The analysis owns it. */
+const struct session_work *work_of(struct analysis *analysis);

@@ -7,12 +7,14 @@
 #include "analyzer/ptx/widen.h"
 
 enum { BLOCK_THREAD_LIMIT = 1024, GRID_HEIGHT_LIMIT = 65535, REGISTER_LIMIT = 200000 };
+enum { OPENING_STEPS = 2000, PARSING_STEPS = 16 };
 
 struct ptx_kernel {
     struct code code;
     blocks flow;
     char **origin_names;
     bool has_shared_memory;
+    int64_t steps;
 };
 
 /* The addresses that some accesses span, and the bytes of the sectors that they asked for. */
@@ -30,6 +32,7 @@ static bool prepare(struct ptx_kernel *kernel, const struct ptx_module *module, 
     if (!parse_kernel(module, function, &kernel->code, error) ||
         !flow_build(&kernel->code, &kernel->flow, error))
         return false;
+    kernel->steps = OPENING_STEPS + PARSING_STEPS * (int64_t)kernel->code.instructions.count;
     widen_shared_loads(&kernel->code, &kernel->flow);
     slice_kernel(&kernel->code, &kernel->flow);
     if (kernel->code.register_count > REGISTER_LIMIT)
@@ -47,6 +50,10 @@ struct ptx_kernel *ptx_kernel_open(const struct ptx_module *module, const char *
         return kernel;
     ptx_kernel_close(kernel);
     return NULL;
+}
+
+int64_t ptx_kernel_steps(const struct ptx_kernel *kernel) {
+    return kernel->steps;
 }
 
 void ptx_kernel_close(struct ptx_kernel *kernel) {

@@ -45,7 +45,6 @@ struct ptx_location {
 
 struct ptx_launch {
     uint32_t grid[3], block[3];
-    uint32_t cluster[3]; /* Zero if the launch gave none. */
     uint32_t dynamic_shared_bytes;
     const void *arguments; /* Each at its parameter's offset. */
     size_t argument_bytes;
@@ -107,6 +106,10 @@ void ptx_module_close(struct ptx_module *module);
 struct ptx_kernel *ptx_kernel_open(const struct ptx_module *module, const char *symbol,
                                    struct error *error);
 void ptx_kernel_close(struct ptx_kernel *kernel);
+
+/* What opening each took, in steps, for callers who bound their total work. */
+int64_t ptx_module_steps(const struct ptx_module *module);
+int64_t ptx_kernel_steps(const struct ptx_kernel *kernel);
 
 /* Evaluates a launch in about `step_budget` steps at most. Texts in the result belong to the
  * kernel. Fails when the shape is impossible or the arguments do not fit the kernel. */

@@ -86,12 +86,15 @@ static void nth_block(const struct box *box, uint64_t n, uint32_t index[3]) {
         index[axis] = box->first[axis] + (uint32_t)(n % box->size[axis]);
 }
 
-/* Picks every block of a small box, or else random ones. They are the same in every run. */
+/* Picks every block of a small box, or else one at random from each of `count` equal
+ * stretches of it. They are the same in every run. */
 static bool add_picks(struct sampler *sampler, struct box *box, size_t count) {
     bool all = !box->pick_count && volume(box->size) <= (double)count;
     for (size_t n = 0; n < (all ? (size_t)volume(box->size) : count); n++) {
         uint32_t index[3];
-        nth_block(box, all ? n : hash_bytes(sampler->draws++, "", 0), index);
+        uint64_t first = (uint64_t)(volume(box->size) / (double)count * (double)n);
+        uint64_t length = (uint64_t)ceil(volume(box->size) / (double)count);
+        nth_block(box, all ? n : first + hash_bytes(sampler->draws++, "", 0) % length, index);
         const struct outcome *outcome = evaluate(sampler, index);
         if (!outcome)
             return false;
@@ -258,7 +261,7 @@ static void sample_grid(struct sampler *sampler, struct ptx_counts *sums,
     }
     double steps = estimate->blocks * mean_steps(sampler);
     bool worthwhile = grid->disagrees || steps < CHEAP_STEPS || estimate->blocks <= FEW_BLOCKS;
-    if (worthwhile && steps < (double)machine->steps_left / 3 && sum_every_block(sampler, sums)) {
+    if (worthwhile && 1.5 * steps < (double)machine->steps_left && sum_every_block(sampler, sums)) {
         estimate->blocks_evaluated = estimate->blocks;
         return;
     }

@@ -1,5 +1,7 @@
 #include "analyzer/ptx/locator.h"
 
+#include <fnmatch.h>
+
 struct position {
     uint64_t file, line, column;
 };
@@ -8,11 +10,13 @@ struct resolved {
     struct ptx_location innermost, outermost;
 };
 
+/* The toolkit's headers, wherever it is installed, and those of the system and of Triton. */
 static bool is_library_header(const char *path) {
-    static const char *const folders[] = {"/usr/include/",  "-linux/include/", "/bin/../include/",
-                                          "/cuda/include/", "/nvidia/",        "/triton/language/"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strstr(path, folders[i]))
+    static const char *const patterns[] = {
+        "/usr/include/*",     "*/cuda/include/*", "*/cuda-[0-9]*/include/*", "*-linux/include/*",
+        "*/bin/../include/*", "*/include/cccl/*", "*/nvidia/*/include/*",    "*/triton/language/*"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
             return true;
     return false;
 }

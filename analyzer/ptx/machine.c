@@ -15,13 +15,13 @@ static void set_register(struct machine *machine, uint32_t reg, uint64_t bits) {
 
 static void set_launch_registers(struct machine *machine) {
     const struct ptx_launch *launch = machine->launch;
-    const uint32_t *cluster = machine->code->cluster[0] ? machine->code->cluster : launch->cluster;
     set_register(machine, REG_NONE, 0);
     set_register(machine, REG_DYNAMIC_SHARED_BYTES, launch->dynamic_shared_bytes);
     for (uint32_t axis = 0; axis < 3; axis++) {
         set_register(machine, REG_BLOCK_SIZE + axis, launch->block[axis]);
         set_register(machine, REG_GRID_SIZE + axis, launch->grid[axis]);
-        set_register(machine, REG_CLUSTER_SIZE + axis, MAX(cluster[axis], 1));
+        if (machine->code->cluster[0]) /* A size chosen at the launch is not recorded. */
+            set_register(machine, REG_CLUSTER_SIZE + axis, MAX(machine->code->cluster[axis], 1));
     }
     for (uint32_t lane = 0; lane < WARP_LANES; lane++)
         machine->registers[REG_LANE].lanes[lane] = lane;
@@ -46,7 +46,7 @@ void machine_start(struct machine *machine, const struct code *code, const block
         .observations = memory_zeroed(code->sites.count + 1, sizeof(struct observation)),
         .branch_regions = memory_zeroed(flow->count, sizeof(struct region)),
         .loops = memory_zeroed(flow->count, sizeof(struct loop *)),
-        .steps_left = step_budget,
+        .steps_left = step_budget - code->register_count,
     };
     set_launch_registers(machine);
 }

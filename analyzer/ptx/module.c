@@ -71,6 +71,14 @@ struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,
     return module;
 }
 
+int64_t ptx_module_steps(const struct ptx_module *module) {
+    enum { BYTES_PER_STEP = 16 };
+    size_t bytes = 0;
+    ARRAY_EACH (text, module->texts)
+        bytes += strlen(*text);
+    return (int64_t)(bytes / BYTES_PER_STEP);
+}
+
 void ptx_module_close(struct ptx_module *module) {
     if (!module)
         return;

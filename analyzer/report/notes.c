@@ -4,6 +4,7 @@
 #include "analyzer/analysis/slices.h"
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/usage.h"
+#include "analyzer/report/code_notes.h"
 #include "analyzer/report/notes.sql.h"
 #include "analyzer/text/words.h"
 
@@ -188,6 +189,7 @@ void notes_write(struct report *report, struct analysis *analysis) {
         if (note)
             ARRAY_PUSH(report->notes, note);
     }
+    code_notes_add(&report->notes, analysis);
     notes_add_stored(&report->notes, analysis);
     tally_clear(&all);
 }

@@ -24,6 +24,8 @@
     X(tail_wave)                                                                                   \
     X(low_occupancy)                                                                               \
     X(partial_warp)                                                                                \
+    X(uncoalesced)                                                                                 \
+    X(bank_conflict)                                                                               \
     X(unstable_kernel)                                                                             \
     X(slowdown)
 

@@ -59,6 +59,14 @@ static const struct column PROFILE_ANALYSIS[] = {
     {"optimization_recommendations", COLUMN_JSON, NULL, "Each finding's recommendation"},
 };
 
+static double cache_hit_rate(struct analysis *analysis, const struct tally *kernels) {
+    const struct session_work *work = work_of(analysis);
+    struct tally all = {.cache_hit_rate = kernels->cache_hit_rate};
+    ARRAY_EACH (counted, work->counted)
+        tally_add_counted(&all, counted);
+    return weighted_mean(all.cache_hit_rate);
+}
+
 static char *findings_as_json(const finding_list *findings, bool recommendations) {
     char *json = NULL;
     size_t size = 0;
@@ -113,7 +121,7 @@ static void compute_profile_analysis(struct analysis *analysis, struct table *ta
                             value_real(ratio_of((double)all.calls * NS_PER_S, length_ns)),
                             value_integer(copies.bytes), value_real(tally_gbps(&copies)),
                             value_real(weighted_mean(kernels.occupancy)),
-                            value_real(weighted_mean(kernels.cache_hit_rate)),
+                            value_real(cache_hit_rate(analysis, &kernels)),
                             value_real(mean_busy_share(analysis)),
                             value_real(hidden_share(usage_of_whole(analysis))),
                             value_text(bottlenecks), value_text(recommendations)));

@@ -16,6 +16,10 @@
     X(performance_snapshot)                                                                        \
     X(kernel_statistics)                                                                           \
     X(kernel_shapes)                                                                               \
+    X(memory_access)                                                                               \
+    X(roofline)                                                                                    \
+    X(runtime_coalescing_profile)                                                                  \
+    X(kernel_lines)                                                                                \
     X(graph_launches)                                                                              \
     X(graph_contents)                                                                              \
     X(transfers)                                                                                   \

@@ -1,0 +1,281 @@
+/* The tables of memory access, for each kernel and for each source line, and the roofline. */
+#include "analyzer/tables/registry.h"
+
+#include "analyzer/analysis/figures.h"
+#include "analyzer/analysis/peaks.h"
+#include "analyzer/text/words.h"
+
+#include <math.h>
+
+#define PROFILE_COLUMNS(heading)                                                                   \
+    SESSION_COLUMN, {"kernel_name", COLUMN_NAME, heading, "The demangled name"},                   \
+        {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},                                  \
+        {"grid", COLUMN_TEXT, NULL, "Such as `64x64`"},                                            \
+        {"block", COLUMN_TEXT, NULL, "Such as `32x8`"}, {                                          \
+        "pattern", COLUMN_INTEGER, NULL, "Tells apart the access patterns of one shape, from 1"    \
+    }
+
+#define PROFILE_VALUES(profile)                                                                    \
+    value_text((profile)->launches.activity->name),                                                \
+        value_integer((profile)->launches.activity->device->number),                               \
+        value_text(words_extent((profile)->launches.activity->shape.grid).text),                   \
+        value_text(words_extent((profile)->launches.activity->shape.block).text),                  \
+        value_integer((profile)->number)
+
+#define ACCESS_COLUMNS(kind)                                                                       \
+    {kind "_requests", COLUMN_COUNT, NULL, "Global " kind "s by a warp, in one launch"},           \
+        {kind "_sectors", COLUMN_COUNT, NULL, "The 32-byte sectors that they touch"},              \
+        {kind "_ideal_sectors", COLUMN_COUNT, NULL, "Those that their distinct bytes need"}, {     \
+        kind "_basis", COLUMN_TEXT, NULL,                                                          \
+            "`estimated`, `partial`, `data-dependent`, `measured` or `unavailable`"                \
+    }
+
+#define ACCESS_VALUES(access)                                                                      \
+    value_rounded((access).requests), value_rounded((access).sectors),                             \
+        value_rounded((access).ideal_sectors), value_text((access).basis)
+
+#define MEASURED(profile, figure) ((profile)->measured ? (profile)->measured->figure : NAN)
+
+static const struct column PROFILES[] = {
+    PROFILE_COLUMNS(NULL),
+    {"profile_start_time", COLUMN_TIME, NULL, "Of the first launch"},
+    {"execution_count", COLUMN_COUNT, NULL, "Launches, those in graphs included"},
+    {"sampled_count", COLUMN_COUNT, NULL, "Those whose own arguments were evaluated"},
+    {"average_execution_time_ms", COLUMN_MS, NULL, "The mean of the timed ones"},
+    {"min_execution_time_ms", COLUMN_MS, NULL, "The shortest"},
+    {"max_execution_time_ms", COLUMN_MS, NULL, "The longest"},
+    {"median_execution_time_ms", COLUMN_MS, NULL, "By nearest rank"},
+    {"standard_deviation_ms", COLUMN_MS, NULL, "Of the population"},
+    ACCESS_COLUMNS("load"),
+    ACCESS_COLUMNS("store"),
+    {"shared_load_ways", COLUMN_COUNT, NULL, "The worst bank conflict of a load; 1 is none"},
+    {"shared_store_ways", COLUMN_COUNT, NULL, "Likewise, of a store"},
+    {"bank_conflicts", COLUMN_COUNT, NULL, "Extra passes through the banks, in one launch"},
+    {"shared_basis", COLUMN_TEXT, NULL, "Of those three"},
+    {"flops", COLUMN_COUNT, NULL, "In one launch. A fused multiply-add counts 2"},
+    {"flops_basis", COLUMN_TEXT, NULL, "Of that"},
+    {"estimated_coalescing_efficiency", COLUMN_SHARE, NULL, "From PTX: ideal over actual sectors"},
+    {"estimated_bandwidth", COLUMN_REAL, NULL, "From PTX: requested bytes a second"},
+    {"calculated_coalescing_efficiency", COLUMN_SHARE, NULL, "The same from imported counters"},
+    {"calculated_bandwidth", COLUMN_REAL, NULL, "Likewise, over the time that they measured"},
+    {"coalesced_transactions", COLUMN_COUNT, NULL, "Ideal sectors, over all launches"},
+    {"total_transactions", COLUMN_COUNT, NULL, "Actual sectors, over all launches"},
+    {"total_memory_transferred", COLUMN_BYTES, NULL, "Requested bytes, over all launches"},
+    {"measured_load_sectors", COLUMN_COUNT, NULL, "From counters, in one launch"},
+    {"measured_store_sectors", COLUMN_COUNT, NULL, "Likewise"},
+    {"measured_bank_conflicts", COLUMN_COUNT, NULL, "Likewise"},
+    {"measured_flops", COLUMN_COUNT, NULL, "Likewise, without tensor cores"},
+    {"measured_dram_bandwidth", COLUMN_REAL, NULL, "Bytes a second that reached DRAM"},
+    {"l1_hit_rate", COLUMN_PERCENT, NULL, "0 to 100, from counters"},
+    {"l2_hit_rate", COLUMN_PERCENT, NULL, "Likewise"},
+    {"sampling_error", COLUMN_SHARE, NULL, "Two standard errors of the estimate, over its total"},
+    {"note", COLUMN_TEXT, NULL, "Why a figure is missing, partial or inexact"},
+    {"ncu_command", COLUMN_TEXT, NULL, "Measures what could not be estimated"},
+};
+
+static struct value value_capped_percent(double share) {
+    return value_real(share > 1 ? 100 : 100 * share);
+}
+
+static void add_profile(struct analysis *analysis, struct profile *profile, struct table *table) {
+    const struct tally *t = &profile->launches.tally;
+    const struct ptx_estimate *estimate = profile->estimate;
+    struct figures f = figures_of(profile);
+    double calls = (double)t->calls;
+    bool is_whole = estimate && !estimate->totals[PTX_GLOBAL_LOAD].basis &&
+                    !estimate->totals[PTX_GLOBAL_STORE].basis;
+    char *note = figures_note(profile);
+    char *command =
+        is_whole || !isnan(f.calculated_efficiency) ? NULL : figures_ncu_command(analysis, profile);
+    table_add(
+        table,
+        VALUES(
+            PROFILE_VALUES(profile), value_integer(analysis_unix_ns(analysis, profile->first_ns)),
+            value_integer(t->calls), value_integer(profile->sampled_launches),
+            value_ms(tally_mean_ns(t)), value_ms(tally_min_ns(t)), value_ms(tally_max_ns(t)),
+            value_ms(shape_tally_percentiles(&profile->launches).median_ns),
+            value_ms(distribution_standard_deviation(&t->timed)), ACCESS_VALUES(f.global[0]),
+            ACCESS_VALUES(f.global[1]), value_rounded(f.shared_ways[0]),
+            value_rounded(f.shared_ways[1]), value_rounded(f.bank_conflicts),
+            value_text(f.shared_basis), value_rounded(f.flops), value_text(f.flops_basis),
+            value_real(f.estimated_efficiency), value_real(f.estimated_bandwidth),
+            value_real(f.calculated_efficiency), value_real(f.calculated_bandwidth),
+            value_rounded(f.ideal_sectors * calls), value_rounded(f.sectors * calls),
+            value_rounded(f.requested_bytes * calls), value_rounded(MEASURED(profile, sectors[0])),
+            value_rounded(MEASURED(profile, sectors[1])),
+            value_rounded(MEASURED(profile, bank_conflicts)),
+            value_rounded(MEASURED(profile, flops)), value_real(f.dram_bandwidth),
+            value_capped_percent(MEASURED(profile, l1_hit_rate)),
+            value_capped_percent(MEASURED(profile, l2_hit_rate)),
+            value_real(estimate && !estimate->out_of_steps ? estimate->relative_error : NAN),
+            value_text(note), value_text(command)));
+    free(note);
+    free(command);
+}
+
+static void compute_profiles(struct analysis *analysis, struct table *table) {
+    const struct profiles *profiles = profiles_of(analysis);
+    ARRAY_EACH (profile, profiles->all)
+        add_profile(analysis, *profile, table);
+}
+
+const struct table_definition TABLE_runtime_coalescing_profile = {
+    "runtime_coalescing_profile",
+    "One row for each kernel, launch shape and sampled access pattern.", TABLE_COLUMNS(PROFILES),
+    .compute = compute_profiles};
+
+/* Visits the profiles that have an estimate or counters. */
+static void each_with_figures(struct analysis *analysis, struct table *table,
+                              void (*add)(const struct profile *profile, struct table *table)) {
+    if (!profiles_have_sources(analysis))
+        return;
+    const struct profiles *profiles = profiles_of(analysis);
+    ARRAY_EACH (profile, profiles->all)
+        if ((*profile)->estimate || (*profile)->measured)
+            add(*profile, table);
+}
+
+static const struct column LINES[] = {
+    PROFILE_COLUMNS(NULL),
+    {"file", COLUMN_TEXT, NULL, "The source file. It needs line information"},
+    {"line", COLUMN_INTEGER, NULL, "The innermost line outside the toolkit's headers"},
+    {"kernel_line", COLUMN_INTEGER, NULL, "The kernel's own line that led there"},
+    {"operation", COLUMN_TEXT, NULL,
+     "`global` or `shared`, then `load`, `store` or `atomic`; or a unit such as `fp32`"},
+    {"target", COLUMN_TEXT, NULL, "The argument or variable that is accessed"},
+    {"basis", COLUMN_TEXT, NULL, "Unless `estimated`, the counts are of what is certain to run"},
+    {"width_bytes", COLUMN_COUNT, NULL, "For each thread"},
+    {"stride_bytes", COLUMN_INTEGER, NULL, "Between neighbouring threads; NULL if uneven"},
+    {"requests", COLUMN_COUNT, NULL, "In one launch, like the rest"},
+    {"sectors", COLUMN_COUNT, NULL, "Of global memory"},
+    {"ideal_sectors", COLUMN_COUNT, NULL, "Those that its distinct bytes need"},
+    {"ways", COLUMN_COUNT, NULL, "The worst bank conflict; 1 is none"},
+    {"bank_conflicts", COLUMN_COUNT, NULL, "Extra passes through the banks"},
+    {"flops", COLUMN_COUNT, NULL, "Of this unit"},
+};
+
+static const char *operation_name(const struct ptx_site *site) {
+    static const char *const NAMES[] = {"global load", "global store", "shared load",
+                                        "shared store"};
+    if (site->kind == PTX_ARITHMETIC)
+        return site->counts.amount ? peaks_unit_name(site->unit) : "arithmetic";
+    if (site->atomic)
+        return site->kind == PTX_GLOBAL_STORE ? "global atomic" : "shared atomic";
+    return NAMES[site->kind];
+}
+
+static void add_lines(const struct profile *profile, struct table *table) {
+    if (!profile->estimate)
+        return;
+    ARRAY_EACH (site, profile->estimate->sites) {
+        const struct ptx_counts *counts = &site->counts;
+        bool cut_short = profile->estimate->out_of_steps, counted = counts->amount && !cut_short;
+        double global = counted && site->kind <= PTX_GLOBAL_STORE ? 1 : NAN;
+        double shared = counted && site->ways ? 1 : NAN;
+        table_add(
+            table,
+            VALUES(PROFILE_VALUES(profile), value_text(site->location.file),
+                   value_id(site->location.line), value_id(site->kernel_location.line),
+                   value_text(operation_name(site)), value_text(site->target),
+                   value_text(figures_basis_name(
+                       MAX(site->basis, cut_short ? PTX_PARTIAL : PTX_ESTIMATED))),
+                   value_id(site->width_bytes), value_integer(site->stride_bytes),
+                   value_rounded(fmax(global, shared) * counts->requests),
+                   value_rounded(global * counts->actual), value_rounded(global * counts->ideal),
+                   value_id(site->ways), value_rounded(shared * (counts->actual - counts->ideal)),
+                   value_rounded(counted && site->kind == PTX_ARITHMETIC ? counts->amount : NAN)));
+    }
+}
+
+static void compute_lines(struct analysis *analysis, struct table *table) {
+    each_with_figures(analysis, table, add_lines);
+}
+
+const struct table_definition TABLE_kernel_lines = {
+    "kernel_lines", "What each source line of an estimated kernel accesses and computes.",
+    TABLE_COLUMNS(LINES), .compute = compute_lines};
+
+static const struct column ACCESS[] = {
+    PROFILE_COLUMNS("kernel"),
+    {"basis", COLUMN_TEXT, "basis", "Of the estimate, or `measured` if there are only counters"},
+    {"estimated_efficiency", COLUMN_SHARE, "coalesced", "Ideal over actual sectors, from PTX"},
+    {"measured_efficiency", COLUMN_SHARE, "measured", "The same from counters"},
+    {"estimated_conflicts", COLUMN_COUNT, "conflicts", "Extra passes through the shared banks"},
+    {"measured_conflicts", COLUMN_COUNT, "measured", "The same from counters"},
+    {"cache_hit_rate", COLUMN_PERCENT, "cache hits", "0 to 100, of L2 or else of L1"},
+    {"worst_line", COLUMN_TEXT, "worst line", "That which wastes most, if any does"},
+};
+
+static void add_access(const struct profile *profile, struct table *table) {
+    const struct ptx_estimate *estimate = profile->estimate;
+    struct figures f = figures_of(profile);
+    double conflicts = MEASURED(profile, bank_conflicts);
+    if (!estimate && isnan(f.calculated_efficiency) && isnan(conflicts) && isnan(f.cache_hit_rate))
+        return;
+    enum ptx_basis basis = PTX_ESTIMATED;
+    for (int kind = 0; estimate && kind < PTX_ARITHMETIC; kind++)
+        basis = MAX(basis, estimate->totals[kind].basis);
+    const struct ptx_site *worst = estimate && estimate->sites.count ? estimate->sites.items : NULL;
+    char *line = worst && worst->counts.actual > worst->counts.ideal
+                     ? figures_location(worst->location)
+                     : NULL;
+    table_add(table, VALUES(PROFILE_VALUES(profile),
+                            value_text(estimate ? figures_basis_name(basis) : "measured"),
+                            value_real(f.estimated_efficiency), value_real(f.calculated_efficiency),
+                            value_rounded(f.bank_conflicts), value_rounded(conflicts),
+                            value_capped_percent(f.cache_hit_rate), value_text(line)));
+    free(line);
+}
+
+static void compute_access(struct analysis *analysis, struct table *table) {
+    each_with_figures(analysis, table, add_access);
+}
+
+const struct table_definition TABLE_memory_access = {
+    "memory_access", "Estimates beside measurements, for the kernels that have either.",
+    TABLE_COLUMNS(ACCESS), .compute = compute_access, .title = "Memory access"};
+
+static const struct column ROOFLINE[] = {
+    PROFILE_COLUMNS("kernel"),
+    {"average_time_ms", COLUMN_MS, "mean", "Of the timed launches"},
+    {"flops", COLUMN_COUNT, NULL, "In one launch"},
+    {"flops_basis", COLUMN_TEXT, "FLOPs", "As in `runtime_coalescing_profile`"},
+    {"unit", COLUMN_TEXT, "unit", "That does most of them"},
+    {"dram_bytes", COLUMN_BYTES, NULL, "Measured, or else the distinct bytes read and written"},
+    {"dram_basis", COLUMN_TEXT, NULL, "Of that"},
+    {"flops_per_byte", COLUMN_REAL, "FLOP/B", "The arithmetic intensity"},
+    {"gigaflops", COLUMN_REAL, "GFLOP/s", "FLOPs over time. NULL if that is above the peak"},
+    {"peak_gigaflops", COLUMN_REAL, NULL, "The device's, for this kernel's mix of units"},
+    {"peak_gbps", COLUMN_REAL, NULL, "The device's DRAM bandwidth"},
+    {"compute_utilization", COLUMN_PERCENT, "compute", "0 to 100 of the peak FLOP/s"},
+    {"memory_utilization", COLUMN_PERCENT, "DRAM", "0 to 100 of the DRAM bandwidth"},
+    {"bound", COLUMN_TEXT, "roof", "The nearer roof: `compute` or `memory`"},
+};
+
+static void add_roofline(const struct profile *profile, struct table *table) {
+    struct figures f = figures_of(profile);
+    if (isnan(f.flops) && isnan(f.dram_bytes))
+        return;
+    double mean_ns = tally_mean_ns(&profile->launches.tally);
+    const char *bound = f.compute_floor_ns > f.memory_floor_ns   ? "compute"
+                        : f.memory_floor_ns > f.compute_floor_ns ? "memory"
+                                                                 : NULL;
+    double byte_ns = peaks_memory_ns(&profile->launches.activity->device->limits, 1);
+    table_add(table,
+              VALUES(PROFILE_VALUES(profile), value_ms(mean_ns), value_rounded(f.flops),
+                     value_text(f.flops_basis), value_text(f.unit), value_rounded(f.dram_bytes),
+                     value_text(f.dram_basis), value_real(ratio_of(f.flops, f.dram_bytes)),
+                     value_real(f.compute_floor_ns > mean_ns ? NAN : ratio_of(f.flops, mean_ns)),
+                     value_real(ratio_of(f.flops, f.compute_floor_ns)), value_real(1 / byte_ns),
+                     value_capped_percent(ratio_of(f.compute_floor_ns, mean_ns)),
+                     value_capped_percent(ratio_of(f.memory_floor_ns, mean_ns)),
+                     value_text(bound)));
+}
+
+static void compute_roofline(struct analysis *analysis, struct table *table) {
+    each_with_figures(analysis, table, add_roofline);
+}
+
+const struct table_definition TABLE_roofline = {
+    "roofline", "Each kernel whose FLOPs or bytes are known, against its device's peaks.",
+    TABLE_COLUMNS(ROOFLINE), .compute = compute_roofline, .title = "Roofline"};
