@@ -53,7 +53,8 @@ void call_promote(struct call *call) {
 void call_take_context(struct call *call) {
     if (call->has_context)
         return;
-    call->has_context = true;
+    /* The first cuInit loads the unwinder, so it can have a stack only afterwards. */
+    call->has_context = recorder_phase != PHASE_WAITING;
     call->stack_id = stacks_take(call->thread);
     call->range_id = ranges_current(call->thread);
 }

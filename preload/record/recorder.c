@@ -111,12 +111,15 @@ void recorder_precede_exit_handlers(void) {
 /* No thread waits for another here: the other might need the loader's lock, and this one hold it.
  */
 void recorder_start(bool driver_works) {
-    if (advance(PHASE_WAITING, PHASE_FAILED) && !writer_start())
-        recorder_phase = PHASE_DISABLED;
+    if (advance(PHASE_WAITING, PHASE_FAILED)) {
+        if (writer_start())
+            stacks_start();
+        else
+            recorder_phase = PHASE_DISABLED;
+    }
     if (driver_works && advance(PHASE_FAILED, PHASE_RUNNING)) {
         recorder_precede_exit_handlers();
         harvester_start();
-        stacks_start();
     }
     notes_print_warning();
 }
