@@ -35,8 +35,12 @@ static size_t skip_runtime(const stack_frames *stack, struct binary_cache *cache
     bool is_shared = module && origin_is_runtime_module(module);
     source_frames frames = {0};
     for (size_t i = 0; i < stack->count && module && stack->items[i].module; i++) {
-        if (strcmp(stack->items[i].module, module) != 0)
+        /* The runtime calls itself through the C library, as by pthread_once. */
+        if (strcmp(stack->items[i].module, module) != 0) {
+            if (origin_is_library_module(stack->items[i].module))
+                continue;
             break;
+        }
         expand(&stack->items[i], cache, &frames);
         const struct source_frame *outer = &frames.items[frames.count - 1];
         char *name = is_shared || !outer->file ? origin_runtime_call(outer->symbol) : NULL;
