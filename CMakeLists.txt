@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.21)
 project(warpline VERSION 1.0.0 LANGUAGES C ASM
         DESCRIPTION "A CUDA profiler for unmodified programs")
 
@@ -25,6 +25,7 @@ endif()
 include_directories("${PROJECT_SOURCE_DIR}")
 include_directories(SYSTEM "${PROJECT_BINARY_DIR}/generated")
 
+include(cmake/old_glibc.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
@@ -32,6 +33,7 @@ add_subdirectory(support)
 add_subdirectory(schema)
 add_subdirectory(preload)
 add_subdirectory(analyzer)
+add_subdirectory(packaging)
 if(WARPLINE_TESTS)
   enable_testing()
   add_subdirectory(examples)

@@ -14,6 +14,7 @@ include_directories(SYSTEM "${CUDA_INCLUDE_DIR}")
 # static_library(NAME) defines the target static::NAME for libNAME.a.
 function(static_library name)
   find_library(STATIC_${name} "lib${name}.a" REQUIRED)
+  set_property(GLOBAL APPEND PROPERTY STATIC_LIBRARY_FILES "${STATIC_${name}}")
   add_library(static::${name} STATIC IMPORTED GLOBAL)
   set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION "${STATIC_${name}}"
                                                    INTERFACE_LINK_LIBRARIES "${ARGN}")

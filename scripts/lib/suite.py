@@ -14,7 +14,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,10 +21,9 @@ Tally = Counter[str]
 Command = Sequence[str | Path]
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCE_FOLDERS = ("analyzer", "cmake", "examples", "preload", "schema", "support", "tests")
+SOURCE_FOLDERS = ("analyzer", "examples", "packaging", "preload", "schema", "support", "tests")
 CORES = len(os.sched_getaffinity(0))
 PYTHON = (sys.executable, "-m")
-OPT_IN = ("package", "aarch64", "libraries")
 
 
 def files(*suffixes: str) -> list[str]:
@@ -93,8 +91,8 @@ def ctest(build: str) -> Tally:
     return count_results(lambda report: ("ctest", *options, "--output-junit", report), {})
 
 
-def pytest(build: str, markers: str, arguments: Sequence[str]) -> Tally:
-    options = ("-q", "-n", "2", "-m", markers, *arguments)
+def pytest(build: str, arguments: Sequence[str]) -> Tally:
+    options = ("-q", "-n", "2", *arguments)
     return count_results(
         lambda report: (*PYTHON, "pytest", *options, f"--junitxml={report}"),
         {"WARPLINE_BUILD": str(ROOT / build)},
@@ -109,14 +107,12 @@ def run_part(part: str, pytest_arguments: Sequence[str]) -> Tally:
     folder = f"build-{part}" if part in ("address", "thread") else "build"
     if not build(folder):
         return Tally(failed=1)
-    marked = partial(pytest, folder, arguments=pytest_arguments)
     if part == "unit":
         return ctest(folder)
     if part == "integration":
-        return marked(f"not ({' or '.join(OPT_IN)})")
-    if part == "address":
-        return ctest(folder) + marked("address")
-    return marked(part)
+        return pytest(folder, pytest_arguments)
+    tally = ctest(folder) if part == "address" else Tally()
+    return tally + pytest(folder, ("-m", part, *pytest_arguments))
 
 
 def main(words: list[str]) -> int:

@@ -1,0 +1,43 @@
+"""The recorder's aarch64 assembly does what its x86-64 twin does. It runs under qemu."""
+
+import pytest
+from harness import ROOT
+from truth import assert_matches_log
+
+pytestmark = pytest.mark.aarch64
+
+CROSS = ROOT / "build-aarch64"
+RECORDER = CROSS / "lib/libwarpline.so"
+ROUTES = ["linked", "dlsym", "resolver"]
+
+
+def emulate(sim, program, *arguments, preloads=(RECORDER,)):
+    return sim.run(
+        *("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
+        *("-E", f"LD_LIBRARY_PATH={CROSS}/simulator:{CROSS}/programs"),
+        *("-E", f"LD_PRELOAD={':'.join(map(str, preloads))}"),
+        *(CROSS / "programs" / program, *arguments),
+    )
+
+
+@pytest.mark.parametrize("scenario", ["loader scopes", "loader names", "lookups resolver"])
+def test_look_ups_answer_as_without_the_recorder(sim, scenario):
+    plain = emulate(sim, *scenario.split(), preloads=())
+    recorded = emulate(sim, *scenario.split())
+    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+    assert_matches_log(recorded)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("other", ["libearly.so", "liblimiter.so"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_route_is_recorded_beside_another_preload(sim, route, other, order):
+    preloads = [RECORDER, CROSS / "programs" / other][::order]
+    run = emulate(sim, "entry_points", "three_launches", route, preloads=preloads)
+    assert len(assert_matches_log(run)) == 3
+    assert run.stdout == ("limited 3\n" if other == "liblimiter.so" else "")
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_every_entry_point_keeps_its_arguments(sim, route):
+    assert len(assert_matches_log(emulate(sim, "entry_points", "operations", route))) > 50
