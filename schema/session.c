@@ -306,6 +306,27 @@ void session_roll_back(struct session *session) {
     session_script(session, "BEGIN");
 }
 
+void session_limit_journal(struct session *session, int64_t size_bytes) {
+    enum { PAGE_BYTES = 4096 };
+    char pragmas[128];
+    snprintf(pragmas, sizeof pragmas,
+             "PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d",
+             (int)(size_bytes / PAGE_BYTES), (int)(size_bytes + size_bytes / 2));
+    session_script(session, pragmas);
+}
+
+bool session_shrink_journal(struct session *session, int64_t size_bytes) {
+    struct stat log;
+    if (stat(sqlite3_filename_wal(sqlite3_db_filename(session->database, "main")), &log) != 0 ||
+        log.st_size <= size_bytes)
+        return true;
+    session_script(session, "COMMIT");
+    int code =
+        sqlite3_wal_checkpoint_v2(session->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    session_script(session, "BEGIN");
+    return code == SQLITE_OK;
+}
+
 bool session_finish(struct session *session, struct error *error) {
     MAP_EACH (sqlite3_stmt *, statement, &session->statements)
         sqlite3_reset(*statement);

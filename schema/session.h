@@ -48,6 +48,12 @@ bool session_commit(struct session *session, struct error *error);
 /* Forgets the failure and all that was not committed, and begins again. */
 void session_roll_back(struct session *session);
 
+/* Has the write-ahead log applied to the file, and cut back, whenever it reaches this size. */
+void session_limit_journal(struct session *session, int64_t size_bytes);
+
+/* Between commits: empties a log of over this size. False if a reader prevents that. */
+bool session_shrink_journal(struct session *session, int64_t size_bytes);
+
 /* Commits, leaves one self-contained file if no reader prevents it, and closes. */
 bool session_finish(struct session *session, struct error *error);
 

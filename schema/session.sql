@@ -1,6 +1,5 @@
 -- name: prepare_file
--- Incremental vacuum lets a bounded session give pages back. A draft needs no journal.
-PRAGMA auto_vacuum = INCREMENTAL;
+-- A draft needs no journal.
 PRAGMA secure_delete = OFF;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -12,7 +11,6 @@ INSERT INTO session (session_id, source) VALUES (?, ?)
 PRAGMA secure_delete = OFF;
 PRAGMA synchronous = NORMAL;
 PRAGMA temp_store = MEMORY;
-PRAGMA journal_size_limit = 0;
 
 -- name: count_sessions
 SELECT count(*) FROM session

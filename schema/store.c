@@ -63,6 +63,10 @@ int64_t store_activity(struct session *session, const struct activity_row *row) 
     return id ? *id : 0;
 }
 
+void store_forget_activities(struct session *session) {
+    map_clear(&session->activities);
+}
+
 void store_device(struct session *session, int64_t device, const char *name, const char *uuid,
                   const struct device_limits *limits) {
 #define LIMIT_VALUE(field) value_integer(limits->field),

@@ -10,6 +10,9 @@ int64_t store_name(struct session *session, const char *text);
 /* The id of this activity. Store its device first: its occupancy is worked out here. */
 int64_t store_activity(struct session *session, const struct activity_row *row);
 
+/* After rows of `activities` were deleted. */
+void store_forget_activities(struct session *session);
+
 void store_device(struct session *session, int64_t device, const char *name, const char *uuid,
                   const struct device_limits *limits);
 

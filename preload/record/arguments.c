@@ -1,8 +1,8 @@
 #include "preload/record/arguments.h"
 
+#include "preload/record/bound.h"
 #include "preload/record/kernels.h"
 #include "preload/record/messages.h"
-#include "preload/record/recorder.h"
 #include "preload/record/tallies.h"
 #include "preload/record/threads.h"
 #include "support/hash.h"
@@ -15,7 +15,6 @@ enum {
     MOST_SAMPLES = 32,
     MOST_CHANGES = 8,
     MOST_TOTAL_BYTES = 4 << 20,
-    SHARE_OF_MAX_SIZE = 16,
     POINTER_ALIGNMENT = 256, /* All of an address that bears on coalescing. */
     REGIONS = 1 << 16,
 };
@@ -93,9 +92,7 @@ static void blur_pointers(const struct kernel *kernel, unsigned char *bytes) {
 }
 
 static bool take_room(size_t size) {
-    int64_t max_size_bytes = recorder_settings()->max_size_bytes;
-    if (total_bytes >= (max_size_bytes ? MIN(max_size_bytes / SHARE_OF_MAX_SIZE, MOST_TOTAL_BYTES)
-                                       : MOST_TOTAL_BYTES))
+    if (total_bytes >= bound_share(SHARE_ARGUMENTS, MOST_TOTAL_BYTES))
         return false;
     total_bytes += (int64_t)size;
     return true;

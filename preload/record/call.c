@@ -116,10 +116,7 @@ static void record_call(struct call *call) {
         notes_name_result(result);
     if (wants_row ? post_row(call, result) : !(is_host_call(call) && call->verdict.counted))
         return;
-    struct work work = {.entry = call_entry(call), .result = result, .is_call = true};
-    struct tally *tally = tallies_get(call->thread, &work);
-    if (tally)
-        tallies_count(tally, call->stop_ns - call->start_ns, wants_row);
+    tallies_count_call(call->thread, call_entry(call), result, call->stop_ns - call->start_ns);
 }
 
 CUresult call_leave(struct call *call) {

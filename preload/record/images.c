@@ -1,5 +1,6 @@
 #include "preload/record/images.h"
 
+#include "preload/record/bound.h"
 #include "preload/record/image_source.h"
 #include "preload/record/messages.h"
 #include "preload/record/notes.h"
@@ -9,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_COPIED_BYTES = 16 << 20, MOST_STORED_BYTES = 256 << 20, SHARE_OF_MAX_SIZE = 8 };
+enum { MOST_COPIED_BYTES = 16 << 20, MOST_STORED_BYTES = 256 << 20 };
 
 enum image_state { IMAGE_LOADED, IMAGE_KEPT, IMAGE_USELESS };
 
@@ -98,9 +99,7 @@ void images_release(struct image *image) {
 }
 
 static bool fits(struct image *image, size_t size) {
-    int64_t max_size_bytes = recorder_settings()->max_size_bytes;
-    int64_t most_bytes = max_size_bytes ? MIN(max_size_bytes / SHARE_OF_MAX_SIZE, MOST_STORED_BYTES)
-                                        : MOST_STORED_BYTES;
+    int64_t most_bytes = bound_share(SHARE_CODE, MOST_STORED_BYTES);
     if (image->counted)
         return true;
     if (stored_bytes + (int64_t)size > most_bytes) {

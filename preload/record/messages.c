@@ -1,5 +1,7 @@
 #include "preload/record/messages.h"
 
+#include "preload/record/bound.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,9 +23,13 @@ static _Atomic int64_t refused;
 /* The writer's: oldest first, with those not stored yet from `*unstored`. */
 static struct message *held, **unstored = &held, **held_end = &held;
 
+static size_t room_bytes(void) {
+    return bound_share(SHARE_MESSAGES, MOST_WAITING_BYTES);
+}
+
 void *messages_new(message_store *store, size_t size) {
     size += sizeof(struct message);
-    struct message *message = waiting_bytes < MOST_WAITING_BYTES ? calloc(1, size) : NULL;
+    struct message *message = waiting_bytes < room_bytes() ? calloc(1, size) : NULL;
     if (!message) {
         refused++;
         return NULL;
@@ -48,7 +54,7 @@ bool messages_send(message_store *store, const void *body, size_t size) {
     return copy != NULL;
 }
 
-void messages_store(struct session *session) {
+bool messages_store(struct session *session) {
     for (struct message *message = atomic_exchange(&posted, NULL), *older; message;
          message = older) {
         older = message->next;
@@ -64,6 +70,7 @@ void messages_store(struct session *session) {
         store_note(session, "storage",
                    "The file could not be written as fast as the program ran, "
                    "so some stacks, ranges or allocations are missing.");
+    return waiting_bytes > room_bytes() / 2;
 }
 
 void messages_settle(bool committed) {

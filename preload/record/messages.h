@@ -16,5 +16,5 @@ void messages_post(void *body);
 bool messages_send(message_store *store, const void *body, size_t size);
 
 /* On the writer. Messages are kept until they are known to be committed. */
-void messages_store(struct session *session);
+bool messages_store(struct session *session); /* Whether they fill half of their room. */
 void messages_settle(bool committed);

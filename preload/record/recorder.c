@@ -67,21 +67,24 @@ static const char *keep(const char *text) {
 static void read_settings(void) {
     load_once();
     struct error error;
-    if (!settings_read(&settings, &error)) {
-        notes_warn("%s; using the default", error.message);
-        notes_post("control", "A setting was ignored: %s.", error.message);
-    }
+    bool valid = settings_read(&settings, &error);
     settings.output = keep(settings.output);
     settings.range = keep(settings.range);
     settings.tags = keep(settings.tags);
     const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-    if (!settings.timing_chosen && connections && strtol(connections, NULL, 10) == 1) {
+    bool must_sample = !settings.timing_chosen && connections && strtol(connections, NULL, 10) == 1;
+    if (must_sample)
         settings.timing = TIMING_SAMPLED;
+    settings_ready = true; /* Posting a note needs them. */
+    if (!valid) {
+        notes_warn("%s; using the default", error.message);
+        notes_post("control", "A setting was ignored: %s.", error.message);
+    }
+    if (must_sample) {
         notes_post("timing",
                    "Timing is sampled because CUDA_DEVICE_MAX_CONNECTIONS=1, where "
                    "timing events stop streams from overlapping. --timing all overrides it.");
     }
-    settings_ready = true;
 }
 
 const struct settings *recorder_settings(void) {

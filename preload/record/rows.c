@@ -1,5 +1,6 @@
 #include "preload/record/rows.h"
 
+#include "preload/record/bound.h"
 #include "preload/record/clock.h"
 #include "preload/record/record.sql.h"
 #include "preload/record/tallies.h"
@@ -114,13 +115,15 @@ static void write_row(struct session *session, struct record *record, bool finis
 
 size_t rows_store(struct session *session, bool all, size_t most_rows) {
     int64_t overdue_ns = all ? INT64_MAX : clock_now_ns() - OVERDUE_NS;
+    int64_t provisional_room = bound_share(SHARE_PENDING, INT64_MAX) / BOUND_ROW_BYTES;
     struct record **link = &waiting.first;
     while (*link && uncommitted_rows < most_rows) {
         struct record *record = *link;
         bool finished = atomic_load_explicit(&record->finished, memory_order_acquire);
-        if (finished || (!record->row_id && record->call_ns < overdue_ns))
+        if (finished || (!record->row_id && record->call_ns < overdue_ns && provisional_room > 0))
             write_row(session, record, finished);
         if (!finished) {
+            provisional_room -= record->row_id != 0;
             link = &record->next[INBOX_WRITER];
             continue;
         }
@@ -133,6 +136,23 @@ size_t rows_store(struct session *session, bool all, size_t most_rows) {
     flush_batch(session);
     flush_window(session);
     return uncommitted_rows;
+}
+
+void rows_give_up(void) {
+    struct record **link = &waiting.first;
+    for (struct record *record; (record = *link);) {
+        if (record->row_id) {
+            link = &record->next[INBOX_WRITER];
+            continue;
+        }
+        *link = record->next[INBOX_WRITER];
+        if (record->type == RECORD_OPERATION && !record->result)
+            tallies_count(record->tally, record->bytes, true);
+        else if (record->type == RECORD_CALL)
+            tallies_count_call(threads_current(), record->entry, record->result,
+                               record->call_duration_ns);
+    }
+    waiting.end = link;
 }
 
 void rows_store_open_calls(struct session *session) {

@@ -19,6 +19,9 @@ void rows_collect(void);
  * commit, and stops when that is `most_rows`. */
 size_t rows_store(struct session *session, bool all, size_t most_rows);
 
+/* At the end, where there is no room for the rows that are waiting: turns them into counts. */
+void rows_give_up(void);
+
 void rows_store_open_calls(struct session *session);
 void rows_settle(bool committed);
 struct row_counts rows_count(void);

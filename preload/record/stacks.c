@@ -1,5 +1,6 @@
 #include "preload/record/stacks.h"
 
+#include "preload/record/bound.h"
 #include "preload/record/messages.h"
 #include "preload/record/modules.h"
 #include "preload/record/notes.h"
@@ -36,6 +37,16 @@ static void store(const void *body, struct session *session) {
                               value_integer(stack->frames[depth].address)));
 }
 
+/* Under the lock. A frame takes about as much room in the file as here. */
+static bool has_room(size_t size) {
+    static int64_t stored_bytes;
+    stored_bytes += (int64_t)size;
+    if (stored_bytes <= bound_share(SHARE_STACKS, INT64_MAX))
+        return true;
+    notes_post("stacks", "To stay within --max-size, some call stacks are not stored.");
+    return false;
+}
+
 static uint32_t identify(void *const *addresses, int count) {
     struct frame frames[MOST_FRAMES];
     count = modules_locate(addresses, count, frames);
@@ -45,7 +56,8 @@ static uint32_t identify(void *const *addresses, int count) {
     if (map_count(&ids) >= MOST_REMEMBERED)
         map_remove(&ids, map_first(&ids));
     uint32_t *known = count ? map_put(&ids, &hash, sizeof hash, sizeof *known, NULL) : NULL;
-    struct stack *stack = known && !*known ? messages_new(store, sizeof *stack + size) : NULL;
+    struct stack *stack =
+        known && !*known && has_room(size) ? messages_new(store, sizeof *stack + size) : NULL;
     if (stack) {
         *known = stack->id = ++last_id;
         stack->count = count;
@@ -63,22 +75,14 @@ uint32_t stacks_take(struct thread *thread) {
     if (count <= 0)
         return 0;
     uint64_t hash = hash_bytes(0, addresses, count * sizeof *addresses);
+    bool added = false;
     uint32_t *id = map_put(cache_fresh(&thread->stacks, generation, MOST_CACHED), &hash,
-                           sizeof hash, sizeof *id, NULL);
-    if (id && !*id)
+                           sizeof hash, sizeof *id, &added);
+    if (id && added)
         *id = identify(addresses, count);
     return id ? *id : 0;
 }
 
 void stacks_notice_unload(void) {
     generation++;
-}
-
-uint32_t stacks_expire(void) {
-    recorder_lock();
-    map_clear(&ids);
-    generation++;
-    uint32_t unused_id = last_id + 1;
-    recorder_unlock();
-    return unused_id;
 }

@@ -13,6 +13,3 @@ uint32_t stacks_take(struct thread *thread);
 
 /* After any dlclose. */
 void stacks_notice_unload(void);
-
-/* Stores each stack again when it is next seen. Returns the first id not yet used. */
-uint32_t stacks_expire(void);

@@ -47,6 +47,14 @@ void tallies_count(struct tally *tally, int64_t amount, bool dropped) {
     tally->calls++;
 }
 
+void tallies_count_call(struct thread *thread, uint16_t entry, int32_t result,
+                        int64_t duration_ns) {
+    struct work work = {.entry = entry, .result = result, .is_call = true};
+    struct tally *tally = thread ? tallies_get(thread, &work) : NULL;
+    if (tally)
+        tallies_count(tally, duration_ns, false);
+}
+
 bool tallies_any_operation(void) {
     return any_operation;
 }

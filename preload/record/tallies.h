@@ -37,6 +37,9 @@ struct tally *tallies_get(struct thread *thread, const struct work *work);
 /* `dropped` says that a row was wanted. Any thread. */
 void tallies_count(struct tally *tally, int64_t amount, bool dropped);
 
+/* Counts a host call, on the thread itself. */
+void tallies_count_call(struct thread *thread, uint16_t entry, int32_t result, int64_t duration_ns);
+
 bool tallies_any_operation(void);
 
 /* The rest is for the writer. */

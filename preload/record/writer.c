@@ -1,5 +1,6 @@
 #include "preload/record/writer.h"
 
+#include "preload/record/bound.h"
 #include "preload/record/clock.h"
 #include "preload/record/control.h"
 #include "preload/record/cpu_samples.h"
@@ -28,7 +29,7 @@
 #define START_PATIENCE_NS (2 * NS_PER_S)
 #define STOP_PATIENCE_NS (10 * NS_PER_S)
 
-enum { ROWS_PER_COMMIT = 1 << 13, RESERVE_BYTES = 64 << 10 };
+enum { MOST_COMMIT_BYTES = 1 << 19, MOST_FOLDS_IN_A_ROW = 32, RESERVE_BYTES = 64 << 10 };
 
 static void run(void);
 
@@ -36,6 +37,7 @@ static struct worker worker = {.name = "warpline-writer", .run = run};
 static _Atomic enum { OPENING, OPEN, NO_FILE } state;
 static atomic_bool flush_wanted;
 static struct session *session;
+static enum bound_room room;
 static int reserve = -1;
 
 /* Disk that we can give back when it is full, to have room to say so. */
@@ -67,6 +69,7 @@ static void settle(bool committed) {
     rows_settle(committed);
     messages_settle(committed);
     tallies_settle(committed);
+    bound_settle(committed);
     if (committed)
         images_settle();
 }
@@ -89,12 +92,8 @@ static void admit_failure(const struct error *cause, bool is_last) {
         session_roll_back(session);
 }
 
-static bool commit(bool is_last) {
+static bool try_commit(bool is_last) {
     struct error error;
-    tallies_store(session);
-    rows_store_open_calls(session);
-    cpu_samples_store(session, is_last);
-    store_totals(is_last, false);
     if (!session_commit(session, &error)) {
         admit_failure(&error, is_last);
         return false;
@@ -103,11 +102,32 @@ static bool commit(bool is_last) {
     return true;
 }
 
-/* Returns whether a full commit's worth of rows is waiting. */
+static bool make_room(void) {
+    for (int folds = 0; (room = bound_room(session)) != ROOM_FOR_NOTHING && bound_step(session);) {
+        if (!try_commit(false))
+            return false;
+        if (++folds == MOST_FOLDS_IN_A_ROW) {
+            room = ROOM_FOR_COUNTS;
+            break;
+        }
+    }
+    return true;
+}
+
+static bool commit(bool is_last) {
+    tallies_store(session);
+    rows_store_open_calls(session);
+    cpu_samples_store(session, is_last);
+    store_totals(is_last, false);
+    return try_commit(is_last) && (is_last || make_room());
+}
+
+/* Returns whether a full commit's worth is waiting. */
 static bool store_news(bool all) {
+    size_t most_rows = bound_share(SHARE_COMMIT, MOST_COMMIT_BYTES) / BOUND_ROW_BYTES;
     rows_collect();
-    messages_store(session);
-    return rows_store(session, all, ROWS_PER_COMMIT) == ROWS_PER_COMMIT;
+    bool crowded = messages_store(session);
+    return (room == ROOM_FOR_ROWS && rows_store(session, all, most_rows) == most_rows) || crowded;
 }
 
 static void keep_writing(void) {
@@ -116,7 +136,9 @@ static void keep_writing(void) {
         if (recorder_settings()->timing == TIMING_SAMPLED)
             sampling_adapt();
         int64_t now_ns = clock_now_ns();
-        if (now_ns < resume_ns)
+        if (room == ROOM_FOR_NOTHING)
+            room = bound_room(session);
+        if (now_ns < resume_ns || room == ROOM_FOR_NOTHING)
             continue;
         bool flush = atomic_exchange(&flush_wanted, false);
         behind = store_news(flush);
@@ -130,6 +152,19 @@ static void keep_writing(void) {
     }
 }
 
+static void write_the_rest(void) {
+    bool sound = true;
+    control_explain();
+    for (bool more = true; more && sound && room == ROOM_FOR_ROWS;) {
+        more = store_news(true);
+        sound = commit(false);
+    }
+    rows_collect();
+    messages_store(session);
+    rows_give_up();
+    commit(true);
+}
+
 static void run(void) {
     struct error error;
     descriptors_isolate();
@@ -141,14 +176,11 @@ static void run(void) {
         return;
     }
     take_reserve();
+    bound_start(session);
     cpu_samples_start();
     state = OPEN;
     keep_writing();
-    control_explain();
-    while (store_news(true) && commit(false))
-        ;
-    store_news(true);
-    commit(true);
+    write_the_rest();
     session_finish(session, &error);
 }
 
