@@ -128,8 +128,18 @@ static void give_up(struct context *context, CUresult result) {
     }
 }
 
+/* Not when the thread starts: until an operation is timed, the driver's exit handler may run before
+ * ours, and a short program can get there first. */
+static void relax_once(void) {
+    static bool relaxed;
+    if (!relaxed)
+        driver_relax();
+    relaxed = true;
+}
+
 static void poll(struct lane *lane) {
     struct context *context = lane->context;
+    relax_once();
     context->harvesting = true;
     if (!context->parked && !context->ended && !context->failure) {
         if (!context->green)
@@ -171,7 +181,6 @@ static void serve_lanes(uint64_t pass) {
 }
 
 static void run(void) {
-    driver_relax();
     int64_t last_busy_ns = 0;
     while (worker_sleep(&worker, waiters                                    ? HURRIED_POLL_NS
                                  : clock_now_ns() - last_busy_ns < NS_PER_S ? BUSY_POLL_NS
