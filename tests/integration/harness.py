@@ -18,7 +18,7 @@ WARPLINE = BUILD / "bin" / "warpline"
 PRELOAD = BUILD / "lib" / "libwarpline.so"
 SIMULATOR = BUILD / "simulator"
 PROGRAMS = BUILD / "programs"
-TIMEOUT_S = 120
+TIMEOUT_S = 60
 OPERATION_KINDS = ("kernel", "copy", "memset", "graph")
 
 

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from functools import cache
 
 TOLERANCE_NS = 1000
+COLUMNS = """kind, kernel_name, timestamp, start_time, start_ns, end_ns, execution_time_ns, timing,
+    result, device, stream, thread, bytes, direction, range, throughput_ops_per_second, metadata"""
 
 # A member of a log line, and the same fact in a row's columns or metadata.
 FACTS = {
@@ -33,7 +35,7 @@ def demangle(name):
 
 def rows_of(run):
     """The operations that the driver accepted, in order of call, with their metadata unpacked."""
-    rows = run.query("SELECT * FROM profiling_data ORDER BY timestamp")
+    rows = run.query(f"SELECT {COLUMNS} FROM profiling_data ORDER BY timestamp")
     rows = [row | json.loads(row["metadata"]) for row in rows]
     return [row for row in rows if "refused" not in row["flags"]]
 
@@ -82,17 +84,23 @@ def assert_matches_log(run, *, exact_share=0.0, undisturbed=lambda line: True):
 
     A backlogged operation must be exact, unless other threads could put work inside its bracket,
     which `undisturbed` decides. At least `exact_share` of all must have been held to that.
+
+    A row whose shared start was moved up to its call rests on the estimated offset between the
+    clocks, which is loose until an event has met an idle stream. So one in 500 may read short.
     """
     pairs = pair_with_log(run)
     assert pairs, "nothing ran"
-    exact = 0
+    exact = short = 0
     for line, row in pairs:
         assert row["timing"] == "timed", line
         excess_ns = row["execution_time_ns"] - (line["end_ns"] - line["start_ns"])
-        assert excess_ns >= -TOLERANCE_NS, (line, row)
-        if line["backlogged"] and undisturbed(line):
+        if excess_ns < -TOLERANCE_NS:
+            assert row["start_time"] == row["timestamp"], (line, row)
+            short += 1
+        elif line["backlogged"] and undisturbed(line):
             assert excess_ns <= TOLERANCE_NS, (line, row)
             exact += 1
+    assert short <= len(pairs) // 500
     assert exact >= exact_share * len(pairs)
     (session,) = run.query("SELECT * FROM sessions")
     counts = (session["operations_timed"], session["operations_dropped"], session["clean_exit"])

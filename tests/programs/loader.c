@@ -48,15 +48,11 @@ static void missing_symbol(void) {
     call(open_library("libplugin.so", 0), "plugin_launch");
 }
 
-/* Calls each argument, if something in the process exports it, with nothing but zeros. */
-static void call_exports(void) {
-    if (getenv("DRIVER"))
-        open_library(getenv("DRIVER"), RTLD_GLOBAL);
-    for (char **name = arguments; *name; name++) {
-        int (*function)(long, ...) = dlsym(RTLD_DEFAULT, *name);
-        if (function)
-            printf("%s %d\n", *name, function(0, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L, 0L));
-    }
+static void no_driver(void) {
+    EXPECT(dlsym(RTLD_DEFAULT, "cuLaunchKernel"), NULL);
+    show_error("by default");
+    EXPECT(dlsym(RTLD_NEXT, "cuInit"), NULL);
+    show_error("next");
 }
 
 static void deep_binding(void) {
@@ -67,10 +63,11 @@ static void new_namespace(void) {
     call(dlmopen(LM_ID_NEWLM, "libplugin.so", RTLD_NOW), "plugin_launch");
 }
 
-/* Each copy of the plugin launches from its constructor, under the loader's lock. */
+/* The arguments are four copies of the plugin. Each launches from its constructor, under the
+ * loader's lock. Three are loaded over and over, while other threads launch through the fourth. */
 static void *load_or_launch(void *number) {
-    const char *path = arguments[(size_t)number % 3];
-    void *kept = (size_t)number < 3 ? NULL : open_library("libplugin.so", 0);
+    const char *path = arguments[MIN((size_t)number, 3)];
+    void *kept = (size_t)number < 3 ? NULL : open_library(path, 0);
     for (int i = 0; i < 100; i++) {
         if (kept)
             call(kept, "plugin_launch");
@@ -84,5 +81,5 @@ static void constructors(void) {
     run_threads(6, load_or_launch);
 }
 
-SCENARIOS(SCENARIO(scopes), SCENARIO(names), SCENARIO(missing_symbol), SCENARIO(call_exports),
+SCENARIOS(SCENARIO(scopes), SCENARIO(names), SCENARIO(missing_symbol), SCENARIO(no_driver),
           SCENARIO(deep_binding), SCENARIO(new_namespace), SCENARIO(constructors))

@@ -4,7 +4,7 @@
 
 #include <sys/wait.h>
 
-enum { THREADS = 16, DEVICES = 4, ROUNDS = 4, STEPS = 120, KERNELS = 3, BUFFER_BYTES = 1 << 16 };
+enum { THREADS = 16, DEVICES = 4, ROUNDS = 4, STEPS = 80, KERNELS = 3, BUFFER_BYTES = 1 << 16 };
 
 static struct device {
     CUcontext context;

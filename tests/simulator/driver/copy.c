@@ -62,8 +62,9 @@ static bool on_host(struct place place) {
     return place.kind == PAGEABLE || place.kind == PINNED;
 }
 
+/* Managed memory has no fixed device. */
 static bool crosses_devices(struct place to, struct place from) {
-    return !on_host(to) && !on_host(from) && to.device != from.device;
+    return to.kind >= DEVICE && from.kind >= DEVICE && to.device != from.device;
 }
 
 static size_t bytes_per_ns(struct place to, struct place from) {
