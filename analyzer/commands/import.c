@@ -1,39 +1,67 @@
 #include "analyzer/import/import.h"
+#include "analyzer/analysis/inputs.h"
 #include "analyzer/commands/command.h"
 #include "analyzer/render/terminal.h"
 
 static const struct command_option OPTIONS[] = {
     {"output", 'o', "DIR", "Write the sessions here (default: the current folder)"},
+    {"into", 0, "SESSION", "Add the files' hardware counters to this session instead"},
     {0},
 };
+
+static void print_path(const char *path) {
+    char *shown = terminal_escape(path);
+    puts(shown);
+    free(shown);
+}
 
 static bool import_one(const char *path, const char *folder, struct error *error) {
     import_paths sessions = {0};
     bool ok = import_file(path, folder, &sessions, error);
-    ARRAY_EACH (session, sessions) {
-        char *shown = terminal_escape(*session);
-        puts(shown);
-        free(shown);
-    }
+    ARRAY_EACH (session, sessions)
+        print_path(*session);
     import_paths_free(&sessions);
     return ok;
 }
 
-static int run(const struct arguments *arguments, struct error *error) {
-    const char *folder = arguments_get(arguments, "output", ".");
-    if (!*folder) {
-        error_set(error, "--output needs a folder");
-        return EXIT_BAD_INPUT;
-    }
+typedef bool importer(const char *path, const char *target, struct error *error);
+
+static int import_each(char **paths, importer *import, const char *target) {
     int status = EXIT_DONE;
-    for (char **path = arguments->operands; *path; path++) {
+    for (; *paths; paths++) {
         struct error failure = {0};
-        if (!import_one(*path, folder, &failure)) {
+        if (!import(*paths, target, &failure)) {
             terminal_message("%s", failure.message);
             status = EXIT_BAD_INPUT;
         }
     }
     return status;
+}
+
+static int add_to_session(char **paths, const char *into, struct error *error) {
+    struct inputs inputs = {0};
+    bool ok = inputs_add(&inputs, (char *const[]){(char *)into}, 1, error);
+    if (ok && inputs.has_traces)
+        ok = error_set(error, "%s: --into needs a session; import this trace first", into);
+    else if (ok && inputs.files.count > 1)
+        ok = error_set(error, "%s: holds %zu sessions; give --into one of them", into,
+                       inputs.files.count);
+    int status = ok ? import_each(paths, import_counters, inputs.files.items[0]) : EXIT_BAD_INPUT;
+    if (status == EXIT_DONE)
+        print_path(inputs.files.items[0]);
+    inputs_clear(&inputs);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error) {
+    const char *folder = arguments_get(arguments, "output", NULL);
+    const char *into = arguments_get(arguments, "into", NULL);
+    if (folder && (into || !*folder)) {
+        error_set(error, into ? "give --output or --into, not both" : "--output needs a folder");
+        return EXIT_BAD_INPUT;
+    }
+    return into ? add_to_session(arguments->operands, into, error)
+                : import_each(arguments->operands, import_one, folder ? folder : ".");
 }
 
 const struct command COMMAND_import = {

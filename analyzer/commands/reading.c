@@ -91,3 +91,16 @@ bool output_end(struct output *output, bool ok, struct error *error) {
     output->stream = NULL;
     return ok;
 }
+
+bool output_rows(FILE *out, struct query *query, enum row_format format, struct error *error) {
+    struct row_writer writer = rows_begin(query_columns(query), format, out);
+    for (const struct value *row; !ferror(out) && (row = query_next(query));)
+        rows_write(&writer, row);
+    bool ok = query_check(query, error);
+    if (ok) {
+        rows_end(&writer);
+        fputs(format == ROWS_JSON ? "\n" : "", out);
+    }
+    table_clear(&writer.page);
+    return ok;
+}

@@ -3,6 +3,8 @@
 
 #include "analyzer/analysis/inputs.h"
 #include "analyzer/commands/command.h"
+#include "analyzer/query/query.h"
+#include "analyzer/render/rows.h"
 
 /* --since --until --range --device --kernel --every */
 extern const struct command_option FILTER_OPTIONS[];
@@ -25,3 +27,6 @@ bool output_begin(struct output *output, const char *path, const struct inputs *
 
 /* Delivers it if `ok`, and otherwise throws it away. Returns whether it was delivered. */
 bool output_end(struct output *output, bool ok, struct error *error);
+
+/* Writes all the rows of a query. */
+bool output_rows(FILE *out, struct query *query, enum row_format format, struct error *error);

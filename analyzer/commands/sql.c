@@ -1,6 +1,4 @@
 #include "analyzer/commands/reading.h"
-#include "analyzer/query/query.h"
-#include "analyzer/render/rows.h"
 
 #include <string.h>
 
@@ -14,19 +12,6 @@ static enum row_format format_of(const struct arguments *arguments) {
     return strcmp(name, "json") == 0 ? ROWS_JSON : strcmp(name, "csv") == 0 ? ROWS_CSV : ROWS_TABLE;
 }
 
-static bool print_rows(struct query *query, enum row_format format, struct error *error) {
-    struct row_writer writer = rows_begin(query_columns(query), format, stdout);
-    for (const struct value *row; !ferror(stdout) && (row = query_next(query));)
-        rows_write(&writer, row);
-    bool ok = query_check(query, error);
-    if (ok) {
-        rows_end(&writer);
-        fputs(format == ROWS_JSON ? "\n" : "", stdout);
-    }
-    table_clear(&writer.page);
-    return ok;
-}
-
 static int run(const struct arguments *arguments, struct error *error) {
     int path_count = arguments->operand_count - 1;
     struct filter filter;
@@ -35,7 +20,7 @@ static int run(const struct arguments *arguments, struct error *error) {
     bool ok = reading_filter(arguments, &filter, error) &&
               inputs_add(&inputs, arguments->operands, path_count, error) &&
               (query = query_open(&inputs, &filter, arguments->operands[path_count], error)) &&
-              print_rows(query, format_of(arguments), error);
+              output_rows(stdout, query, format_of(arguments), error);
     query_close(query);
     inputs_clear(&inputs);
     return ok ? EXIT_DONE : EXIT_BAD_INPUT;

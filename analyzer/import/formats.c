@@ -3,6 +3,7 @@
 #include "analyzer/import/import.h"
 #include "analyzer/import/input.h"
 #include "analyzer/import/kineto.h"
+#include "analyzer/import/ncu.h"
 #include "analyzer/import/nsys.h"
 
 #include <string.h>
@@ -101,6 +102,8 @@ static bool read_sqlite(struct input *input, struct stage *stage, struct error *
 static bool read_any(struct input *input, struct stage *stage, struct error *error) {
     if (starts_with(input, SQLITE_MAGIC))
         return read_sqlite(input, stage, error);
+    if (ncu_recognise(input))
+        return ncu_read(input, stage, error);
     if (is_json(input))
         return kineto_read(input, stage, error);
     return refuse(input, error);
@@ -110,7 +113,7 @@ struct stage *formats_read(const char *path, struct error *error) {
     struct input *input = input_open(path, error);
     struct stage *stage = input ? stage_new(path, error) : NULL;
     if (stage && read_any(input, stage, error)) {
-        stage_flush(stage);
+        stage_finish(stage);
         stage->fingerprint = input_fingerprint(input);
     } else {
         stage_free(stage);
@@ -131,6 +134,8 @@ bool import_recognise(const char *path) {
         starts_with(input, CONVERTIBLE[0].magic) || starts_with(input, CONVERTIBLE[1].magic);
     if (starts_with(input, SQLITE_MAGIC))
         known = nsys_recognise(path);
+    else if (ncu_recognise(input))
+        known = true;
     else if (is_json(input))
         known = mentions(input, "\"traceEvents\"") || mentions(input, "\"ph\"") ||
                 mentions(input, "\"deviceProperties\"");

@@ -2,6 +2,7 @@
 
 #include "analyzer/import/formats.h"
 #include "analyzer/import/import.sql.h"
+#include "analyzer/import/kernel_match.h"
 #include "analyzer/import/progress.h"
 #include "analyzer/import/writer.h"
 #include "analyzer/render/terminal.h"
@@ -15,34 +16,15 @@
 
 enum { MOST_STEM_BYTES = 100, MOST_PROCESSES_WITHOUT_INDEX = 8 };
 
-/* What the user must be told about the file, as whole sentences. */
-static import_paths list_warnings(const struct stage *stage) {
-    import_paths warnings = {0};
-    if (stage->cut_off)
-        ARRAY_PUSH(warnings, memory_copy_text("The file is cut off. What it holds was imported, "
-                                              "but GPU work or its launch calls may be missing."));
-    if (stage->untimed_operations)
-        ARRAY_PUSH(warnings,
-                   memory_format("Operations whose times are missing or impossible are kept as "
-                                 "untimed: %lld in the file.",
-                                 (long long)stage->untimed_operations));
-    if (stage->unusable_events)
-        ARRAY_PUSH(warnings,
-                   memory_format("Host events whose times are missing or impossible are left out: "
-                                 "%lld in the file.",
-                                 (long long)stage->unusable_events));
-    return warnings;
-}
-
 void import_paths_free(import_paths *paths) {
     ARRAY_EACH (path, *paths)
         free(*path);
     ARRAY_FREE(*paths);
 }
 
-static void warn(const char *path, const import_paths *warnings) {
+static void warn(const char *path, const struct stage *stage) {
     progress_end();
-    ARRAY_EACH (warning, *warnings)
+    ARRAY_EACH (warning, stage->warnings)
         terminal_message("%s: warning: %s", path, *warning);
 }
 
@@ -76,13 +58,15 @@ static bool check_stage(const struct stage *stage, struct error *error) {
 }
 
 static bool write_session(struct writer *writer, const char *file, const char *id,
-                          const import_paths *warnings, struct error *error) {
-    writer->session = session_create(file, SESSION_BULK, id, writer->stage->source, error);
+                          struct error *error) {
+    const char *source = stage_process(writer->stage, writer->process)->source;
+    writer->session =
+        session_create(file, SESSION_BULK, id, source ? source : writer->stage->source, error);
     if (!writer->session)
         return false;
     writer_fill(writer);
     writer_clear(writer);
-    ARRAY_EACH (warning, *warnings)
+    ARRAY_EACH (warning, writer->stage->warnings)
         store_note(writer->session, "import", "%s", *warning);
     if (check_stage(writer->stage, error))
         return session_finish(writer->session, error);
@@ -104,7 +88,7 @@ static bool write_sessions(const char *path, struct stage *stage, const char *fo
         ARRAY_PUSH(processes, column_integer(row, 0));
     if (processes.count > MOST_PROCESSES_WITHOUT_INDEX)
         session_script(stage->store, SQL_INDEX_BY_PROCESS);
-    import_paths warnings = list_warnings(stage), written = {0};
+    import_paths written = {0};
     bool ok = check_stage(stage, error) &&
               (file_make_folders(folder) || error_set(error, "%s: %s", folder, strerror(errno)));
     for (size_t i = 0; ok && i < processes.count; i++) {
@@ -114,16 +98,15 @@ static bool write_sessions(const char *path, struct stage *stage, const char *fo
         char *file = memory_format("%s%s%s.sqlite", folder, slash, id);
         if (access(file, F_OK) == 0)
             ok = is_sound(file, error);
-        else if ((ok = write_session(&writer, file, id, &warnings, error)))
+        else if ((ok = write_session(&writer, file, id, error)))
             ARRAY_PUSH(written, file);
         ARRAY_PUSH(*sessions, file);
         free(id);
     }
     if (ok)
-        warn(path, &warnings);
+        warn(path, stage);
     for (size_t i = 0; !ok && i < written.count; i++)
         unlink(written.items[i]);
-    import_paths_free(&warnings);
     ARRAY_FREE(written);
     ARRAY_FREE(processes);
     return ok;
@@ -138,5 +121,42 @@ bool import_file(const char *path, const char *folder, import_paths *sessions,
         free(sessions->items[--sessions->count]);
     progress_end();
     stage_free(stage);
+    return ok;
+}
+
+/* The note that says where counters came from also keeps them from being added twice. */
+static bool add_counters(const char *path, struct writer *writer, struct error *error) {
+    struct stage *stage = writer->stage;
+    if (session_run(stage->store, SQL_COUNT_STAGED_LAUNCHES, NO_VALUES) <= 0)
+        return check_stage(stage, error) &&
+               error_set(error, "%s: the file has no hardware counters to add", path);
+    char *mark = memory_format("(content %016llx)", (unsigned long long)stage->fingerprint);
+    if (session_run(writer->session, SQL_HAS_IMPORT_NOTE, VALUES(value_text(mark))) == 1) {
+        ARRAY_PUSH(stage->warnings, memory_copy_text("The session has these counters already."));
+    } else {
+        writer_copy_counters(writer);
+        kernel_match_warn(writer->match, stage);
+        store_note(writer->session, "import", "Hardware counters were added from %s %s.",
+                   basename(path), mark);
+    }
+    free(mark);
+    return check_stage(stage, error);
+}
+
+bool import_counters(const char *path, const char *session_file, struct error *error) {
+    struct writer writer = {formats_read(path, error), .process = ANY_PROCESS};
+    writer.session = writer.stage ? session_edit(session_file, error) : NULL;
+    writer.match = writer.session ? kernel_match_new(writer.session) : NULL;
+    bool ok = writer.session && add_counters(path, &writer, error);
+    if (ok)
+        ok = session_finish(writer.session, error);
+    else
+        session_close(writer.session);
+    if (ok)
+        warn(path, writer.stage);
+    progress_end();
+    kernel_match_free(writer.match);
+    writer_clear(&writer);
+    stage_free(writer.stage);
     return ok;
 }

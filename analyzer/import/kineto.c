@@ -50,7 +50,21 @@ static void add_device(struct stage *stage, int64_t process, const struct json_r
                      (int64_t *)((char *)&device->limits + DEVICE_KEYS[i].offset));
 }
 
+static void take_time(const struct json_record *record, const char *key, int64_t *into) {
+    if (stage_holds_time(decimal_scaled(field(record, key), 0)))
+        take_integer(record, key, into);
+}
+
 static void add_exported_session(struct staged_process *process, const struct json_record *record) {
+    static const char *const SOURCES[] = {"recorded", "nsys", "ncu"};
+    const char *source = field(record, "source");
+    process->exported = true;
+    for (size_t i = 0; source && i < COUNT_OF(SOURCES); i++)
+        if (strcmp(source, SOURCES[i]) == 0)
+            process->source = SOURCES[i];
+    take_time(record, "start_ns", &process->start_ns);
+    take_time(record, "end_ns", &process->end_ns);
+    take_time(record, "clock_shift_ns", &process->clock_shift_ns);
     stage_set_text(&process->command, field(record, "command"));
     stage_set_text(&process->host, field(record, "host"));
     stage_set_text(&process->accelerator_type, field(record, "accelerator_type"));
@@ -69,7 +83,7 @@ static void add_metadata(struct stage *stage, const char *name, const struct jso
         add_device(stage, pid, record);
     else if (strcmp(name, "warpline_session") == 0)
         add_exported_session(stage_process(stage, pid), record);
-    else if (strcmp(name, "process_name") == 0 && !stage_process(stage, pid)->command)
+    else if (strcmp(name, "process_name") == 0 && !stage_process(stage, pid)->exported)
         stage_set_text(&stage_process(stage, pid)->command, json_record_text(record, "args.name"));
 }
 
@@ -110,12 +124,17 @@ static bool take_record(void *context, const struct json_record *record, struct 
 static void settle_processes(struct stage *stage) {
     stage_flush(stage);
     session_script(stage->store, SQL_FIND_KINETO_PROCESSES);
+    MAP_EACH (struct staged_process, process, &stage->processes)
+        if (process->exported)
+            session_insert(stage->store, "owners",
+                           VALUES(value_integer(*(const int64_t *)map_key(process))));
+    session_script(stage->store, SQL_CHOOSE_KINETO_PROCESS);
     bool several = session_run(stage->store, SQL_COUNT_KINETO_PROCESSES, NO_VALUES) > 1;
     session_script(stage->store, several ? SQL_SHARE_OUT_TRACKS : SQL_GIVE_ALL_TO_ONE_PROCESS);
     sqlite3_stmt *row = session_query(stage->store, SQL_LIST_KINETO_PROCESSES, NO_VALUES);
     while (session_step(stage->store, row)) {
         struct staged_process *process = stage_process(stage, column_integer(row, 0));
-        if (process->pid == UNKNOWN && !process->timing_mode && column_integer(row, 0) > 0)
+        if (process->pid == UNKNOWN && !process->exported && column_integer(row, 0) > 0)
             process->pid = column_integer(row, 0);
     }
 }

@@ -1,8 +1,12 @@
 -- name: find_kineto_processes
--- Those that call CUDA or own GPU work; failing that, the busiest; failing that, one with no pid.
-CREATE TABLE owners AS
+-- Those that call CUDA or own GPU work.
+CREATE TABLE owners (process PRIMARY KEY);
+INSERT INTO owners
 SELECT DISTINCT process FROM host_events WHERE kind = 5
 UNION SELECT DISTINCT process FROM device_events WHERE process >= 0;
+
+-- name: choose_kineto_process
+-- Failing those, the busiest; failing that, one with no pid.
 INSERT INTO owners
 SELECT coalesce((SELECT process FROM host_events GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1), 0)
 WHERE NOT EXISTS (SELECT 1 FROM owners);

@@ -38,18 +38,21 @@ static int64_t process_of(const struct event *event) {
 static void add_host(const struct event *event, enum host_kind kind, const char *name) {
     bool is_call = kind == HOST_CALL;
     /* Kineto gives an operator that was still running when the profiler stopped a negative one. */
-    bool open = !is_call && event->duration_ns < 0;
-    stage_host_event(event->stage,
-                     &(struct host_event){
-                         .kind = kind,
-                         .name = name,
-                         .process = process_of(event),
-                         .thread = kineto_identity(event->record, "tid"),
-                         .start_ns = event->start_ns,
-                         .duration_ns = open ? UNKNOWN : event->duration_ns,
-                         .correlation = is_call ? integer(event, "args.correlation") : 0,
-                         .result = is_call ? api_failure(integer(event, "args.result")) : 0,
-                     });
+    bool open =
+        event->duration_ns == UNKNOWN ? integer(event, "args.open") == 1 : event->duration_ns < 0;
+    int64_t thread = integer(event, "args.host tid");
+    stage_host_event(
+        event->stage,
+        &(struct host_event){
+            .kind = kind,
+            .name = name,
+            .process = process_of(event),
+            .thread = thread != UNKNOWN ? thread : kineto_identity(event->record, "tid"),
+            .start_ns = event->start_ns,
+            .duration_ns = open ? UNKNOWN : MAX(event->duration_ns, -1),
+            .correlation = is_call ? integer(event, "args.correlation") : 0,
+            .result = is_call ? api_failure(integer(event, "args.result")) : 0,
+        });
 }
 
 static void add_call(const struct event *event) {
@@ -57,6 +60,9 @@ static void add_call(const struct event *event) {
     if (event->name && strncmp(event->name, "hip", 3) == 0)
         stage_set_text(&stage_process(event->stage, ANY_PROCESS)->accelerator_type, "ROCm");
     add_host(event, HOST_CALL, api_plain_name(event->name, plain));
+    const char *source_line = json_record_text(event->record, "args.called from");
+    if (source_line)
+        add_host(event, HOST_SOURCE_LINE, source_line);
 }
 
 static void add_xpu_call(const struct event *event) {
@@ -73,7 +79,9 @@ static void add_span(const struct event *event) {
 }
 
 static void add_mark(const struct event *event) {
-    add_host(event, HOST_MARK, event->name);
+    struct event mark = *event;
+    mark.duration_ns = 0;
+    add_host(&mark, HOST_MARK, event->name);
 }
 
 static void add_python_function(const struct event *event) {
@@ -225,9 +233,14 @@ static void add_memory_level(const struct event *event) {
                            event->start_ns, integer(event, "args.Total Reserved"));
 }
 
+static void add_exported_level(const struct event *event) {
+    stage_memory_level(event->stage, process_of(event), json_record_integer(event->record, "id"),
+                       event->start_ns, integer(event, "args.bytes"));
+}
+
 typedef void event_handler(const struct event *event);
 
-/* The last three are warpline's own. */
+/* The last four are warpline's own. */
 static const struct {
     const char *category;
     event_handler *add;
@@ -249,12 +262,13 @@ static const struct {
     {"gpu_graph", add_graph},
     {"nvtx_span", add_span},
     {"nvtx_mark", add_mark},
+    {"gpu_memory", add_exported_level},
 };
 
 static event_handler *handler_for(const struct json_record *record, const char *name) {
     const char *phase = json_record_text(record, "ph");
     const char *category = json_record_text(record, "cat");
-    if (!phase || !strchr("XBiI", *phase))
+    if (!phase || !strchr("XBiIC", *phase))
         return NULL;
     if (*phase != 'X' && name && strcmp(name, "[memory]") == 0)
         return add_memory_level;

@@ -45,6 +45,9 @@ void stage_free(struct stage *stage) {
     map_clear(&stage->devices);
     map_clear(&stage->texts);
     map_clear(&stage->activities);
+    ARRAY_EACH (warning, stage->warnings)
+        free(*warning);
+    ARRAY_FREE(stage->warnings);
     ARRAY_FREE(stage->host_rows);
     ARRAY_FREE(stage->device_rows);
     session_close(stage->store);
@@ -57,7 +60,7 @@ struct staged_process *stage_process(struct stage *stage, int64_t process) {
         memory_check(map_put(&stage->processes, &process, sizeof process, sizeof *found, &added));
     if (added)
         found->pid = found->rank = found->world_size = found->driver_version =
-            found->epoch_offset_ns = found->clean_exit = UNKNOWN;
+            found->epoch_offset_ns = found->clean_exit = found->start_ns = found->end_ns = UNKNOWN;
     return found;
 }
 
@@ -110,6 +113,24 @@ void stage_flush(struct stage *stage) {
     session_insert_many(stage->store, "device_events", stage->device_rows.items, DEVICE_COLUMNS,
                         stage->device_rows.count / DEVICE_COLUMNS);
     stage->host_rows.count = stage->device_rows.count = 0;
+}
+
+void stage_finish(struct stage *stage) {
+    stage_flush(stage);
+    if (stage->cut_off)
+        ARRAY_PUSH(stage->warnings,
+                   memory_copy_text("The file is cut off. What it holds was imported, "
+                                    "but GPU work or its launch calls may be missing."));
+    if (stage->untimed_operations)
+        ARRAY_PUSH(stage->warnings,
+                   memory_format("Operations whose times are missing or impossible are kept as "
+                                 "untimed: %lld in the file.",
+                                 (long long)stage->untimed_operations));
+    if (stage->unusable_events)
+        ARRAY_PUSH(stage->warnings,
+                   memory_format("Host events whose times are missing or impossible are left out: "
+                                 "%lld in the file.",
+                                 (long long)stage->unusable_events));
 }
 
 static void count_event(struct stage *stage) {

@@ -32,6 +32,12 @@ struct device_event {
 struct staged_process {
     char *command, *host, *accelerator_type, *timing_mode;
     int64_t pid, rank, world_size, driver_version, epoch_offset_ns, clean_exit;
+
+    /* Only warpline's own export gives the rest. */
+    bool exported;
+    const char *source; /* A constant, or NULL for the stage's. */
+    int64_t start_ns, end_ns;
+    int64_t clock_shift_ns; /* A time in the file plus this is on the session's own clock. */
 };
 
 struct staged_device {
@@ -46,6 +52,7 @@ struct stage {
     bool cut_off;
     struct map processes, devices, texts, activities;
     ARRAY(struct value) host_rows, device_rows; /* Waiting for `stage_flush`. */
+    ARRAY(char *) warnings;                     /* Whole sentences, which the stage frees. */
     int64_t events, unusable_events, untimed_operations;
 };
 
@@ -89,6 +96,9 @@ struct memory_event {
     int64_t process, device, address, time_ns, bytes;
 };
 void stage_memory_event(struct stage *stage, const struct memory_event *event);
+
+/* Adds the warnings that the counts above call for. Call it once, after the last event. */
+void stage_finish(struct stage *stage);
 
 /* Makes every event so far visible to SQL. */
 void stage_flush(struct stage *stage);

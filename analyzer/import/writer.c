@@ -1,5 +1,6 @@
 #include "analyzer/import/writer.h"
 
+#include "analyzer/import/kernel_match.h"
 #include "analyzer/import/progress.h"
 #include "analyzer/import/writer.sql.h"
 
@@ -74,7 +75,12 @@ void writer_copy_counters(struct writer *writer) {
     sqlite3_stmt *row =
         session_query(store, SQL_LIST_STAGED_LAUNCHES, VALUES(value_integer(writer->process)));
     while (session_step(store, row)) {
-        int64_t activity_id = writer_activity(writer, column_integer(row, 1), 0);
+        int64_t staged_id = column_integer(row, 1), activity_id = 0;
+        if (writer->match)
+            activity_id =
+                kernel_match_find(writer->match, writer->stage, staged_id, column_integer(row, 3));
+        if (!activity_id)
+            activity_id = writer_activity(writer, staged_id, 0);
         int64_t launch = session_insert(writer->session, "counter_launches",
                                         VALUES(value_id(0), value_id(activity_id),
                                                value_integer(column_integer(row, 2)),
@@ -94,9 +100,12 @@ static void copy_memory(struct writer *writer) {
 /* Sets the origin at the first event. Returns the time from there to the end of the last. */
 static int64_t find_extent(struct writer *writer) {
     struct session *store = writer->stage->store;
+    const struct staged_process *process = stage_process(writer->stage, writer->process);
     int64_t length_ns = UNKNOWN;
     sqlite3_stmt *row =
-        session_query(store, SQL_FIND_EXTENT, VALUES(value_integer(writer->process)));
+        session_query(store, SQL_FIND_EXTENT,
+                      VALUES(value_integer(writer->process), value_integer(process->start_ns),
+                             value_integer(process->end_ns)));
     while (session_step(store, row)) {
         if (column_integer(row, 0) == UNKNOWN)
             continue;
@@ -117,16 +126,18 @@ static struct value either_text(const char *own, const char *shared, const char 
 static void describe_session(struct writer *writer, int64_t length_ns) {
     const struct staged_process *own = stage_process(writer->stage, writer->process);
     const struct staged_process *all = stage_process(writer->stage, ANY_PROCESS);
-    int64_t offset_ns = either(own->epoch_offset_ns, all->epoch_offset_ns);
-    if (writer->origin_ns + MAX(length_ns, 0) >= LEAST_UNIX_NS)
-        offset_ns = 0;
+    int64_t origin_ns = writer->origin_ns + own->clock_shift_ns;
+    int64_t offset_ns = own->exported ? own->epoch_offset_ns
+                        : origin_ns + MAX(length_ns, 0) >= LEAST_UNIX_NS
+                            ? 0
+                            : either(own->epoch_offset_ns, all->epoch_offset_ns);
     bool clean = !writer->stage->cut_off && own->clean_exit != 0;
     session_run(writer->session, SQL_DESCRIBE_IMPORTED_SESSION,
                 VALUES(either_text(own->accelerator_type, all->accelerator_type, "CUDA"),
                        value_text(own->command), either_text(own->host, all->host, NULL),
                        value_integer(own->pid), value_integer(either(own->rank, all->rank)),
                        value_integer(either(own->world_size, all->world_size)),
-                       value_integer(writer->origin_ns),
+                       value_integer(origin_ns),
                        value_integer(stage_holds_time(offset_ns) ? offset_ns : UNKNOWN),
                        value_integer(length_ns == UNKNOWN ? UNKNOWN : 0), value_integer(length_ns),
                        value_integer(clean ? length_ns : UNKNOWN), value_integer(clean),
@@ -142,11 +153,7 @@ void writer_fill(struct writer *writer) {
     copy_memory(writer);
     writer_copy_counters(writer);
     describe_session(writer, length_ns);
-    if (!writer->operations && writer->counter_launches)
-        store_note(writer->session, "import",
-                   "The file has hardware counters for %lld launches, and no timeline of GPU work.",
-                   (long long)writer->counter_launches);
-    else if (!writer->operations)
+    if (!writer->operations && !writer->counter_launches)
         store_note(writer->session, "import",
                    "The trace holds no GPU work of this process: it ran none, or the profiler was "
                    "not tracing CUDA.");

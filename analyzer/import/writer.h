@@ -12,6 +12,7 @@ struct writer {
     int64_t operations, timed_operations, operations_without_call, counter_launches;
     int64_t rows_done;
     struct map devices, apis;
+    struct kernel_match *match; /* When counters join a session that has kernels. */
 };
 
 /* Everything, into a new session. */

@@ -3,7 +3,8 @@ SELECT min(start_ns), max(start_ns + coalesce(duration_ns, 0)) FROM (
     SELECT start_ns, duration_ns FROM host_events WHERE process = ?1
     UNION ALL SELECT start_ns, duration_ns FROM device_events WHERE process = ?1
     UNION ALL SELECT time_ns, 0 FROM level_events WHERE process = ?1
-    UNION ALL SELECT time_ns, 0 FROM memory_events WHERE process = ?1)
+    UNION ALL SELECT time_ns, 0 FROM memory_events WHERE process = ?1
+    UNION ALL VALUES (?2, 0), (?3, 0))
 
 -- name: describe_imported_session
 UPDATE session SET accelerator_type = ?, command = ?, host = ?, pid = ?, rank = ?, world_size = ?,
@@ -56,7 +57,7 @@ SELECT device, time_ns - ?2, live_bytes, peak_bytes, NULL, NULL, NULL, NULL FROM
 WHERE live_bytes IS NOT before
 
 -- name: list_staged_launches
-SELECT id, activity_id, duration_ns FROM counter_launches
+SELECT id, activity_id, duration_ns, process FROM counter_launches
 JOIN counter_processes ON launch_id = id WHERE ?1 IN (process, -1) ORDER BY id
 
 -- name: list_staged_counters

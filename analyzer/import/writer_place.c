@@ -14,7 +14,7 @@ struct scope {
     int64_t end_ns;
     int64_t id; /* A range's path in the session; otherwise a name in the stage. */
     char *path; /* A range's. */
-    bool backward, is_aten;
+    bool is_aten;
 };
 
 typedef ARRAY(struct scope) scope_stack;
@@ -22,6 +22,7 @@ typedef ARRAY(struct scope) scope_stack;
 /* Each kind nests among its own: a Python function can end inside the annotation that it began. */
 struct thread {
     scope_stack scopes[HOST_OPERATOR + 1];
+    bool runs_backward;
 };
 
 struct sweep {
@@ -56,8 +57,7 @@ static const struct scope *innermost(struct thread *thread, enum host_kind kind,
 static const struct scope *enclosing(struct sweep *sweep, struct thread *thread,
                                      enum host_kind kind, int64_t now_ns) {
     const struct scope *own = innermost(thread, kind, now_ns);
-    const struct scope *operation = innermost(thread, HOST_OPERATOR, now_ns);
-    if (!own && operation && operation->backward && sweep->main_thread)
+    if (!own && thread->runs_backward && sweep->main_thread)
         return innermost(sweep->main_thread, kind, now_ns);
     return own;
 }
@@ -102,7 +102,7 @@ static void open_operator(struct sweep *sweep, struct thread *thread, const stru
     struct scope scope = {.id = event->name_id, .is_aten = strncmp(name, "aten::", 6) == 0};
     if (outer && outer->is_aten)
         scope = *outer;
-    scope.backward = (outer && outer->backward) || pytorch_is_backward(name);
+    thread->runs_backward = thread->runs_backward || pytorch_is_backward(name);
     open_scope(thread, event, scope);
 }
 

@@ -1,0 +1,11 @@
+/* Compares kernel names across demanglers: NVIDIA's tools write "f<(int)4>(const T1 *)", and may
+ * drop namespaces, where GCC's writes "void ns::f<4>(float const*)". */
+#pragma once
+
+enum name_detail {
+    NAME_WHOLE,    /* With its parameters; but a template's follow from its arguments. */
+    NAME_FUNCTION, /* With neither. */
+};
+
+/* A form, for the caller to free, that is equal for two spellings of a kernel, mangled or not. */
+char *kernel_name_key(const char *name, enum name_detail detail);
