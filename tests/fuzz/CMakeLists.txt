@@ -23,3 +23,13 @@ foreach(source IN LISTS harnesses)
   add_test(NAME ${target} COMMAND ${target} -runs=1000 "${seeds}")
   set_tests_properties(${target} PROPERTIES LABELS fuzz)
 endforeach()
+
+set(samples "${PROJECT_SOURCE_DIR}/tests/samples")
+foreach(sample kineto.json ncu_raw.csv ncu_details.csv)
+  configure_file("${samples}/${sample}" seeds/import/${sample} COPYONLY)
+endforeach()
+add_executable(make_database make_database.c)
+target_link_libraries(make_database PRIVATE static::sqlite3)
+add_custom_command(OUTPUT seeds/import/nsys.sqlite DEPENDS "${samples}/nsys.sql"
+                   COMMAND make_database "${samples}/nsys.sql" seeds/import/nsys.sqlite VERBATIM)
+target_sources(fuzz_import PRIVATE seeds/import/nsys.sqlite)
