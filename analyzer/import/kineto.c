@@ -23,12 +23,15 @@ static const struct {
 #undef KEY
 };
 
-/* The field `key` of a record, or of its "args". */
+static bool is_event(const struct json_record *record) {
+    return !record->section || strcmp(record->section, "traceEvents") == 0;
+}
+
+/* A field of a section's record, or of an event's "args". */
 static const char *field(const struct json_record *record, const char *key) {
     char inner[64] = "args.";
     strncat(inner, key, sizeof inner - sizeof "args.");
-    const char *text = json_record_text(record, inner);
-    return text ? text : json_record_text(record, key);
+    return json_record_text(record, is_event(record) ? inner : key);
 }
 
 static void take_integer(const struct json_record *record, const char *key, int64_t *into) {
@@ -108,7 +111,7 @@ static void add_section(struct stage *stage, const struct json_record *record) {
 
 static bool take_record(void *context, const struct json_record *record, struct error *error) {
     struct reader *reader = context;
-    if (record->section && strcmp(record->section, "traceEvents") != 0) {
+    if (!is_event(record)) {
         add_section(reader->stage, record);
         return true;
     }

@@ -14,7 +14,7 @@ from samples import KINETO, import_all, import_content, kernel, nsys_export, row
 
 HOSTILE = ["=1+1", '</script>"\\', "two\nlines \x1b[31m"]
 FIGURES = (
-    "SELECT device, span_ns, busy_ns, copy_busy_ns FROM device_time ORDER BY 1, 2",
+    "SELECT device, device_name, span_ns, busy_ns, copy_busy_ns FROM device_time ORDER BY 3",
     "SELECT device, cause, ns FROM idle_time ORDER BY 1, 2, 3",
     "SELECT api, error, count FROM api_errors ORDER BY 1, 2",
     "SELECT rule, ceiling_ms FROM findings ORDER BY 1, 2",
@@ -68,6 +68,11 @@ def test_a_recording_imports_back_with_the_same_figures(sim, tmp_path):
     (again,) = round_trip(run.session, tmp_path)
     sql = "SELECT kernel_name, start_ns, end_ns, range FROM profiling_data ORDER BY 2, 3, 1"
     assert rows(again, sql) == rows(run.session, sql)
+
+
+def test_a_device_without_a_name_comes_back_without_one(hostile, tmp_path):
+    (again,) = round_trip(hostile, tmp_path)
+    assert rows(again, "SELECT name FROM devices") == [(None,)]
 
 
 def test_each_flow_leads_from_a_call_to_its_operation(job):

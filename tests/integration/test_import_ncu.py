@@ -86,7 +86,7 @@ def test_a_cut_off_row_is_left_out(tmp_path):
 
 
 REFUSALS = {
-    "line 3: gpu__time_duration.sum is '1,234'": "Kernel Name;gpu__time_duration.sum\n;us\nk;1,234\n",
+    "line 3: gpu__time.sum is '1,234'": "Kernel Name;gpu__time.sum\n;us\nk;1,234\n",
     "line 2: the row of units": re.sub(r'\n"",.*', "", RAW),
     "ERR_NVGPUCTRPERM": "==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM - no permission\n",
     "run it with --csv": "==PROF== Connected\n  Duration  us  3.2\n",
