@@ -114,18 +114,18 @@ const char *analysis_intern(struct analysis *analysis, const char *text) {
                 : NULL;
 }
 
-static int64_t shifted(int64_t moment_ns, int64_t offset_ns) {
+int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns) {
     int64_t sum = 0;
     bool unknown = moment_ns == UNKNOWN || offset_ns == UNKNOWN;
     return unknown || __builtin_add_overflow(moment_ns, offset_ns, &sum) ? UNKNOWN : sum;
 }
 
 int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns) {
-    return shifted(moment_ns, analysis->origin_ns);
+    return moment_shifted(moment_ns, analysis->origin_ns);
 }
 
 int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns) {
-    return shifted(analysis_view_ns(analysis, moment_ns), analysis->epoch_offset_ns);
+    return moment_shifted(analysis_view_ns(analysis, moment_ns), analysis->epoch_offset_ns);
 }
 
 const char *location_of(const struct caller *caller, const struct range *range) {

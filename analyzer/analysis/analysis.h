@@ -97,7 +97,7 @@ struct host_activity {
     struct intervals allocating; /* In a call that allocates or frees. */
     struct intervals blocked;    /* In such a call or a copy call. */
     struct intervals stalled;    /* 1 ms or more with no launch, copy, wait or allocation call. */
-    struct intervals waiting;    /* In a synchronising call or a copy that waits. */
+    struct intervals waiting;    /* In a copy that waits, or a wait that `calls` lacks. */
 };
 
 typedef ARRAY(struct operation) operation_list;
@@ -161,6 +161,9 @@ const struct caller *analysis_caller(const struct analysis *analysis, int64_t st
 
 /* A copy that lasts as long as the analysis, the same for equal texts. NULL stays NULL. */
 const char *analysis_intern(struct analysis *analysis, const char *text);
+
+/* The sum, or UNKNOWN if either is or it would overflow. */
+int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns);
 
 /* A moment as the views give it, and as Unix time. UNKNOWN if that cannot be told. */
 int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns);

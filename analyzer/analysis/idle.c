@@ -1,5 +1,7 @@
 #include "analyzer/analysis/idle.h"
 
+#define CLOCK_ERROR_NS (20 * NS_PER_US)
+
 static const struct {
     const char *name, *label;
 } CAUSES[IDLE_CAUSES] = {
@@ -13,7 +15,9 @@ static const struct {
 };
 
 struct idle_device {
-    const struct operation *last;                         /* To finish, so far. */
+    const struct operation *last; /* To finish, so far. */
+    const struct host_call *wait; /* The last to return of those that began before that. */
+    size_t next_call;
     size_t allocating, blocked, stalled, waiting, window; /* Hints. */
 };
 
@@ -51,15 +55,29 @@ static bool crosses_windows(const struct intervals *windows, struct idle_device 
 
 /* A recorded end is placed on the host's clock with some error, so it may seem to come after the
  * return of a wait that began later than its launch. */
-static bool ran_dry_in_wait(const struct analysis *analysis, struct idle_device *device) {
-    const struct intervals *waits = &analysis->host_activity.waiting;
+static bool ran_dry_in_wait(const struct analysis *analysis, struct idle_device *device,
+                            struct idle_gap *gap) {
     const struct operation *last = device->last;
-    size_t at = intervals_seek(waits, &device->waiting, last->end_ns);
-    if (at < waits->list.count && waits->list.items[at].start_ns <= last->end_ns)
+    for (; device->next_call < analysis->calls.count; device->next_call++) {
+        const struct host_call *call = &analysis->calls.items[device->next_call];
+        if (call->start_ns > last->end_ns)
+            break;
+        if (call->site->call_kind == CALL_SYNC &&
+            (!device->wait || call->end_ns > device->wait->end_ns))
+            device->wait = call;
+    }
+    int64_t earliest_ns = last->end_ns;
+    if (analysis->is_recorded && last->call_ns != UNKNOWN)
+        earliest_ns = MIN(MAX(last->return_ns + 1, last->end_ns - CLOCK_ERROR_NS), last->end_ns);
+    if (device->wait && device->wait->end_ns >= earliest_ns) {
+        gap->wait = device->wait;
         return true;
-    return analysis->is_recorded && at > 0 && last->call_ns != UNKNOWN &&
-           waits->list.items[at - 1].end_ns >=
-               MAX(last->return_ns, last->end_ns - 4 * TIMING_FLOOR_NS);
+    }
+    const struct intervals *others = &analysis->host_activity.waiting;
+    size_t at = intervals_seek(others, &device->waiting, earliest_ns);
+    return (at < others->list.count && others->list.items[at].start_ns <= last->end_ns) ||
+           (analysis->is_recorded && last->flags & OPERATION_BLOCKING &&
+            last->return_ns >= last->end_ns - CLOCK_ERROR_NS);
 }
 
 static void split(const struct analysis *analysis, struct idle_device *device,
@@ -76,7 +94,7 @@ static void split(const struct analysis *analysis, struct idle_device *device,
         ns[IDLE_ALLOCATION] = intervals_overlap_ns(&host->allocating, &device->allocating, before);
     ns[IDLE_COPY_CALL] = blocked_ns - ns[IDLE_ALLOCATION];
     ns[IDLE_HOST_STALL] = intervals_overlap_ns(&host->stalled, &device->stalled, before);
-    ns[ran_dry_in_wait(analysis, device) ? IDLE_SYNC : IDLE_LAUNCH_BOUND] =
+    ns[ran_dry_in_wait(analysis, device, gap) ? IDLE_SYNC : IDLE_LAUNCH_BOUND] =
         before.end_ns - before.start_ns - blocked_ns - ns[IDLE_HOST_STALL];
 }
 

@@ -1,14 +1,13 @@
 #include "analyzer/analysis/inputs.h"
 
 #include "analyzer/analysis/inputs.sql.h"
+#include "analyzer/analysis/scratch_folder.h"
 #include "analyzer/import/import.h"
-#include "support/file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct file_identity {
     uint64_t device, inode;
@@ -36,11 +35,8 @@ bool inputs_hold(const struct inputs *inputs, const char *path) {
 }
 
 static bool add_trace(struct inputs *inputs, const char *path, struct error *error) {
-    if (!inputs->scratch_folder) {
-        inputs->scratch_folder = memory_format("%s/warpline-XXXXXX", file_temporary_folder());
-        if (!mkdtemp(inputs->scratch_folder))
-            return error_set(error, "%s: %s", file_temporary_folder(), strerror(errno));
-    }
+    if (!inputs->scratch_folder && !(inputs->scratch_folder = scratch_folder_acquire(error)))
+        return false;
     inputs->has_traces = true;
     import_paths sessions = {0};
     bool ok = import_file(path, inputs->scratch_folder, &sessions, error);
@@ -162,15 +158,10 @@ bool inputs_visit(struct inputs *inputs, const struct filter *filter,
 }
 
 void inputs_clear(struct inputs *inputs) {
-    const char *scratch = inputs->scratch_folder;
-    ARRAY_EACH (file, inputs->files) {
-        if (scratch && strncmp(*file, scratch, strlen(scratch)) == 0)
-            unlink(*file);
+    if (inputs->scratch_folder)
+        scratch_folder_release();
+    ARRAY_EACH (file, inputs->files)
         free(*file);
-    }
-    if (scratch)
-        rmdir(scratch);
-    free(inputs->scratch_folder);
     ARRAY_FREE(inputs->files);
     map_clear(&inputs->seen);
     binary_cache_clear(&inputs->binaries);

@@ -13,7 +13,7 @@ struct inputs {
 
     struct binary_cache binaries;
 
-    char *scratch_folder; /* Private, like the rest. */
+    const char *scratch_folder; /* Private, like the rest. */
     struct map seen;
 };
 

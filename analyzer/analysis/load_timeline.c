@@ -142,7 +142,9 @@ static void take_call(sqlite3_context *context, int count, sqlite3_value **value
     struct host_activity *host = &analysis->host_activity;
     extend(loader, call.start_ns, call.end_ns);
     intervals_add(&loader->active, call.start_ns, call.end_ns);
-    intervals_add(n[4] == CALL_SYNC ? &host->waiting : &host->allocating, start_ns, call.end_ns);
+    if (n[4] != CALL_SYNC || loader->excluded)
+        intervals_add(n[4] == CALL_SYNC ? &host->waiting : &host->allocating, start_ns,
+                      call.end_ns);
     if (!loader->excluded)
         ARRAY_PUSH(analysis->calls, call);
 }

@@ -60,30 +60,55 @@ static void fill_steps(const struct analysis *analysis, const struct candidate *
     free(all);
 }
 
-/* A loop holds half of the work or more, and most of its rounds launch about as much. */
-static bool is_loop(const struct analysis *analysis, const struct steps *steps, bool is_named) {
-    int64_t operations = 0, inside_ns = 0, all_ns = 0;
-    size_t alike = 0;
+/* Warm-up is the leading steps that are far slower than usual, or only partly there. */
+static void mark_steady_state(struct steps *steps) {
+    struct step *list = steps->list.items;
+    size_t first = 0, end = steps->list.count;
+    struct spread time = spread_of_steps(steps, false);
     int64_t usual = spread_of_steps(steps, true).median;
-    ARRAY_EACH (step, steps->list) {
-        operations += step->operations;
-        inside_ns += step->total_ns;
-        alike += llabs(step->operations - usual) <= usual / 5;
-    }
-    ARRAY_EACH (op, analysis->operations)
+    double slow_ns = (double)time.median + MAX((double)time.median / 2, 5 * (double)time.deviation);
+    while (first < end / 2 && ((double)(list[first].end_ns - list[first].start_ns) > slow_ns ||
+                               2 * list[first].operations < usual))
+        first++;
+    if (end - first > 1 && 2 * list[end - 1].operations < usual)
+        end--;
+    for (size_t i = first; i < end; i++)
+        list[i].is_steady = true;
+    steps->warm_up_count = first;
+    steps->steady_count = end - first;
+    steps->steady = (struct interval){list[first].start_ns, list[end - 1].end_ns};
+}
+
+/* A loop holds half of the work or more. Unless it is called one, it does so in its steady state,
+ * and most of its steps launch about as much. */
+static bool is_loop(const struct analysis *analysis, const struct steps *steps, bool is_named) {
+    struct interval loop = steps->steady;
+    if (is_named)
+        loop.start_ns = steps->list.items[0].start_ns;
+    int64_t inside_ns = 0, all_ns = 0, usual = spread_of_steps(steps, true).median;
+    size_t inside = 0, alike = 0;
+    ARRAY_EACH (step, steps->list)
+        alike += step->is_steady && llabs(step->operations - usual) <= usual / 5;
+    ARRAY_EACH (op, analysis->operations) {
+        bool is_inside = op->start_ns >= loop.start_ns && op->start_ns <= loop.end_ns;
+        inside += is_inside;
+        inside_ns += is_inside ? op->duration_ns : 0;
         all_ns += op->duration_ns;
-    return steps->list.count >= (is_named ? 2 : LEAST_UNNAMED) && 2 * inside_ns >= all_ns &&
-           2 * (size_t)operations >= analysis->operations.count &&
-           (is_named || 4 * alike >= 3 * steps->list.count);
+    }
+    return 2 * inside_ns >= all_ns && 2 * inside >= analysis->operations.count &&
+           (is_named || 4 * alike >= 3 * steps->steady_count);
 }
 
 static bool try_candidate(const struct analysis *analysis, const struct candidate *candidate,
                           struct steps *steps) {
-    fill_steps(analysis, candidate, steps);
-    if (is_loop(analysis, steps, candidate->is_named))
-        steps->marker = candidate->marker;
+    struct steps found = {.marker = candidate->marker};
+    fill_steps(analysis, candidate, &found);
+    if (found.list.count >= (candidate->is_named ? 2 : LEAST_UNNAMED))
+        mark_steady_state(&found);
+    if (found.steady_count && is_loop(analysis, &found, candidate->is_named))
+        *steps = found;
     else
-        ARRAY_FREE(steps->list);
+        ARRAY_FREE(found.list);
     return steps->marker;
 }
 
@@ -182,25 +207,6 @@ static void find_in_kernels(const struct analysis *analysis, struct steps *steps
     free(all);
 }
 
-/* Warm-up is the leading steps that are far slower than usual, or only partly there. */
-static void mark_steady_state(struct steps *steps) {
-    struct step *list = steps->list.items;
-    size_t first = 0, end = steps->list.count;
-    struct spread time = spread_of_steps(steps, false);
-    int64_t usual = spread_of_steps(steps, true).median;
-    double slow_ns = (double)time.median + MAX((double)time.median / 2, 5 * (double)time.deviation);
-    while (first < end / 2 && ((double)(list[first].end_ns - list[first].start_ns) > slow_ns ||
-                               2 * list[first].operations < usual))
-        first++;
-    if (end - first > 1 && 2 * list[end - 1].operations < usual)
-        end--;
-    for (size_t i = first; i < end; i++)
-        list[i].is_steady = true;
-    steps->warm_up_count = first;
-    steps->steady_count = end - first;
-    steps->steady = (struct interval){list[first].start_ns, list[end - 1].end_ns};
-}
-
 /* Within a single numbered step, what recurs is a layer or the like. */
 static bool is_one_step(const struct analysis *analysis) {
     size_t inside = 0;
@@ -221,8 +227,6 @@ static void find_steps(struct analysis *analysis, void *value) {
     steps->from_ranges = find_in_ranges(analysis, steps);
     if (!steps->from_ranges && !analysis->filter->kernel && !is_one_step(analysis))
         find_in_kernels(analysis, steps);
-    if (steps->list.count)
-        mark_steady_state(steps);
 }
 
 static void release(void *steps) {

@@ -102,7 +102,7 @@ void grid_fit(struct grid *grid, size_t gap, size_t width) {
         char **cell = &grid->cells.items[i];
         size_t most = grid->columns.items[i % grid->columns.count].width;
         if (text_width(*cell) > most) {
-            char *cut = abbreviate_middle(*cell, most);
+            char *cut = abbreviate_path(*cell, most);
             free(*cell);
             *cell = cut;
         }

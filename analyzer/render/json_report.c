@@ -1,6 +1,8 @@
 #include "analyzer/render/formats.h"
 
+#include "analyzer/render/json_report.sql.h"
 #include "analyzer/render/rows.h"
+#include "analyzer/tables/findings.h"
 #include "analyzer/text/json.h"
 
 static void write_texts(const char *key, const text_list *texts, FILE *out) {
@@ -34,7 +36,7 @@ static void write_operations(const struct rendering *rendering, struct analysis 
     fputs(",\n\"profiling_data\": ", rendering->out);
     table_add_query(
         &table, analysis->session,
-        session_query(analysis->session, "SELECT * FROM profiling_data LIMIT ?",
+        session_query(analysis->session, SQL_FIRST_OPERATIONS,
                       VALUES(value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX)))));
     rows_end(&writer);
 }
@@ -58,6 +60,10 @@ static void add_session(struct rendering *rendering, struct analysis *analysis,
 static void finish(struct rendering *rendering, struct job_result *result) {
     fputs("],\n", rendering->out);
     write_words(&result->report, rendering->out);
+    struct table findings = registry_empty(registry_find("findings"));
+    findings_add_rows(&findings, &result->report.findings);
+    write_table("findings", &findings, rendering->out);
+    table_clear(&findings);
     ARRAY_EACH (whole, result->tables)
         write_table(whole->definition->name, &whole->table, rendering->out);
     fputs("}\n", rendering->out);

@@ -53,23 +53,43 @@ static char *escape_cell(const char *cell, bool is_name) {
                                                               : escape(cell);
 }
 
-/* Cells are not padded, which leaves room for the escapes. */
+/* For the caller to free. Cells are not padded, which leaves room for the escapes. */
+static char *table_line(const struct table *table, const struct grid *grid, size_t line) {
+    char *text = NULL;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        bool is_name = line && table->columns[grid->columns.items[i].index].type == COLUMN_NAME;
+        char *cell = escape_cell(grid->cells.items[line * grid->columns.count + i], is_name);
+        words_append(&text, "|%s", cell);
+        free(cell);
+    }
+    words_append(&text, "|");
+    return text;
+}
+
+/* How much the escapes and the outer bars add to the worst line. */
+static size_t markup_width(const struct table *table, const struct grid *grid) {
+    size_t most = 0;
+    for (size_t line = 0; line < grid->line_count; line++) {
+        char *text = table_line(table, grid, line);
+        size_t added = text_width(text) + 1 - grid->columns.count;
+        for (size_t i = 0; i < grid->columns.count; i++)
+            added -= text_width(grid->cells.items[line * grid->columns.count + i]);
+        most = MAX(most, added);
+        free(text);
+    }
+    return most;
+}
+
 static void print_table(const struct table *table, struct abbreviations *abbreviations, FILE *out) {
     struct grid grid = grid_of(table, abbreviations);
-    grid_fit(&grid, 1, REPORT_WIDTH - 12);
+    grid_fit(&grid, 1, REPORT_WIDTH - MIN(markup_width(table, &grid), REPORT_WIDTH / 2));
     for (size_t line = 0; line < grid.line_count; line++) {
-        for (size_t i = 0; i < grid.columns.count; i++) {
-            bool is_name = line && table->columns[grid.columns.items[i].index].type == COLUMN_NAME;
-            char *cell = escape_cell(grid.cells.items[line * grid.columns.count + i], is_name);
-            fprintf(out, "|%s", cell);
-            free(cell);
-        }
-        fputs("|\n", out);
-        for (size_t i = 0; line == 0 && i <= grid.columns.count; i++)
-            fputs(i == grid.columns.count           ? "|\n"
-                  : grid.columns.items[i].is_number ? "|--:"
-                                                    : "|---",
-                  out);
+        char *text = table_line(table, &grid, line);
+        fprintf(out, "%s\n", text);
+        free(text);
+        for (size_t i = 0; line == 0 && i < grid.columns.count; i++)
+            fputs(grid.columns.items[i].is_number ? "|--:" : "|---", out);
+        fputs(line == 0 ? "|\n" : "", out);
     }
     grid_clear(&grid);
 }

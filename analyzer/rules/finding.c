@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#define EACH_TEXT(X) X(location) X(evidence) X(recommendation) X(query) X(headline) X(where)
+#define EACH_TEXT(X)                                                                               \
+    X(location) X(evidence) X(recommendation) X(query) X(headline) X(where) X(session_id)
 
 static bool ranks_before(const struct finding *a, const struct finding *b) {
     return isnan(a->ceiling_ns) ? !isnan(b->ceiling_ns) : a->ceiling_ns > b->ceiling_ns;

@@ -20,10 +20,13 @@ struct finding {
     struct example example; /* A typical case, or the worst. */
 
     /* These are worked out from them. */
-    const char *rule, *severity;
-    double share;   /* The ceiling over the span. */
-    char *headline; /* "up to 96 ms a step (28%)" */
-    char *where;    /* "in forward/attention", shortened; or NULL. */
+    const char *rule,
+        *severity; /* A rule may set a fault's severity, which is otherwise critical. */
+    char *session_id;
+    int64_t origin_ns; /* Of that session. */
+    double share;      /* The ceiling over the span. */
+    char *headline;    /* "up to 96 ms a step (28%)" */
+    char *where;       /* "in forward/attention", shortened; or NULL. */
 };
 
 typedef ARRAY(struct finding) finding_list;

@@ -1,5 +1,6 @@
 #include "analyzer/rules/idle_loss.h"
 
+#include "analyzer/analysis/sort.h"
 #include "analyzer/rules/queries.sql.h"
 
 #include <inttypes.h>
@@ -12,33 +13,26 @@ struct losses {
     struct blame blames[IDLE_CAUSES];
 };
 
-/* The longest call of the cause's kind that touches the gap. */
-static const struct site *call_at(const struct analysis *analysis, const struct idle_gap *gap,
-                                  enum idle_cause cause, size_t *position) {
-    const struct host_call *calls = analysis->calls.items, *best = NULL;
-    while (*position < analysis->calls.count && calls[*position].start_ns < gap->end_ns)
-        ++*position;
-    int64_t from_ns = gap->start_ns - (cause == IDLE_SYNC ? 4 * TIMING_FLOOR_NS : 0);
-    for (size_t i = *position; i > 0 && *position - i < MOST_CALLS_BACK; i--) {
-        const struct host_call *call = &calls[i - 1];
-        bool is_wait = call->site->call_kind == CALL_SYNC;
-        if (call->end_ns < from_ns && best)
-            break;
-        if (is_wait == (cause == IDLE_SYNC) && call->end_ns >= from_ns &&
-            (!is_wait || call->start_ns <= gap->start_ns) &&
+/* The longest allocation or free that touches the gap. */
+static const struct site *allocation_in(const struct analysis *analysis,
+                                        const struct idle_gap *gap) {
+    const struct host_call *best = NULL;
+    size_t end = COUNT_BELOW(analysis->calls, gap->end_ns);
+    for (size_t i = end; i > 0 && end - i < MOST_CALLS_BACK; i--) {
+        const struct host_call *call = &analysis->calls.items[i - 1];
+        if (call->site->call_kind != CALL_SYNC && call->end_ns >= gap->start_ns &&
             (!best || call->end_ns - call->start_ns > best->end_ns - best->start_ns))
             best = call;
     }
-    return best ? best->site : NULL;
+    return best ? best->site : gap->next->site;
 }
 
 static const struct site *culprit_of(const struct analysis *analysis, const struct idle_gap *gap,
-                                     enum idle_cause cause, size_t *position) {
-    const struct site *call = cause == IDLE_SYNC || cause == IDLE_ALLOCATION
-                                  ? call_at(analysis, gap, cause, position)
-                                  : NULL;
-    if (call)
-        return call;
+                                     enum idle_cause cause) {
+    if (cause == IDLE_ALLOCATION)
+        return allocation_in(analysis, gap);
+    if (cause == IDLE_SYNC && gap->wait)
+        return gap->wait->site;
     return cause == IDLE_SYNC && operation_was_awaited(gap->previous) ? gap->previous->site
                                                                       : gap->next->site;
 }
@@ -63,7 +57,7 @@ static void add_gap(struct idle_loss *loss, const struct idle_gap *gap, enum idl
 static void compute(struct analysis *analysis, void *value) {
     struct losses *losses = value;
     losses->of_device = memory_zeroed(analysis->devices.count, sizeof *losses->of_device);
-    size_t position = 0;
+
     struct idle_walk walk = idle_walk_begin(analysis, steps_of(analysis)->steady);
     while (idle_walk_next(&walk)) {
         const struct idle_gap *gap = &walk.gap;
@@ -75,7 +69,7 @@ static void compute(struct analysis *analysis, void *value) {
                 continue;
             add_gap(&losses->of_device[gap->next->site->activity->device->index][cause], gap,
                     cause);
-            blame_add(&losses->blames[cause], analysis, culprit_of(analysis, gap, cause, &position),
+            blame_add(&losses->blames[cause], analysis, culprit_of(analysis, gap, cause),
                       gap->cause_ns[cause]);
         }
     }

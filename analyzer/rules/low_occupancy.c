@@ -8,12 +8,14 @@
 
 enum { WARP = 32, LARGEST_BLOCK = 1024, USUAL_BLOCK = 256 };
 
-/* Libraries trade occupancy for registers on purpose, and a small grid is another fault. */
+/* Half is low too when only the blocks' small size causes it. Libraries trade occupancy for
+ * registers on purpose, and a small grid is another fault. */
 static double waste_of(const struct activity *activity, const struct launch_fit *fit) {
-    return fit->theoretical_occupancy < LOW && fit->waves > 1 &&
-                   !kernel_is_from_library(activity->name)
-               ? 1 - fit->theoretical_occupancy
-               : 0;
+    if (!(fit->waves > 1) || kernel_is_from_library(activity->name))
+        return 0;
+    double occupancy = fit->theoretical_occupancy;
+    bool is_low = occupancy < LOW || (occupancy <= 0.5 && strcmp(fit->limiter, "blocks") == 0);
+    return is_low ? 1 - occupancy : 0;
 }
 
 static double occupancy_with(const struct activity *activity, struct launch_shape shape) {

@@ -78,12 +78,14 @@ struct example example_of(const struct operation *operation) {
 }
 
 static void complete(const struct rule_context *context, struct finding *finding, double scale) {
+    finding->session_id = memory_copy_text(context->analysis->id);
+    finding->origin_ns = context->analysis->origin_ns;
     if (finding->location_share > 0)
         words_append(&finding->where, "%s of it ", words_share(finding->location_share).text);
     if (finding->location) {
-        char *place = abbreviate_middle(finding->is_kernel ? rule_name(context, finding->location)
-                                                           : finding->location,
-                                        LONGEST_PLACE);
+        char *place = abbreviate_path(finding->is_kernel ? rule_name(context, finding->location)
+                                                         : finding->location,
+                                      LONGEST_PLACE);
         words_append(&finding->where, "%s %s", finding->is_before ? "before" : "in", place);
         free(place);
     }

@@ -5,6 +5,10 @@
 
 enum { LEAST_LAUNCHES = 16 };
 
+static bool is_comparable(const struct operation *op) {
+    return !(op->flags & (OPERATION_FIRST_LAUNCH | OPERATION_INTERLEAVED));
+}
+
 static void compute(struct analysis *analysis, void *value) {
     series_list *list = value;
     struct rule_context context = rule_context_of(analysis);
@@ -20,10 +24,9 @@ static void compute(struct analysis *analysis, void *value) {
     for (size_t i = 0; list->count && i < context.operations.count; i++) {
         const struct operation *op = &context.operations.items[i];
         size_t number = numbers[op->site->activity->by_shape->index];
-        if (!number || op->flags & (OPERATION_FIRST_LAUNCH | OPERATION_INTERLEAVED))
-            continue;
-        ARRAY_PUSH(list->items[number - 1].launches, op);
-        ARRAY_PUSH(list->items[number - 1].durations, op->end_ns - op->start_ns);
+        if (number && is_comparable(op))
+
+            ARRAY_PUSH(list->items[number - 1].durations, op->end_ns - op->start_ns);
     }
     ARRAY_EACH (series, *list) {
         /* The first launch may be missing. */
@@ -36,16 +39,23 @@ static void compute(struct analysis *analysis, void *value) {
 
 static void release(void *value) {
     series_list *list = value;
-    ARRAY_EACH (series, *list) {
-        ARRAY_FREE(series->launches);
+    ARRAY_EACH (series, *list)
         ARRAY_FREE(series->durations);
-    }
     ARRAY_FREE(*list);
 }
 
 const series_list *series_of(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(series_list), compute, release};
     return analysis_get(analysis, &PART);
+}
+
+const struct operation *series_launch(const struct rule_context *context,
+                                      const struct series *series, size_t index) {
+    const struct operation *op = context->operations.items;
+    while (op->site->activity->by_shape != series->activity->by_shape || !is_comparable(op) ||
+           index-- > 0)
+        op++;
+    return op;
 }
 
 char *series_condition(const struct rule_context *context, const struct series *series) {

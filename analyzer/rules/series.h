@@ -6,15 +6,18 @@
 
 struct series {
     const struct activity *activity;
-    ARRAY(const struct operation *) launches; /* In order. None is a first launch. */
-    duration_list durations;
-    size_t each_step; /* Launches in a step, where every step has as many; otherwise 1. */
+    duration_list durations; /* In order. None is of a first launch. */
+    size_t each_step;        /* Launches in a step, where every step has as many; otherwise 1. */
 };
 
 typedef ARRAY(struct series) series_list;
 
 /* Of each shape with enough launches and time for a finding. The analysis owns them. */
 const series_list *series_of(struct analysis *analysis);
+
+/* The launch that has this place in `durations`. */
+const struct operation *series_launch(const struct rule_context *context,
+                                      const struct series *series, size_t index);
 
 /* SQL that narrows a kernel's rows to the series' grid, for the caller to free. */
 char *series_condition(const struct rule_context *context, const struct series *series);

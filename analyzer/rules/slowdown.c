@@ -34,8 +34,8 @@ static void examine(struct rule_context *context, const struct series *series) {
     struct spread quarters[QUARTERS];
     if (!length || !rises(series, length, quarters))
         return;
-    const struct operation *first = series->launches.items[0],
-                           *last = series->launches.items[count - 1];
+    const struct operation *first = series_launch(context, series, 0);
+    const struct operation *last = series_launch(context, series, count - 1);
     if (2 * (double)(last->end_ns - first->start_ns) < context->span_ns)
         return;
     const int64_t *ns = series->durations.items;

@@ -35,7 +35,7 @@ static void examine(struct rule_context *context, const struct series *series) {
         excess_ns += (double)ns[i] - median_ns;
     }
     /* So many are a second size of problem, or a drift. */
-    if (!outliers || 4 * outliers > series->durations.count)
+    if (!outliers || 4 * outliers > series->durations.count || excess_ns < context->least_ns)
         return;
     char *condition = series_condition(context, series);
     rule_report(
@@ -56,7 +56,7 @@ static void examine(struct rule_context *context, const struct series *series) {
                 "or another process on the GPU. Even out the input, or prefetch it."),
             .query = rule_query(context, SQL_EVIDENCE_OUTLIERS, series->activity->name,
                                 (long long)limit_ns, condition),
-            .example = example_of(series->launches.items[worst]),
+            .example = example_of(series_launch(context, series, worst)),
         });
     free(condition);
 }

@@ -80,21 +80,31 @@ static double kernel_time_ns(const struct slice *slice) {
     return total_ns;
 }
 
+static int compare_names(const void *left, const void *right) {
+    const struct shape_tally *const *a = left, *const *b = right;
+    return COMPARE((*a)->activity->by_name->index, (*b)->activity->by_name->index);
+}
+
+/* One name at a time, so that only its durations are held twice. */
 static void add_names(const struct slice *slice, void *context) {
     const struct builder *builder = context;
-    size_t count = builder->analysis->names.count, first_row = builder->table->row_count;
-    struct shape_tally *names = memory_zeroed(count, sizeof *names);
+    size_t first_row = builder->table->row_count;
+    ARRAY(const struct shape_tally *) shapes = {0};
     ARRAY_EACH (shape, slice->shapes)
         if (shape->activity->kind == OPERATION_KERNEL && shape->tally.calls)
-            shape_tally_merge(&names[shape->activity->by_name->index], shape);
+            ARRAY_PUSH(shapes, shape);
+    ARRAY_SORT(shapes, compare_names);
     double all_ns = kernel_time_ns(slice);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t first = 0, end = 0; first < shapes.count; first = end) {
+        struct shape_tally pooled = {0};
         struct value row[COUNT_OF(BY_NAME)];
-        if (names[i].activity)
-            table_add(builder->table, row, put_statistics(builder, slice, &names[i], all_ns, row));
-        shape_tally_clear(&names[i]);
+        do
+            shape_tally_merge(&pooled, shapes.items[end++]);
+        while (end < shapes.count && compare_names(&shapes.items[first], &shapes.items[end]) == 0);
+        table_add(builder->table, row, put_statistics(builder, slice, &pooled, all_ns, row));
+        shape_tally_clear(&pooled);
     }
-    free(names);
+    ARRAY_FREE(shapes);
     table_sort(builder->table, first_row, "execution_count");
     table_sort(builder->table, first_row, "total_time_ms");
 }

@@ -10,37 +10,6 @@
 #include <math.h>
 #include <time.h>
 
-static const struct column FINDINGS[] = {
-    SESSION_COLUMN,
-    {"rank", COLUMN_INTEGER, NULL, "1 is the one to fix first"},
-    {"rule", COLUMN_TEXT, NULL, "One of the [rules](findings.md)"},
-    {"severity", COLUMN_TEXT, NULL, "`critical`, `high`, `medium` or `low`"},
-    {"location", COLUMN_TEXT, NULL, "A kernel, range or source line"},
-    {"ceiling_ms", COLUMN_MS, NULL, "The most wall time that the fix could save, over the run"},
-    {"evidence", COLUMN_TEXT, NULL, "The numbers"},
-    {"recommendation", COLUMN_TEXT, NULL, "What to change"},
-    {"query", COLUMN_TEXT, NULL, "SQL for `warpline sql` that shows the evidence"},
-    {"device", COLUMN_INTEGER, NULL, "Where a typical or the worst case ran"},
-    {"start_ns", COLUMN_INTEGER, NULL, "When it began, on the clock of `profiling_data`"},
-    {"end_ns", COLUMN_INTEGER, NULL, "When it ended"},
-};
-
-static void compute_findings(struct analysis *analysis, struct table *table) {
-    const finding_list *findings = findings_of(analysis);
-    ARRAY_EACH (f, *findings)
-        table_add(table,
-                  VALUES(value_integer(f - findings->items + 1), value_text(f->rule),
-                         value_text(f->severity), value_text(f->location), value_ms(f->ceiling_ns),
-                         value_text(f->evidence), value_text(f->recommendation),
-                         value_text(f->query), value_integer(f->example.device),
-                         value_integer(analysis_view_ns(analysis, f->example.start_ns)),
-                         value_integer(analysis_view_ns(analysis, f->example.end_ns))));
-}
-
-const struct table_definition TABLE_findings = {
-    "findings", "One row for each thing worth fixing. Ceilings overlap, so they do not add up.",
-    TABLE_COLUMNS(FINDINGS), .compute = compute_findings};
-
 static const struct column PROFILE_ANALYSIS[] = {
     SESSION_COLUMN,
     {"analysis_timestamp", COLUMN_TIME, NULL, "When this was worked out"},

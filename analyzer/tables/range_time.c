@@ -36,6 +36,7 @@ static void compute(struct analysis *analysis, struct table *table) {
             sums[range->family->index].host_ns += column_real(row, 2);
         }
     }
+    size_t first_row = table->row_count;
     bool is_timed = analysis->operations.count > 0;
     ARRAY_EACH (family, analysis->range_families) {
         const struct range_sum *sum = &sums[(*family)->index];
@@ -46,6 +47,7 @@ static void compute(struct analysis *analysis, struct table *table) {
                                     value_integer(is_timed ? sum->gpu_ns : UNKNOWN)));
     }
     free(sums);
+    table_sort(table, first_row, "host_ns");
 }
 
 const struct table_definition TABLE_range_time = {

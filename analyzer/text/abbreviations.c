@@ -1,12 +1,13 @@
 #include "analyzer/text/abbreviations.h"
 
+#include "support/macros.h"
 #include "support/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHORTEST_HINT = 3, HINTS_TRIED = 6, LEAST_HINT_WIDTH = 20 };
+enum { SHORTEST_HINT = 3, HINTS_TRIED = 6, LEAST_BASE_WIDTH = 16 };
 
 struct word_count {
     size_t names;     /* That hold it. */
@@ -22,13 +23,16 @@ static size_t word_length(const char *text) {
 
 /* Drops the return type, every namespace and the parameters. */
 static char *simplify(const char *name) {
-    static const char VOID[] = "void ", ANONYMOUS[] = "(anonymous namespace)::";
+    static const char VOID[] = "void ",
+                      ANONYMOUS[] = "(anonymous namespace)::", UNNAMED[] = "<unnamed>::";
     char *plain = memory_zeroed(strlen(name) + 1, 1), *end = plain;
     name += strncmp(name, VOID, strlen(VOID)) == 0 ? strlen(VOID) : 0;
     for (int depth = 0; *name;) {
         size_t length = word_length(name);
         if (strncmp(name, ANONYMOUS, strlen(ANONYMOUS)) == 0) {
             name += strlen(ANONYMOUS);
+        } else if (strncmp(name, UNNAMED, strlen(UNNAMED)) == 0) {
+            name += strlen(UNNAMED);
         } else if (length && strncmp(name + length, "::", 2) == 0) {
             name += length + 2;
         } else if (length) {
@@ -66,17 +70,35 @@ char *abbreviate_middle(const char *text, size_t width) {
     return memory_format("%.*s..%s", (int)head, text, tail);
 }
 
+char *abbreviate_path(const char *text, size_t width) {
+    size_t length = strlen(text);
+    const char *tail =
+        length > width && width > 2 ? strchr(text + length - (width - 2), '/') : NULL;
+    return tail ? memory_format("..%s", tail) : abbreviate_middle(text, width);
+}
+
+static void count_word(struct abbreviations *set, const char *word, size_t length) {
+    if (length < SHORTEST_HINT)
+        return;
+    struct word_count *count =
+        memory_check(map_put(&set->word_counts, word, length, sizeof *count, NULL));
+    count->names += count->last_name != map_count(&set->short_names);
+    count->last_name = map_count(&set->short_names);
+}
+
+/* A word too long to show, as generated kernels have, counts by its pieces too. */
 void abbreviations_add(struct abbreviations *set, const char *name) {
     bool added = false;
     memory_check(map_put(&set->short_names, name, strlen(name), sizeof(char *), &added));
     for (size_t length = 0; added && *name; name += length ? length : 1) {
         length = word_length(name);
-        if (length < SHORTEST_HINT)
-            continue;
-        struct word_count *count =
-            memory_check(map_put(&set->word_counts, name, length, sizeof *count, NULL));
-        count->names += count->last_name != map_count(&set->short_names);
-        count->last_name = map_count(&set->short_names);
+        count_word(set, name, length);
+        for (size_t at = 0, piece = 0; length > ABBREVIATION_WIDTH && at < length;
+             at += piece + 1) {
+            for (piece = 0; at + piece < length && name[at + piece] != '_';)
+                piece++;
+            count_word(set, name + at, piece);
+        }
     }
 }
 
@@ -95,7 +117,9 @@ static char *take_hint(const struct abbreviations *set, char *arguments) {
     for (const char *at = arguments; *at; at += length ? length : 1) {
         length = word_length(at);
         size_t score = length >= SHORTEST_HINT ? commonness(set, at, length) : 0;
-        if (length >= SHORTEST_HINT && (!best || score < least)) {
+        if (length >= SHORTEST_HINT &&
+            (!best || score < least ||
+             (score == least && length > best_length && !strchr(arguments, '<')))) {
             best = at;
             best_length = length;
             least = score;
@@ -109,15 +133,17 @@ static char *take_hint(const struct abbreviations *set, char *arguments) {
     return hint;
 }
 
-static char *with_hint(const char *base, const char *hint) {
-    size_t room = ABBREVIATION_WIDTH - strlen("<>");
-    size_t beside_base = room > strlen(base) ? room - strlen(base) : 0;
-    char *inner =
-        abbreviate_middle(hint, beside_base > LEAST_HINT_WIDTH ? beside_base : LEAST_HINT_WIDTH);
-    char *outer = abbreviate_middle(base, room - strlen(inner));
-    char *text = memory_format("%s<%s>", outer, inner);
+/* The hint is what tells it apart, so the base gives way first. */
+static char *with_hint(const char *base, const char *hint, bool is_template) {
+    size_t room = ABBREVIATION_WIDTH - strlen("<>"), base_width = strlen(base);
+    char *inner = abbreviate_middle(hint, room - MIN(base_width, LEAST_BASE_WIDTH));
+    bool is_cut = base_width + strlen(inner) > room;
+    base_width = is_cut ? room - strlen(inner) - strlen("..") : base_width;
+    while (base_width > 0 && continues_character(base[base_width]))
+        base_width--;
+    char *text = memory_format(is_template ? "%.*s%s<%s>" : "%.*s%s%s..", (int)base_width, base,
+                               is_cut ? ".." : "", inner);
     free(inner);
-    free(outer);
     return text;
 }
 
@@ -129,18 +155,26 @@ static const char *claim(struct abbreviations *set, char *candidate) {
     return added ? map_key(entry) : NULL;
 }
 
+/* The hint is a template argument, or else a late piece of a name such as gemm_f32_tile64x64_nt. */
 static const char *claim_with_hint(struct abbreviations *set, const char *plain) {
-    char *base = memory_copy_text(plain), *arguments = strchr(base, '<');
+    size_t base_length = strcspn(plain, "<");
+    bool is_template = base_length > 0 && plain[base_length];
+    if (!is_template && word_length(plain) <= ABBREVIATION_WIDTH)
+        return NULL;
+    char *base = memory_format("%.*s", (int)base_length, plain);
+    char *words = memory_copy_text(
+        plain +
+        (is_template ? base_length : LEAST_BASE_WIDTH + strcspn(plain + LEAST_BASE_WIDTH, "_")));
+    for (char *at = words; !is_template && (at = strchr(at, '_'));)
+        *at = ' ';
     const char *claimed = NULL;
-    if (arguments && arguments > base) {
-        *arguments++ = '\0';
-        char *hint = NULL;
-        for (int i = 0; !claimed && i < HINTS_TRIED && (hint = take_hint(set, arguments)); i++) {
-            claimed = claim(set, with_hint(base, hint));
-            free(hint);
-        }
+    char *hint = NULL;
+    for (int i = 0; !claimed && i < HINTS_TRIED && (hint = take_hint(set, words)); i++) {
+        claimed = claim(set, with_hint(base, hint, is_template));
+        free(hint);
     }
     free(base);
+    free(words);
     return claimed;
 }
 

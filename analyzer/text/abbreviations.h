@@ -26,3 +26,6 @@ char *abbreviate(const char *name);
 
 /* A copy of at most `width` bytes, with ".." for what was cut from the middle. */
 char *abbreviate_middle(const char *text, size_t width);
+
+/* The same, but a path such as "a/b/c" keeps its last parts whole. */
+char *abbreviate_path(const char *text, size_t width);

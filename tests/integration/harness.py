@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sqlite3
 import subprocess
 import time
@@ -53,23 +52,13 @@ def warpline(*words, status=0, **options):
     return done
 
 
-def warpline_sql(path, sql):
-    """Rows as dictionaries, from the analyzer, which also offers the computed tables."""
-    return json.loads(warpline("sql", path, sql, "--format", "json").stdout)
+def warpline_sql(path, sql, *options):
+    """Rows as dictionaries, from the analyzer, which also offers the computed tables.
 
-
-def exported_symbols(library):
-    lines = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).splitlines()
-    return {line.split()[-1] for line in lines}
-
-
-def nvcc(*words):
-    """Compiles with the build's nvcc. Skips the test when there is none."""
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    path = re.search("^NVCC:FILEPATH=(.*)", cache, re.MULTILINE)[1]
-    if not Path(path).exists():
-        pytest.skip("there is no nvcc")
-    subprocess.run([path, *map(str, words)], check=True)
+    `path` may be a list of paths.
+    """
+    paths = path if isinstance(path, list) else [path]
+    return json.loads(warpline("sql", *paths, sql, "--format", "json", *options).stdout)
 
 
 def preload_list(*libraries):

@@ -1,0 +1,2 @@
+-- name: first_operations
+SELECT * FROM profiling_data LIMIT ?

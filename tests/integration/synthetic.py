@@ -1,0 +1,103 @@
+"""Writes sessions row by row, so that a test knows exactly what the analyzer must find."""
+
+import sqlite3
+from contextlib import contextmanager
+
+from harness import ROOT
+
+US = 1_000
+MS = 1_000_000
+KERNEL, COPY, MEMSET, GRAPH = range(4)
+OTHER, SYNC, ALLOCATE, FREE = range(4)
+FIRST_LAUNCH, IDLE_STREAM, BLOCKING, PAGEABLE, AFTER_UNTIMED = 1, 2, 8, 16, 64
+REFUSED, SUSPECT, PENDING = 128, 256, 1024
+ORIGIN_NS = 1_700_000_000 * 10**9
+SCHEMA = "".join((ROOT / "schema" / name).read_text() for name in ("tables.sql", "views.sql"))
+
+
+class Writer:
+    def __init__(self, database):
+        self.database = database
+        self.ids = {}
+
+    def add(self, table, **row):
+        marks = ", ".join("?" * len(row))
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})"
+        return self.database.execute(sql, list(row.values())).lastrowid
+
+    def once(self, table, **row):
+        key = (table, *row.items())
+        if key not in self.ids:
+            self.ids[key] = self.add(table, **row)
+        return self.ids[key]
+
+    def name(self, text):
+        return self.once("names", text=text)
+
+    def path(self, path):
+        return path and self.once("range_paths", name=path.split("/")[-1], path=path)
+
+    def activity(self, name, kind=KERNEL, device=0, **more):
+        return self.once("activities", kind=kind, device=device, name_id=self.name(name), **more)
+
+    def operation(self, name, start, duration, call=..., kind=KERNEL, device=0, **more):
+        """`call` is the host call's (start, duration), None, or by default just before."""
+        call = (start - 2 * US, US) if call is ... else call or (None, None)
+        row = {key: more.pop(key, None) for key in ("bytes", "stream", "stack_id")}
+        row |= {key: more.pop(key, 0) for key in ("flags", "result")}
+        row |= {"range_id": self.path(more.pop("range", None)), "thread": 1}
+        row |= {"call_ns": call[0], "call_duration_ns": call[1]}
+        activity_id = self.activity(name, kind, device, **more)
+        self.add("operations", activity_id=activity_id, start_ns=start, duration_ns=duration, **row)
+
+    def copy(self, start, duration, size, direction="HtoD", **more):
+        more |= {"kind": COPY, "bytes": size, "direction": direction}
+        self.operation(f"memcpy {direction}", start, duration, **more)
+
+    def call(self, api, kind, start, duration, result=0, thread=1):
+        row = {"start_ns": start, "duration_ns": duration, "result": result, "thread": thread}
+        self.add("calls", kind=kind, api_id=self.name(api), **row)
+
+    def range(self, path, start, duration):
+        self.add("ranges", kind=0, range_id=self.path(path), start_ns=start, duration_ns=duration)
+
+
+@contextmanager
+def session(path, **fields):
+    """A session of device 0, "Test GPU". `fields` are columns of its `session` row."""
+    database = sqlite3.connect(path)
+    database.executescript(
+        "PRAGMA synchronous = OFF; PRAGMA application_id = 0x5752504C; PRAGMA user_version = 1;"
+        f"BEGIN; {SCHEMA}"
+    )
+    writer = Writer(database)
+    row = {"session_id": path.stem, "source": "nsys", "command": "/opt/app --flag", "clean_exit": 1}
+    row |= {"origin_ns": ORIGIN_NS, "epoch_offset_ns": 0, "start_ns": 0}
+    writer.add("session", **row | fields)
+    writer.add("devices", device=0, name="Test GPU")
+    yield writer
+    if "operations_seen" not in fields:
+        database.execute(
+            "UPDATE session SET (operations_seen, operations_timed) ="
+            " (SELECT count(*), count(duration_ns) FROM operations)"
+        )
+    database.commit()
+    database.close()
+
+
+def training_loop(path, steps=10, stall=4 * MS, **fields):
+    """Steps of 6 ms of GPU work, each after a stall in a range "load"."""
+    with session(path, **fields) as s:
+        for step in range(steps):
+            begin = step * (6 * MS + stall)
+            work = begin + stall
+            name = f"step {step}"
+            s.range(name, begin, stall + 6 * MS)
+            s.range(f"{name}/load", begin, stall - 10 * US)
+            s.range(f"{name}/forward", work - 10 * US, 10 * US)
+            calls = [(work - 3 * US + i * US, US) for i in range(3)]
+            s.copy(work, MS, 10**7, call=calls[0], range=name)
+            s.operation("forward(float*)", work + MS, 2 * MS, calls[1], range=f"{name}/forward")
+            s.operation("backward(float*)", work + 3 * MS, 3 * MS, calls[2], range=name)
+            s.call("cudaDeviceSynchronize", SYNC, work, 6 * MS)
+    return path
