@@ -71,8 +71,13 @@ struct site {
     int64_t thread, stream, arguments_id;
 };
 
-/* Added to the stored flags: work that the filter left out ran before this one on its device. */
-enum { OPERATION_AFTER_EXCLUDED = 1 << 29 };
+/* Added to the stored flags. */
+enum {
+    /* Timed on its own, between windows. It tells its kernel's duration, and nothing about how
+     * busy the device was. */
+    OPERATION_SPOT_CHECK = 1 << 28,
+    OPERATION_AFTER_EXCLUDED = 1 << 29, /* Work that the filter left out ran just before it. */
+};
 
 /* How much of an idle-stream bracket, after its call has returned, may be launch latency. */
 #define TIMING_FLOOR_NS (5 * NS_PER_US)
@@ -129,7 +134,7 @@ struct analysis {
     ARRAY(struct host_call) calls; /* Waits, allocations and frees, in order of start. */
     struct host_activity host_activity;
     struct intervals windows; /* In which operations got rows. None: always. */
-    bool has_failed_calls;
+    bool has_spot_checks, has_failed_calls;
     bool has_rollups;                   /* Some operations have no row: see rollups.h. */
     struct abbreviations abbreviations; /* Knows every activity's name. */
 

@@ -137,6 +137,8 @@ bool idle_walk_next(struct idle_walk *walk) {
         const struct operation *op = walk->operation = &list->items[walk->position++];
         if (op->start_ns >= walk->window.end_ns)
             break;
+        if (op->flags & OPERATION_SPOT_CHECK)
+            continue;
         struct idle_device *device = &walk->devices[op->site->activity->device->index];
         bool inside = op->start_ns >= walk->window.start_ns;
         walk->has_gap = inside && find_gap(walk, device);

@@ -44,6 +44,6 @@ struct idle_walk {
     struct idle_device *devices;
 };
 
-/* Walks the operations that start in the window. Gaps are cut at its start. */
+/* Walks the operations that start in the window, spot checks aside. Gaps are cut at its start. */
 struct idle_walk idle_walk_begin(const struct analysis *analysis, struct interval window);
 bool idle_walk_next(struct idle_walk *walk);

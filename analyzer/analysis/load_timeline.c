@@ -242,6 +242,17 @@ static void load_windows(struct analysis *analysis) {
             intervals_add(&analysis->windows, start_ns, end_ns);
     }
     intervals_settle(&analysis->windows);
+    const struct intervals *windows = &analysis->windows;
+    size_t hint = 0;
+    for (size_t i = 0; windows->list.count && i < analysis->operations.count; i++) {
+        struct operation *op = &analysis->operations.items[i];
+        if (op->call_ns == UNKNOWN)
+            continue;
+        size_t at = intervals_seek(windows, &hint, op->call_ns);
+        if (at == windows->list.count || windows->list.items[at].start_ns > op->call_ns)
+            op->flags |= OPERATION_SPOT_CHECK;
+        analysis->has_spot_checks |= (op->flags & OPERATION_SPOT_CHECK) != 0;
+    }
 }
 
 void load_timeline(struct analysis *analysis) {

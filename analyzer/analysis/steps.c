@@ -173,7 +173,7 @@ static int compare_recurrences(const void *left, const void *right) {
     return a->count != b->count ? COMPARE(a->count, b->count) : COMPARE(a->first, b->first);
 }
 
-/* The rarest kernel that comes at a regular distance through most of the run marks the longest
+/* The rarest operation that comes at a regular distance through most of the run marks the longest
  * loop. */
 static void find_in_kernels(const struct analysis *analysis, struct steps *steps) {
     size_t total = analysis->operations.count, count = analysis->shapes.count;
@@ -192,8 +192,8 @@ static void find_in_kernels(const struct analysis *analysis, struct steps *steps
         if (r->count < LEAST_RECURRENCES || r->count > MOST_STEPS ||
             3 * r->repeats < 2 * (r->count - 2) || 4 * (r->last - r->first + r->stride) < 3 * total)
             continue;
-        enum operation_kind kind = r->shape->activity->kind;
-        if (kind != OPERATION_KERNEL && kind != OPERATION_GRAPH)
+        /* One operation over and over has no steps, unless it is a whole graph. */
+        if (r->last - r->first < 2 * (r->count - 1) && r->shape->activity->kind != OPERATION_GRAPH)
             continue;
         struct candidate candidate = {.marker = r->shape->activity->name};
         ARRAY_EACH (op, analysis->operations)
@@ -221,7 +221,7 @@ static void find_steps(struct analysis *analysis, void *value) {
     struct steps *steps = value;
     steps->steady = ALL_TIME;
     /* With stretches missing, a step's length cannot be told. */
-    if (analysis->windows.list.count > 1 ||
+    if (analysis->windows.list.count > 1 || analysis->has_spot_checks ||
         analysis->untimed.count > analysis->operations.count / 10)
         return;
     steps->from_ranges = find_in_ranges(analysis, steps);
@@ -244,9 +244,24 @@ double steps_mean_ns(const struct steps *steps) {
                                : NAN;
 }
 
+static void gather_in_windows(struct analysis *analysis, void *value) {
+    operation_list *list = value;
+    ARRAY_EACH (op, analysis->operations)
+        if (!(op->flags & OPERATION_SPOT_CHECK))
+            ARRAY_PUSH(*list, *op);
+}
+
+static void release_operations(void *list) {
+    ARRAY_FREE(*(operation_list *)list);
+}
+
 struct operation_span steps_steady_operations(struct analysis *analysis) {
+    static const struct analysis_part IN_WINDOWS = {sizeof(operation_list), gather_in_windows,
+                                                    release_operations};
+    const operation_list *list =
+        analysis->has_spot_checks ? analysis_get(analysis, &IN_WINDOWS) : &analysis->operations;
     struct interval steady = steps_of(analysis)->steady;
-    size_t first = COUNT_BELOW(analysis->operations, steady.start_ns);
-    size_t count = COUNT_BELOW(analysis->operations, steady.end_ns) - first;
-    return (struct operation_span){count ? &analysis->operations.items[first] : NULL, count};
+    size_t first = COUNT_BELOW(*list, steady.start_ns);
+    size_t count = COUNT_BELOW(*list, steady.end_ns) - first;
+    return (struct operation_span){count ? &list->items[first] : NULL, count};
 }

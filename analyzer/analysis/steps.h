@@ -23,7 +23,7 @@ const struct steps *steps_of(struct analysis *analysis);
 /* Of the steady steps. NAN when there are none. */
 double steps_mean_ns(const struct steps *steps);
 
-/* The timed operations that start in the steady state. */
+/* The timed operations that start in the steady state, spot checks aside. */
 struct operation_span {
     const struct operation *items;
     size_t count;

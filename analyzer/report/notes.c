@@ -65,7 +65,7 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
                    : NULL;
     char *note = steps->from_ranges
                      ? memory_format("Steps are the range \"%s\"", steps->marker)
-                     : memory_format("Steps are cut at each launch of %s",
+                     : memory_format("Steps are cut at each %s",
                                      abbreviations_get(&analysis->abbreviations, steps->marker));
     if (steps->warm_up_count)
         words_append(&note, "; the first %s as start-up",

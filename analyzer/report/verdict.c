@@ -100,7 +100,7 @@ static void explain_emptiness(struct report *report, struct analysis *analysis) 
     }
 }
 
-static const char *limit_of(const struct device_usage *u) {
+static const char *limit_of(const struct device_usage *u, const finding_list *findings) {
     int64_t exposed_copy_ns = u->kernel_or_copy_ns - u->kernel_ns;
     int64_t exposed_communication_ns = u->kernel_ns - u->compute_ns;
     int64_t idle_ns = u->idle_ns - u->unobserved_ns, compute_ns = u->compute_ns + u->graph_ns;
@@ -109,6 +109,10 @@ static const char *limit_of(const struct device_usage *u) {
         return exposed_ns == exposed_copy_ns ? "copy-bound" : "communication-bound";
     if ((double)idle_ns < IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
         return "GPU-bound";
+    for (int cause = 0; findings->count && cause < IDLE_CAUSES; cause++)
+        if (strcmp(findings->items[0].rule, idle_cause_name(cause)) == 0 &&
+            2 * u->idle_cause_ns[cause] > u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns)
+            return IDLE_VERDICTS[cause];
     enum idle_cause largest = IDLE_UNKNOWN;
     int64_t largest_ns = u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns;
     for (int cause = 0; cause < IDLE_UNKNOWN; cause++)
@@ -130,7 +134,8 @@ static void append_busy_share(char **text, const struct device_usage *u, size_t 
     struct words low = words_share((double)u->busy_low_ns / span_ns);
     struct words high = words_share((double)u->busy_high_ns / span_ns);
     words_append(text, "the GPU%s busy ", device_count > 1 ? "s are" : " is");
-    if (strcmp(low.text, high.text) != 0)
+    if (u->busy_high_ns - u->busy_low_ns > usage_observed_ns(u) / 200 &&
+        strcmp(low.text, high.text) != 0)
         words_append(text, "%s to ", low.text);
     words_append(text, "%s of the %stime", high.text,
                  u->unobserved_ns > u->span_ns / 100 ? "observed " : "");
@@ -209,7 +214,7 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
                      words_duration((double)mean->busy_ns).text);
         return;
     }
-    words_append(&report->verdict, "%s, ", fault ? fault : limit_of(mean));
+    words_append(&report->verdict, "%s, ", fault ? fault : limit_of(mean, &report->findings));
     append_busy_share(&report->verdict, mean, devices);
     const char *scope = steps->steady_count   ? "Each step"
                         : mean->unobserved_ns ? "Where timed"

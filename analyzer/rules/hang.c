@@ -67,11 +67,11 @@ static void describe_operation(const struct rule_context *context, const struct 
     finding->is_kernel = true;
     finding->example.device = activity->device->number;
     finding->example.start_ns = stuck->start_ns;
-    words_append(&finding->evidence, "%s%s%s%s had not finished after %s",
+    words_append(&finding->evidence, "%s%s%s%s had not been seen to finish after %s",
                  rule_name(context, activity->name), where ? ", from " : "", where ? where : "",
                  where ? "," : "", words_duration((double)for_ns).text);
     if (pending > 1)
-        words_append(&finding->evidence, ", nor had %s",
+        words_append(&finding->evidence, ", nor had %s, any of which may be the one that is stuck",
                      words_counted((double)pending - 1, "other operation").text);
     words_append(&finding->evidence, ".");
     finding->recommendation = memory_copy_text(

@@ -34,6 +34,10 @@ void rule_launch_bound(struct rule_context *context) {
                  words_counted(rule_each_step(context, all), "operation").text,
                  rule_a_step(context), words_share(brief / all).text,
                  words_duration((double)loss.ns / (double)loss.gaps).text);
+    if (context->analysis->recorder_cost_ns > loss.ns / 4 && !loss.device->unobserved_ns)
+        words_append(&finding.evidence,
+                     " Recording itself cost the host %s over the run, which widens the gaps.",
+                     words_duration((double)context->analysis->recorder_cost_ns).text);
     blame_locate(loss.blame, context->analysis, &finding);
     finding.recommendation = memory_copy_text(advice_for(&loss, in_graphs / all));
     rule_report(context, finding);

@@ -60,9 +60,9 @@ static const struct column FAILED_CALLS[] = {
     {"error_message", COLUMN_TEXT, NULL, "Its description"},
     {"location", COLUMN_TEXT, "where", "The call's source line or range"},
     {"count", COLUMN_COUNT, "failed", "How often it failed"},
-    {"recovered", COLUMN_COUNT, "recovered", "How often the next try succeeded"},
+    {"recovered", COLUMN_COUNT, NULL, "How often the next try succeeded"},
     {"is_sticky", COLUMN_INTEGER, NULL, "1 if the error spoils its context"},
-    {"first_ms", COLUMN_MS, "first at", "The first, from the session's start"},
+    {"first_ms", COLUMN_MS, "first", "The first, from the session's start"},
 };
 
 static void compute_failed_calls(struct analysis *analysis, struct table *table) {

@@ -35,7 +35,7 @@ CASES = [
     Case("partial_warp", "40 threads takes 64 lanes"),
     Case("unstable_kernel", "the median is 1.00 ms"),
     Case("slowdown", "median rose"),
-    Case("memory_growth", "1.00 MB a step", measurable=False),
+    Case("memory_growth", "MB in all, stayed live", measurable=False),
     Case("error", "CUDA_ERROR_INVALID_VALUE", "refused_launch", measurable=False),
     Case("error", "the earliest is stray_write", "sticky_error", measurable=False),
     Case("hang", "spin_forever", measurable=False, variables={"WARPLINE_EXIT_WAIT": "1.5s"}),

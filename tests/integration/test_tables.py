@@ -240,7 +240,8 @@ def test_a_sampled_total_is_an_estimate_with_its_error(tmp_path):
             for i in range(10):
                 s.operation("k", begin + (1 + 3 * i) * MS, durations[10 * window + i])
         add_rollup(s, "k", 30 * MS, 1000 * MS, 300)
-    row = one(tmp_path, "SELECT * FROM kernel_statistics")
+        s.operation("timed between windows", 500 * MS, 100 * MS)
+    row = one(tmp_path, "SELECT * FROM kernel_statistics WHERE kernel_name = 'k'")
     error_ms = 300 * 1.96 * statistics.stdev(durations) / math.sqrt(20) / MS
     assert_has(row, execution_count=320, timed_count=20, basis="estimated")
     assert_has(row, total_time_ms=320 * 0.995, total_error_ms=error_ms)

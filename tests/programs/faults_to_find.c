@@ -107,8 +107,8 @@ static void small_copies(void) {
     size_t size = is_repaired() ? PIECES * PIECE : PIECE;
     for (int i = 0; i < ROUNDS; i++) {
         for (size_t at = 0; at < (size_t)PIECES * PIECE; at += size)
-            CHECK(cuMemcpyHtoDAsync(target + at, input + at, size, 0));
-        launch(kernel, 0, 2 * NS_PER_MS);
+            CHECK(cuMemcpyHtoD(target + at, input + at, size));
+        launch(kernel, 0, 500 * NS_PER_US);
     }
     CHECK(cuCtxSynchronize());
 }
@@ -216,6 +216,8 @@ static void sticky_error(void) {
 static void hang(void) {
     CUfunction kernel = begin(), stuck = load_kernel("spin_forever");
     launch(kernel, 0, NS_PER_MS);
+    CHECK(cuCtxSynchronize());
+    sleep_ms(200);
     launch(stuck, 0, is_repaired() ? NS_PER_MS : WARPSIM_FOREVER);
     launch(kernel, 0, NS_PER_MS);
 }
