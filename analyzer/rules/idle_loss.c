@@ -43,7 +43,9 @@ static void add_gap(struct idle_loss *loss, const struct idle_gap *gap, enum idl
     loss->gaps++;
     loss->ceiling_ns += gap->cause_ns[cause];
     if (cause == gap->main_cause) {
-        loss->ceiling_ns += MIN(gap->end_ns - gap->start_ns - gap->cause_ns[cause], RESTART_NS);
+        int64_t rest_ns = gap->end_ns - gap->start_ns - gap->cause_ns[cause];
+        loss->ceiling_ns +=
+            MIN(rest_ns, RESTART_NS + (cause == IDLE_HOST_STALL ? gap->cause_ns[IDLE_SYNC] : 0));
         if (next->flags & OPERATION_IDLE_STREAM)
             loss->ceiling_ns += MIN(next->end_ns - next->start_ns, TIMING_FLOOR_NS);
     }

@@ -8,6 +8,7 @@ from harness import warpline, warpline_sql
 # These programs run in real time. Being descheduled is a true fault of a run, which the report then
 # rightly shows, so such a run is made again.
 ATTEMPTS = 6
+CLOCK_ERROR_MS = 0.01  # The saving is read from the log, and the ceiling from the recording.
 
 
 @dataclass
@@ -68,7 +69,7 @@ def check(sim, case):
     assert findings == []
     if case.measurable:
         saved_ms = true_span_ms(faulty) - stalls_ms(faulty, case) - true_span_ms(repaired)
-        assert finding["ceiling_ms"] / 2 <= saved_ms <= finding["ceiling_ms"]
+        assert finding["ceiling_ms"] / 2 <= saved_ms <= finding["ceiling_ms"] + CLOCK_ERROR_MS
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.scenario or case.rule)
