@@ -133,8 +133,10 @@ void gpu_samples_watch(int device, const char *uuid) {
     snprintf(devices[device].uuid, GPU_UUID_SIZE, "%s", uuid);
     devices[device].last_ns = clock_now_ns();
     devices[device].wanted = true;
-    if (recorder_phase == PHASE_RUNNING && !atomic_exchange(&started, true))
-        worker_start(&worker);
+    if (recorder_phase != PHASE_RUNNING || atomic_exchange(&started, true))
+        return;
+    recorder_precede_exit_handlers(); /* There is a context now, which brought handlers with it. */
+    worker_start(&worker);
 }
 
 void gpu_samples_stop(void) {

@@ -16,7 +16,7 @@
 
 enum { MOST_SHARED_IN_A_ROW = 63 }; /* A start event of its own keeps the clocks aligned. */
 
-static atomic_bool any_timed;
+static atomic_bool any_submitted;
 
 bool operation_enter(struct operation *operation, struct route route) {
     *operation = (struct operation){0};
@@ -148,6 +148,9 @@ bool operation_stop(struct operation *operation, CUresult result) {
         launch_describe_refused(operation);
     if (!succeeded)
         return false;
+    /* The driver adds exit handlers of its own as it gets ready for its first work. */
+    if (!any_submitted && !atomic_exchange(&any_submitted, true))
+        recorder_precede_exit_handlers();
     if (!operation->lane)
         find_lane(operation);
     if (!is_timed(operation) && !operation->captured && call->verdict.counted)
@@ -180,9 +183,6 @@ static void send_to_harvester(struct operation *operation) {
         record->flags |= OPERATION_AFTER_UNTIMED;
     continue_lane(operation);
     records_post(operation->call.thread, record, INBOX_HARVESTER);
-    /* The driver adds exit handlers of its own as it makes its first context. */
-    if (!any_timed && !atomic_exchange(&any_timed, true))
-        recorder_precede_exit_handlers();
 }
 
 static void post_record(struct operation *operation, struct tally *tally) {

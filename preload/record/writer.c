@@ -154,8 +154,10 @@ static void keep_writing(void) {
 
 static void write_the_rest(void) {
     bool sound = true;
+    int64_t deadline_ns = clock_now_ns() + STOP_PATIENCE_NS / 2;
     control_explain();
-    for (bool more = true; more && sound && room == ROOM_FOR_ROWS;) {
+    for (bool more = true;
+         more && sound && room == ROOM_FOR_ROWS && clock_now_ns() < deadline_ns;) {
         more = store_news(true);
         sound = commit(false);
     }

@@ -56,3 +56,10 @@ def measure(*command, **variables):
     if done.returncode:
         sys.exit(f"{command[0]} exited {done.returncode}: {done.stderr}")
     return Cost(done.stdout, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
+
+
+def simulate(program, *arguments, output=None, **variables):
+    """Runs a test program on the simulator; under the recorder, if it has an output folder."""
+    if output:
+        variables |= {"LD_PRELOAD": PRELOAD, "WARPLINE_OUTPUT": output}
+    return measure(PROGRAMS / program, *arguments, LD_LIBRARY_PATH=SIMULATOR, **variables)

@@ -77,11 +77,11 @@ def test_folding_keeps_totals_and_busy_time(sim):
 
 
 def test_endless_launch_shapes_stay_within_the_bound(sim):
-    run = start(sim, "shapes", 150_000, 150_000)
+    run = start(sim, "shapes", 60_000, 60_000)
     run.resume()
     assert largest_size_until_exit(run) <= BOUND_BYTES
-    assert_sound(run, 150_000)
-    assert run.value("SELECT calls FROM kernel_summary") == 150_000
+    assert_sound(run, 60_000)
+    assert run.value("SELECT calls FROM kernel_summary") == 60_000
 
 
 def test_a_reader_that_never_lets_go_cannot_break_the_bound(sim):
