@@ -22,13 +22,13 @@ ORDER BY start_ns, duration_ns DESC NULLS FIRST, kind, ranges.id
 
 -- name: list_trace_calls
 -- Operations share a call when a graph launch submitted them, and a failed call may be in both
--- tables. The last column is an operation's id, or NULL for a call that submitted none.
+-- tables. "operation" is an operation's id, or NULL for a call that submitted none.
 -- Where an imported site names an operator, the operator's own event says that part.
 SELECT text, thread, start_ns, duration_ns, result,
     s.file || '(' || s.line || '): ' || coalesce(iif(
         EXISTS (SELECT 1 FROM frames) OR NOT instr(s.function, ' in '),
         s.function, substr(s.function, instr(s.function, ' in ') + 4)), ''),
-    operation
+    operation, s.api
 FROM (SELECT api_id, thread, start_ns, duration_ns, max(result) AS result,
           max(stack_id) AS stack_id, min(operation) AS operation
       FROM (SELECT api_id, thread, call_ns AS start_ns, coalesce(call_duration_ns, 0) AS duration_ns,

@@ -92,7 +92,8 @@ static int64_t write_calls(struct exported_session *exported) {
     int64_t last = session_run(exported->session, SQL_FIND_LAST_OPERATION, NO_VALUES);
     sqlite3_stmt *row = session_query(exported->session, SQL_LIST_TRACE_CALLS, NO_VALUES);
     while (session_step(exported->session, row)) {
-        const char *api = column_text(row, 0) ? column_text(row, 0) : "(unnamed)";
+        const char *entry_point = column_text(row, 0) ? column_text(row, 0) : "(unnamed)";
+        const char *api = column_text(row, 7) ? column_text(row, 7) : entry_point;
         bool is_driver = strncmp(api, "cu", 2) == 0 && isupper((unsigned char)api[2]);
         int64_t id = column_integer(row, 6), result = column_integer(row, 4);
         if (id == UNKNOWN)
@@ -103,6 +104,7 @@ static int64_t write_calls(struct exported_session *exported) {
         trace_microseconds(trace, "dur", column_integer(row, 3));
         trace_begin_arguments(trace, "correlation", wrapping_sum(exported->last_id, id));
         trace_integer(trace, "result", result ? result : UNKNOWN);
+        trace_text(trace, "entry point", strcmp(api, entry_point) != 0 ? entry_point : NULL);
         trace_text(trace, "called from", column_text(row, 5));
         trace_end_arguments(trace);
     }

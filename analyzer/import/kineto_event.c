@@ -59,7 +59,8 @@ static void add_call(const struct event *event) {
     char plain[API_NAME_SIZE];
     if (event->name && strncmp(event->name, "hip", 3) == 0)
         stage_set_text(&stage_process(event->stage, ANY_PROCESS)->accelerator_type, "ROCm");
-    add_host(event, HOST_CALL, api_plain_name(event->name, plain));
+    const char *entry_point = json_record_text(event->record, "args.entry point");
+    add_host(event, HOST_CALL, entry_point ? entry_point : api_plain_name(event->name, plain));
     const char *source_line = json_record_text(event->record, "args.called from");
     if (source_line)
         add_host(event, HOST_SOURCE_LINE, source_line);

@@ -137,7 +137,7 @@ static bool take_header(struct reader *reader, struct error *error) {
             reader->columns[column] = index;
         else if (strchr(title, '_') && !strchr(title, ' '))
             ARRAY_PUSH(reader->metrics,
-                       (struct metric_column){index, memory_copy_text(title), NULL});
+                       (struct metric_column){index, ncu_metric_name(title, ""), NULL});
     }
     if (reader->columns[VALUE] == ABSENT)
         reader->columns[VALUE] = reader->columns[AVERAGE];

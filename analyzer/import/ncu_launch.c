@@ -5,7 +5,6 @@
 #include "analyzer/import/ncu.sql.h"
 #include "analyzer/import/ncu_metric.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -98,13 +97,11 @@ static void describe_shape(struct launch *launch, const char *grid, const char *
 static void describe_device(struct launch *launch, const char *capability) {
     enum { TRANSFERS_PER_CLOCK = 2, BITS_PER_BYTE = 8 };
     struct device_limits *limits = &launch->device->limits;
-    char *end = NULL;
-    long major = strtol(capability, &end, 10);
-    /* A spreadsheet makes 8 of 8.0, and a date of 8.6. */
-    bool has_minor = (*end == '.' || *end == ',') && isdigit((unsigned char)end[1]) && !end[2];
-    if (major > 0 && major < 100 && (has_minor || !*end)) {
-        limits->compute_major = major;
-        limits->compute_minor = has_minor ? end[1] - '0' : 0;
+    double tenths = NAN;
+    if (local_number_read(capability, 0, 1, &tenths) == NUMBER_READ && tenths >= 10 &&
+        tenths < 1000) {
+        limits->compute_major = (int64_t)tenths / 10;
+        limits->compute_minor = (int64_t)tenths % 10;
     }
     take_whole(real(launch, "launch__sm_count"), &limits->multiprocessors);
     for (size_t i = 0; i < COUNT_OF(DEVICE_METRICS); i++)

@@ -3,6 +3,7 @@
 #include "support/macros.h"
 #include "support/memory.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,7 +102,11 @@ char *ncu_metric_name(const char *text, const char *unit) {
     for (size_t i = 0; i < COUNT_OF(LABELS); i++)
         if (strcasecmp(text, LABELS[i][0]) == 0)
             return memory_copy_text(LABELS[i][1]);
-    return memory_copy_text(text);
+    char *name = memory_copy_text(text);
+    bool in_capitals = strchr(name, '_') && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+    for (char *c = name; in_capitals && *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return name;
 }
 
 static int time_exponent(const char *unit) {

@@ -65,6 +65,7 @@ def test_the_details_page_gives_raw_names(tmp_path):
 SAVINGS = {
     "live output": lambda text: f'[Solver] 5" disks\n==PROF== Connected\n{text}==PROF== Done\n',
     "another table": lambda text: f'{text}"GPU ID","Name"\n"0","Model X"\n',
+    "capitals": lambda text: text.replace("gpu__time_duration.sum", "GPU__TIME_DURATION.SUM"),
     "German": lambda text: resaved(text, ";", ".", ",").encode("utf-8-sig"),
     "French": lambda text: "sep=;\r\n" + resaved(text, ";", "\u202f", ","),
     "Unicode text": lambda text: resaved(text, "\t", "").encode("utf-16"),
