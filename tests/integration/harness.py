@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import time
@@ -59,6 +60,20 @@ def warpline_sql(path, sql, *options):
     """
     paths = path if isinstance(path, list) else [path]
     return json.loads(warpline("sql", *paths, sql, "--format", "json", *options).stdout)
+
+
+def exported_symbols(library):
+    lines = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).splitlines()
+    return {line.split()[-1] for line in lines}
+
+
+def nvcc(*words):
+    """Compiles with the build's nvcc. Skips the test when there is none."""
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    path = re.search("^NVCC:FILEPATH=(.*)", cache, re.MULTILINE)[1]
+    if not Path(path).exists():
+        pytest.skip("there is no nvcc")
+    subprocess.run([path, *map(str, words)], check=True)
 
 
 def preload_list(*libraries):
