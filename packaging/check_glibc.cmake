@@ -4,7 +4,7 @@ foreach(file IN LISTS FILES)
   execute_process(COMMAND "${READELF}" --wide --dynamic --version-info "${file}"
                   OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 
-  string(REGEX MATCHALL "Name: GLIBC_[^ ]+" versions "${listing}")
+  string(REGEX MATCHALL "Name: GLIBC_[^ \n]+" versions "${listing}")
   list(TRANSFORM versions REPLACE "Name: GLIBC_" "")
   foreach(version IN LISTS versions)
     if(NOT version MATCHES "^[0-9.]+$" OR version VERSION_GREATER CEILING)
