@@ -158,7 +158,7 @@ toolkit_suits() {
 
 # NVIDIA publishes the compiler and headers as wheels, which need no root and no driver.
 install_toolkit() {
-    local parts=nvcc,crt,nvvm,cudart,cccl,nvtx,cupti library
+    local parts=nvcc,crt,nvvm,cudart,cccl,nvtx,cupti,profiler library
     need_wheels "$CACHE/cuda" "cuda-toolkit[$parts]==13.0.*" || return
     # The wheels leave out the names that nvcc and the linker look for.
     ln -sfn lib "$1/lib64"
