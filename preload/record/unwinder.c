@@ -23,12 +23,20 @@ static ino_t pipe_at(int file) {
     return fstat(file, &info) == 0 && S_ISFIFO(info.st_mode) ? info.st_ino : 0;
 }
 
+/* libunwind frees a thread's cache after ThreadSanitizer has let go of the thread, which crashes a
+ * program built with it. That one gets glibc's slower unwinder. */
+static backtrace_function *find_backtrace(void) {
+    if (loader_global_symbol("__tsan_init"))
+        return loader_next_symbol("backtrace");
+    void *library = loader_open("libunwind.so.8");
+    return library ? loader_symbol(library, "unw_backtrace") : NULL;
+}
+
 bool unwinder_load(void) {
     static ino_t before[SEARCHED_DESCRIPTORS];
     for (int file = 0; file < SEARCHED_DESCRIPTORS; file++)
         before[file] = pipe_at(file);
-    void *library = loader_open("libunwind.so.8");
-    backtrace_function *function = library ? loader_symbol(library, "unw_backtrace") : NULL;
+    backtrace_function *function = find_backtrace();
     if (!function)
         return false;
     void *addresses[8];

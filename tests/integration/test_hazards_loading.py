@@ -245,15 +245,28 @@ def test_L12_run_explains_that_a_setuid_program_cannot_be_recorded(sim, tmp_path
     assert "setuid" in run.stderr
 
 
-def test_L12_a_program_built_with_asan_is_unharmed(sim, tmp_path):
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_L12_a_program_built_with_a_sanitizer_is_unharmed(sim, tmp_path, sanitizer):
     cache = (PROGRAMS.parent / "CMakeCache.txt").read_text()
     headers = re.search("^CUDA_INCLUDE_DIR:PATH=(.*)", cache, re.MULTILINE)[1]
-    source, program = ROOT / "tests/programs/kernels.c", tmp_path / "sanitized"
-    flags = ["-fsanitize=address", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{headers}", "-pthread"]
+    source, program = ROOT / "tests/programs/streams.c", tmp_path / "sanitized"
+    flags = [f"-fsanitize={sanitizer}", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{headers}", "-pthread"]
     subprocess.run(["cc", *flags, source, DRIVER, "-o", program], check=True)
-    run = through_run(sim, program, "exit_status", 3, status=3, ASAN_OPTIONS="detect_leaks=0")
-    assert run.stdout == "to stdout, unflushed"
+    ignored = tmp_path / "ignored"
+    ignored.write_text(
+        "leak:libcuda.so\n" if sanitizer == "address" else "called_from_lib:libwarpline.so\n"
+    )
+    run = through_run(
+        sim,
+        program,
+        "per_thread_streams",
+        ASAN_OPTIONS=None,
+        LSAN_OPTIONS=f"suppressions={ignored}",
+        TSAN_OPTIONS=f"suppressions={ignored}",
+    )
+    assert "Sanitizer" not in run.stderr
     assert_matches_log(run)
+    assert run.value("SELECT count(*) FROM operations WHERE stack_id IS NULL") == 0
 
 
 def test_L13_launches_from_constructors_do_not_deadlock(sim, tmp_path):

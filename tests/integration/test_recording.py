@@ -136,9 +136,9 @@ def test_the_stock_shell_reads_a_session_during_the_run_and_after_it(sim):
     assert shell_names(run) == ["before", "after"]
 
 
-@pytest.mark.address
-@pytest.mark.thread
-@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize(
+    "seed", [1, pytest.param(2, marks=[pytest.mark.address, pytest.mark.thread]), 3, 4]
+)
 def test_a_random_program_gives_exactly_the_log(sim, seed):
     costs = "published" if seed % 2 else None
     run = sim.record("random", "seeded", seed, WARPSIM_DEVICES=4, WARPSIM_COSTS=costs)

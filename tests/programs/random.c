@@ -30,7 +30,7 @@ static CUstream any_stream(void) {
 }
 
 static void launch_on(CUstream stream) {
-    warpsim_next_duration(1000 + below(60000));
+    warpsim_next_duration(1000 + below(below(6) ? 60000 : 8000000)); /* Some build a backlog. */
     CHECK(cuLaunchKernel(device->kernels[below(KERNELS)], 1 + below(4), 1, 1, 32 << below(3), 1, 1,
                          256 * below(2), stream, NULL, NULL));
 }
