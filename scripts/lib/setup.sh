@@ -61,7 +61,8 @@ apt_install() {
     # One unreachable source must not stop the others from being used.
     as_root apt-get update -qq >&2 || true
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=120 "$@" >&2
+        apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=120 \
+        -o Dpkg::Use-Pty=0 "$@" >&2
 }
 
 need_packages() {
@@ -151,7 +152,8 @@ need_real_driver() {
 # toolkit_suits FOLDER LEAST_VERSION [nvcc]
 toolkit_suits() {
     local version
-    [[ -e $1/include/cuda.h && -d $1/include/nvtx3 && (-z ${3-} || -x $1/bin/nvcc) ]] || return
+    [[ -e $1/include/cuda.h && -e $1/include/cudaProfiler.h && -d $1/include/nvtx3 ]] || return
+    [[ -z ${3-} || -x $1/bin/nvcc ]] || return
     version=$(awk '$1 == "#define" && $2 == "CUDA_VERSION" { print $3 }' "$1/include/cuda.h")
     ((${version:-0} >= $2))
 }
@@ -203,7 +205,7 @@ configure() {
     shift
     # A folder that was first configured by hand keeps its generator.
     [[ -e $folder/CMakeCache.txt ]] || options+=(-G Ninja)
-    cmake -S . -B "$folder" --log-level=WARNING "${options[@]}" "$@" >&2
+    cmake -S . -B "$folder" --log-level=NOTICE --no-warn-unused-cli "${options[@]}" "$@" >/dev/null
 }
 
 # compile FOLDER [TARGET...]

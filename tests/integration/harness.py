@@ -5,9 +5,11 @@ import os
 import re
 import sqlite3
 import subprocess
+import tempfile
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -69,18 +71,32 @@ def exported_symbols(library):
 
 def nvcc(*words):
     """Compiles with the build's nvcc. Skips the test when there is none."""
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    path = re.search("^NVCC:FILEPATH=(.*)", cache, re.MULTILINE)[1]
+    settings = (BUILD / "CMakeCache.txt").read_text()
+    path = re.search("^NVCC:FILEPATH=(.*)", settings, re.MULTILINE)[1]
     if not Path(path).exists():
         pytest.skip("there is no nvcc")
     subprocess.run([path, *map(str, words)], check=True)
+
+
+@cache
+def link_folder():
+    return tempfile.TemporaryDirectory()
+
+
+def listable(library):
+    """The library's path, or a link to it if that has a space, which LD_PRELOAD cannot hold."""
+    if " " not in str(library):
+        return str(library)
+    link = Path(tempfile.mkdtemp(dir=link_folder().name)) / Path(library).name
+    link.symlink_to(library)
+    return str(link)
 
 
 def preload_list(*libraries):
     """LD_PRELOAD for these libraries. A sanitized recorder needs its runtime loaded first."""
     needed = subprocess.run(["ldd", PRELOAD], capture_output=True, text=True).stdout.split()
     runtimes = [word for word in needed if "/libasan" in word or "/libtsan" in word]
-    return ":".join(map(str, [*runtimes, *libraries]))
+    return ":".join(map(listable, [*runtimes, *libraries]))
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The recorder's aarch64 assembly does what its x86-64 twin does. It runs under qemu."""
 
 import pytest
-from harness import ROOT
+from harness import ROOT, listable
 from truth import assert_matches_log
 
 pytestmark = pytest.mark.aarch64
@@ -15,8 +15,9 @@ def emulate(sim, program, *arguments, preloads=(RECORDER,)):
     return sim.run(
         *("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
         *("-E", f"LD_LIBRARY_PATH={CROSS}/simulator:{CROSS}/programs"),
-        *("-E", f"LD_PRELOAD={':'.join(map(str, preloads))}"),
+        *("-E", f"LD_PRELOAD={':'.join(map(listable, preloads))}"),
         *(CROSS / "programs" / program, *arguments),
+        WARPSIM_DEVICES=2,
     )
 
 

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, WARPLINE, warpline
+from harness import BUILD, PRELOAD, PROGRAMS, ROOT, WARPLINE, warpline
 
 GENERATED = BUILD / "packaging"
 
@@ -105,7 +105,7 @@ def test_zsh_completes_commands_options_and_choices():
     [
         (WARPLINE, "2.5", "needs GLIBC_2."),
         (PROGRAMS / "job", "99", "libcuda.so.1"),
-        (WARPLINE, "99", ""),
+        (PRELOAD, "99", ""),
     ],
 )
 def test_the_build_check_refuses_a_newer_glibc_or_another_library(file, ceiling, fault):
@@ -148,7 +148,10 @@ def test_the_tarball_works_in_a_folder_with_a_space(sim, unpacked):
 def test_the_tarball_records_and_reports_on_glibc_2_28(sim, unpacked, tmp_path):
     old = ROOT / f".cache/sysroot/{platform.machine()}-conda-linux-gnu/sysroot"
     build = tmp_path / "build"
-    output("cmake", "-S", ROOT, "-B", build, "-G", "Ninja", f"-DWARPLINE_OLD_GLIBC={old}")
+    # The simulator uses gettid, which came with glibc 2.30.
+    (header := tmp_path / "gettid.h").write_text("#define gettid() (int)syscall(SYS_gettid)\n")
+    flags = f"-DCMAKE_C_FLAGS=-include sys/syscall.h -include {header}"
+    output("cmake", "-S", ROOT, "-B", build, "-G", "Ninja", f"-DWARPLINE_OLD_GLIBC={old}", flags)
     output("cmake", "--build", build, "--target", "program_job")
     libraries = f"{old}/lib64:{build}/simulator"
     loader = (old / "lib64/ld-2.28.so", "--inhibit-cache", "--library-path", libraries)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, PRELOAD, PROGRAMS, WARPLINE, query, warpline
+from harness import BUILD, PRELOAD, PROGRAMS, WARPLINE, listable, query, warpline
 
 JOB = PROGRAMS / "job"
 
@@ -168,9 +168,10 @@ def test_a_child_that_outlives_the_program_keeps_its_session(sim, tmp_path):
 
 
 def test_other_preloads_stay_and_the_recorder_is_listed_once(sim):
-    preloads = f"libm.so.6 {PRELOAD}"
-    done = run(sim, "sh", "-c", 'echo "$LD_PRELOAD"', LD_PRELOAD=preloads)
-    assert done.stdout == f"libm.so.6:{PRELOAD}\n"
+    preloads = f"libm.so.6 {listable(PRELOAD)}"
+    done = run(sim, "sh", "-c", 'echo "$LD_PRELOAD"', LD_PRELOAD=preloads, HOME=sim.folder)
+    first, second = done.stdout.strip().split(":")
+    assert (first, os.path.realpath(second)) == ("libm.so.6", str(PRELOAD))
 
 
 @pytest.mark.parametrize("name", ["with space", "with:colon", "with$LIB"])
