@@ -3,12 +3,13 @@
 
 #include <string.h>
 
-static const struct report_format *const FORMATS[] = {&FORMAT_text, &FORMAT_markdown, &FORMAT_json};
+static const struct report_format *const FORMATS[] = {&FORMAT_text, &FORMAT_markdown, &FORMAT_json,
+                                                      &FORMAT_html};
 
 static const struct command_option OPTIONS[] = {
-    {"format", 'f', "text|markdown|json", "Default text"},
+    {"format", 'f', "text|markdown|json|html", "Default text"},
     {"output", 'o', "FILE", "Write here instead of standard output"},
-    {"rows", 0, "COUNT", "Rows of each table (default 10); in JSON, of profiling_data (100)"},
+    {"rows", 0, "COUNT", "Rows of each table (10; in HTML 500); in JSON, of profiling_data (100)"},
     {0},
 };
 
@@ -68,6 +69,7 @@ const struct command COMMAND_report = {
         "report gives a verdict, findings ranked by the most that each fix can save, and\n"
         "tables. Several sessions give one report on them all.",
     .example = "warpline report profile\n"
+               "warpline report profile --format html -o report.html\n"
                "warpline report trace.json.gz --range forward --format markdown -o forward.md",
     .options = {OPTIONS, FILTER_OPTIONS},
     .least_operands = 1,

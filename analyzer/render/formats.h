@@ -25,7 +25,7 @@ struct report_format {
     void (*finish)(struct rendering *rendering, struct job_result *result);
 };
 
-extern const struct report_format FORMAT_text, FORMAT_markdown, FORMAT_json;
+extern const struct report_format FORMAT_text, FORMAT_markdown, FORMAT_json, FORMAT_html;
 
 /* For other commands. `most_findings` 0 leaves only the verdict and the breakdown. */
 void text_print_opening(const struct report *report, size_t most_findings, FILE *out);

@@ -65,6 +65,8 @@ const struct report *job_add(struct job *job, struct analysis *analysis) {
     struct report *report = is_first ? &job->first : &job->latest;
     report_clear(report);
     *report = report_of_session(analysis, job->most_rows);
+    ARRAY_EACH (finding, report->findings)
+        finding->session_number = job->session_count;
     add_findings(job, analysis, &report->findings);
     registry_fill(registry_find("session_summary"), analysis, &job->sessions);
     ARRAY_EACH (table, job->tables)

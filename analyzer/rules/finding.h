@@ -27,6 +27,8 @@ struct finding {
     double share;      /* The ceiling over the span. */
     char *headline;    /* "up to 96 ms a step (28%)" */
     char *where;       /* "in forward/attention", shortened; or NULL. */
+
+    size_t session_number; /* In a job's reports, whose example it is, from 1; or 0. */
 };
 
 typedef ARRAY(struct finding) finding_list;

@@ -1,0 +1,134 @@
+/* The report as one page that needs no other file: its style and scripts, two packets for each
+ * session, and last what is said of them all. */
+#include "analyzer/render/formats.h"
+
+#include "analyzer/analysis/slices.h"
+#include "analyzer/render/html/charts.js.h"
+#include "analyzer/render/html/common.js.h"
+#include "analyzer/render/html/data.js.h"
+#include "analyzer/render/html/document.h"
+#include "analyzer/render/html/lanes.h"
+#include "analyzer/render/html/page.css.h"
+#include "analyzer/render/html/page.html.h"
+#include "analyzer/render/html/page.js.h"
+#include "analyzer/render/html/roofline.js.h"
+#include "analyzer/render/html/tables.js.h"
+#include "analyzer/render/html/timeline.js.h"
+#include "analyzer/render/html/timeline_input.js.h"
+#include "analyzer/render/html/timeline_paint.js.h"
+#include "analyzer/render/html/timeline_rows.js.h"
+
+/* The sessions share this. With the rest of the page, it stays under 10 MB. */
+enum { SESSIONS_BYTES = 9200000, BYTES_BESIDE_PACKETS = 400, MOST_JOB_ROWS = 1024 };
+
+static const char *const SCRIPTS[] = {
+    COMMON_JS,        DATA_JS,           CHARTS_JS,         ROOFLINE_JS, TABLES_JS,
+    TIMELINE_ROWS_JS, TIMELINE_PAINT_JS, TIMELINE_INPUT_JS, TIMELINE_JS, PAGE_JS};
+
+struct page {
+    ARRAY(int64_t) starts_ns; /* Of each session. */
+    size_t spent_bytes, working_count;
+};
+
+static void begin_page(FILE *out) {
+    fprintf(out, "%s<style>\n%s</style>\n", PAGE_HTML, PAGE_CSS);
+    for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++)
+        fprintf(out, "<script>\n%s</script>\n", SCRIPTS[i]);
+}
+
+/* Tables lose rows until the document fits. */
+static size_t pack_document(struct packet *packet, const struct rendering *rendering,
+                            struct analysis *analysis, const struct report *report,
+                            size_t budget_bytes) {
+    const struct page *page = rendering->state;
+    size_t rows = rendering->most_rows;
+    for (;;) {
+        packet_begin(packet);
+        fprintf(packet->stream, "{\"isRecorded\":%d,", analysis->is_recorded);
+        document_write_words(packet->stream, report, page->starts_ns.items);
+        fputc(',', packet->stream);
+        document_write_sections(packet->stream, report, analysis, rows);
+        fputc('}', packet->stream);
+        size_t size = packet_seal(packet);
+        if (size <= budget_bytes || !rows)
+            return size;
+        packet_clear(packet);
+        rows = MIN(rows, size) / 4;
+    }
+}
+
+static void print_entry(FILE *out, const struct analysis *analysis, const struct report *report,
+                        bool works) {
+    fprintf(out,
+            "<script type=\"application/json\" class=\"session\">{\"works\":%d,\"rank\":", works);
+    document_write_integer(out, analysis->rank);
+    fputs(",\"id\":", out);
+    document_write_text(out, analysis->id);
+    fputs(",\"verdict\":", out);
+    document_write_text(out, report->verdict);
+    fputs("}</script>\n", out);
+}
+
+static void add_session(struct rendering *rendering, struct analysis *analysis,
+                        const struct report *report) {
+    if (!rendering->state) {
+        rendering->state = memory_zeroed(1, sizeof(struct page));
+        begin_page(rendering->out);
+    }
+    struct page *page = rendering->state;
+    bool works = slice_calls(slice_of_whole(analysis)) > 0;
+    page->working_count += works;
+    ARRAY_PUSH(page->starts_ns, analysis->lifetime.start_ns);
+    print_entry(rendering->out, analysis, report, works);
+
+    size_t index = rendering->session_index, left = rendering->session_count - index;
+    size_t budget_bytes =
+        (SESSIONS_BYTES - MIN(page->spent_bytes + left * BYTES_BESIDE_PACKETS, SESSIONS_BYTES)) /
+        left;
+    struct packet packet;
+    size_t size = pack_document(&packet, rendering, analysis, report, budget_bytes / 2);
+    packet_print(&packet, "document", index, rendering->out);
+    packet_clear(&packet);
+    size +=
+        lanes_pack(&packet, analysis, &report->findings, budget_bytes - MIN(size, budget_bytes));
+    packet_print(&packet, "timeline", index, rendering->out);
+    packet_clear(&packet);
+    page->spent_bytes += size + BYTES_BESIDE_PACKETS;
+}
+
+/* For a viewer that runs no scripts, such as a mail program or a CI server's preview. */
+static void print_fallback(const struct report *report, FILE *out) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = memory_check(open_memstream(&text, &size));
+    text_print_opening(report, SIZE_MAX, stream);
+    memory_check(fclose(stream) == 0 ? text : NULL);
+    fputs("<pre id=\"fallback\">", out);
+    for (const char *at = text; *at; at++)
+        fprintf(out, *at == '<' || *at == '&' ? "&#%d;" : "%c", *at);
+    fputs("\nThe timeline and the tables need JavaScript.</pre>\n", out);
+    free(text);
+}
+
+static void finish(struct rendering *rendering, struct job_result *result) {
+    struct page *page = rendering->state;
+    if (!page)
+        return;
+    struct packet packet;
+    packet_begin(&packet);
+    fputc('{', packet.stream);
+    document_write_words(packet.stream, &result->report, page->starts_ns.items);
+    if (page->working_count > 1) {
+        fputc(',', packet.stream);
+        document_write_sections(packet.stream, &result->report, NULL, MOST_JOB_ROWS);
+    }
+    fputc('}', packet.stream);
+    packet_seal(&packet);
+    packet_print(&packet, "job", 0, rendering->out);
+    packet_clear(&packet);
+    print_fallback(&result->report, rendering->out);
+    ARRAY_FREE(page->starts_ns);
+    free(page);
+}
+
+const struct report_format FORMAT_html = {"html", 500, add_session, finish};
