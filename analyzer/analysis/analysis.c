@@ -134,6 +134,15 @@ const char *location_of(const struct caller *caller, const struct range *range) 
     return caller ? caller->location : NULL;
 }
 
+const char *activity_host_memory(const struct activity *activity) {
+    static const char *const KINDS[] = {"pageable", "managed", "pinned"};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if ((activity->source_memory && strcmp(activity->source_memory, KINDS[i]) == 0) ||
+            (activity->target_memory && strcmp(activity->target_memory, KINDS[i]) == 0))
+            return KINDS[i];
+    return NULL;
+}
+
 bool operation_was_awaited(const struct operation *operation) {
     return operation->flags & OPERATION_BLOCKING ||
            (operation->flags & OPERATION_PAGEABLE && operation->end_ns <= operation->return_ns);

@@ -177,5 +177,8 @@ int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns);
 /* Where a call was made: its source line or function, else its range, else its address, or NULL. */
 const char *location_of(const struct caller *caller, const struct range *range);
 
+/* The kind of host memory that a copy touches: "pageable", "managed", "pinned" or NULL. */
+const char *activity_host_memory(const struct activity *activity);
+
 /* Whether the host waited in this operation's call until it had finished. */
 bool operation_was_awaited(const struct operation *operation);

@@ -16,14 +16,11 @@ static const struct command_option OPTIONS[] = {
 struct progress {
     const struct report_format *format;
     struct rendering rendering;
-    struct job *job;
 };
 
-static void add_session(struct analysis *analysis, void *context) {
+static void add_session(struct analysis *analysis, const struct report *report, void *context) {
     struct progress *progress = context;
-    const struct report *report = job_add(progress->job, analysis);
-    if (progress->format->add_session)
-        progress->format->add_session(&progress->rendering, analysis, report);
+    progress->format->add_session(&progress->rendering, analysis, report);
     progress->rendering.session_index++;
 }
 
@@ -31,11 +28,11 @@ static bool write_report(struct inputs *inputs, const struct filter *filter,
                          const struct report_format *format, size_t rows, FILE *out,
                          struct error *error) {
     size_t count = inputs->files.count;
-    struct progress progress = {format,
-                                {.out = out, .most_rows = rows, .session_count = count},
-                                job_begin(count, rows, format == &FORMAT_json)};
-    bool ok = inputs_visit(inputs, filter, add_session, &progress, error);
-    struct job_result result = job_finish(progress.job);
+    struct progress progress = {format, {.out = out, .most_rows = rows, .session_count = count}};
+    struct job_request request = {filter, rows, format == &FORMAT_json,
+                                  format->add_session ? add_session : NULL, &progress};
+    struct job_result result;
+    bool ok = job_report(inputs, &request, &result, error);
     format->finish(&progress.rendering, &result);
     job_result_clear(&result);
     return ok;

@@ -125,17 +125,12 @@ static char *quote(const char *text) {
     return quoted;
 }
 
-static void add_to_job(struct analysis *analysis, void *job) {
-    job_add(job, analysis);
-}
-
 static void print_verdict(struct inputs *inputs, const path_list *paths) {
     struct error error;
-    bool ok = inputs_add(inputs, paths->items, (int)paths->count, &error);
-    struct job *job = job_begin(inputs->files.count, 1, false);
-    ok = ok && inputs_visit(inputs, &NO_FILTER, add_to_job, job, &error);
-    struct job_result result = job_finish(job);
-    if (ok)
+    struct job_result result = {0};
+    if (inputs_add(inputs, paths->items, (int)paths->count, &error) &&
+        job_report(inputs, &(struct job_request){.filter = &NO_FILTER, .most_rows = 1}, &result,
+                   &error))
         text_print_opening(&result.report, 0, stderr);
     else
         terminal_message("%s", error.message);

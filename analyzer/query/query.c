@@ -1,5 +1,7 @@
 #include "analyzer/query/query.h"
 
+#include "analyzer/job/digest_store.h"
+#include "analyzer/job/survey.h"
 #include "analyzer/query/query.sql.h"
 #include "analyzer/query/sql_table.h"
 #include "analyzer/query/stream.h"
@@ -138,9 +140,12 @@ static void copy_rows(struct query *query, const struct source *source, struct s
     accept_code(query, sql_inserter_end(&inserter));
 }
 
-typedef ARRAY(struct job_table) job_list;
+static bool is_of_sessions(const struct source *source) {
+    return source->is_used && !(source->definition && source->definition->job);
+}
 
-static void copy_session(struct query *query, size_t index, bool needs_analysis, job_list *jobs) {
+static void copy_session(struct query *query, size_t index, bool needs_analysis,
+                         struct survey *survey) {
     const struct filter *filter = query->stream.filter;
     struct session *session = inputs_open(query->stream.inputs, index, filter, &query->failure);
     struct analysis *analysis =
@@ -148,10 +153,13 @@ static void copy_session(struct query *query, size_t index, bool needs_analysis,
     if (!session || (needs_analysis && !analysis))
         return;
     ARRAY_EACH (source, query->sources)
-        if (source->is_used && !(source->definition && source->definition->job))
+        if (is_of_sessions(source))
             copy_rows(query, source, session, analysis);
-    ARRAY_EACH (job, *jobs)
-        job_table_add(job, analysis);
+    if (survey) {
+        struct digest digest = digest_of(analysis);
+        survey_add(&digest, survey);
+        digest_clear(&digest);
+    }
     session_check(session, &query->failure);
     if (analysis)
         analysis_close(analysis);
@@ -159,27 +167,44 @@ static void copy_session(struct query *query, size_t index, bool needs_analysis,
         session_close(session);
 }
 
+static void copy_job_rows(struct query *query, const struct table_definition *definition,
+                          const struct survey *survey) {
+    struct table table = registry_empty(definition);
+    struct sql_inserter inserter =
+        sql_inserter_begin(query->database, definition->name, table.column_count);
+    (definition->job ? definition->job : definition->job_rows)(survey, &table);
+    for (size_t i = 0; i < table.row_count; i++)
+        sql_inserter_add(&inserter, table_row(&table, i));
+    accept_code(query, sql_inserter_end(&inserter));
+    table_clear(&table);
+}
+
+static bool has_job_rows(const struct query *query, const struct source *source) {
+    const struct table_definition *definition = source->definition;
+    return source->is_used && definition &&
+           (definition->job || (definition->job_rows && query->stream.inputs->files.count > 1));
+}
+
+/* The survey shares the sessions' analyses if there are any, and otherwise uses what is stored. */
 static void copy_tables(struct query *query) {
-    job_list jobs = {0};
-    bool needs_analysis = false;
+    struct inputs *inputs = query->stream.inputs;
+    struct survey survey = {0};
+    bool needs_sessions = false, needs_analysis = false, needs_survey = false;
     ARRAY_EACH (source, query->sources) {
-        needs_analysis |= source->is_used && !source_is_stored(source);
-        if (source->is_used && source->definition && source->definition->job)
-            ARRAY_PUSH(jobs, job_table_begin(source->definition));
+        needs_sessions |= is_of_sessions(source);
+        needs_analysis |= is_of_sessions(source) && !source_is_stored(source);
+        needs_survey |= has_job_rows(query, source);
     }
-    for (size_t i = 0; is_sound(query) && i < query->stream.inputs->files.count; i++)
-        copy_session(query, i, needs_analysis, &jobs);
-    ARRAY_EACH (job, jobs) {
-        struct table table = registry_empty(job->definition);
-        struct sql_inserter inserter =
-            sql_inserter_begin(query->database, job->definition->name, table.column_count);
-        job_table_finish(job, &table);
-        for (size_t i = 0; i < table.row_count; i++)
-            sql_inserter_add(&inserter, table_row(&table, i));
-        accept_code(query, sql_inserter_end(&inserter));
-        table_clear(&table);
-    }
-    ARRAY_FREE(jobs);
+    for (size_t i = 0; is_sound(query) && i < inputs->files.count; i++)
+        if (needs_sessions || !needs_survey)
+            copy_session(query, i, needs_analysis, needs_survey && needs_analysis ? &survey : NULL);
+    if (is_sound(query) && needs_survey && !needs_analysis)
+        digests_visit(inputs, query->stream.filter, survey_add, &survey, &query->failure);
+    if (is_sound(query) && survey_finish(&survey, &query->failure))
+        ARRAY_EACH (source, query->sources)
+            if (has_job_rows(query, source))
+                copy_job_rows(query, source->definition, &survey);
+    survey_clear(&survey);
 }
 
 static void provide_tables(struct query *query, const char *sql) {

@@ -1,5 +1,6 @@
 #include "analyzer/query/stored_analysis.h"
 
+#include "analyzer/job/digest_store.h"
 #include "analyzer/query/sql_table.h"
 #include "analyzer/tables/registry.h"
 
@@ -34,6 +35,8 @@ bool stored_analysis_write(struct inputs *inputs, size_t index, const struct fil
                            struct error *error) {
     computed_list tables = {0};
     struct analysis *analysis = inputs_analyze(inputs, index, filter, error);
+    struct digest digest = analysis ? digest_of(analysis) : (struct digest){0};
+    uint64_t progress = analysis ? digest_progress(analysis->session) : 0;
     bool ok = analysis && compute(analysis, &tables, error);
     analysis_close(analysis);
     struct session *session = ok ? session_edit(inputs->files.items[index], error) : NULL;
@@ -45,5 +48,8 @@ bool stored_analysis_write(struct inputs *inputs, size_t index, const struct fil
         table_clear(&computed->table);
     }
     ARRAY_FREE(tables);
-    return session && session_finish(session, error);
+    ok = session && session_finish(session, error) &&
+         digest_store(inputs->files.items[index], &digest, filter, progress, error);
+    digest_clear(&digest);
+    return ok;
 }

@@ -1,8 +1,8 @@
-/* Stores a session's computed tables in its file. */
+/* Stores a session's computed tables, and its digest, in its file. */
 #pragma once
 
 #include "analyzer/analysis/inputs.h"
 
-/* Replaces all that was stored before, or changes nothing. */
+/* Replaces all the tables that were stored before, or changes none. */
 bool stored_analysis_write(struct inputs *inputs, size_t index, const struct filter *filter,
                            struct error *error);

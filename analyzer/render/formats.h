@@ -31,3 +31,7 @@ extern const struct report_format FORMAT_text, FORMAT_markdown, FORMAT_json, FOR
 void text_print_opening(const struct report *report, size_t most_findings, FILE *out);
 void text_print_report(struct report *report, FILE *out);
 void markdown_print_report(struct report *report, FILE *out);
+
+/* Members of a JSON object: its verdict, breakdown and notes; and a table, after a comma. */
+void json_print_words(const struct report *report, FILE *out);
+void json_print_table(const char *name, const struct table *table, FILE *out);

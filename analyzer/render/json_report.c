@@ -14,14 +14,14 @@ static void write_texts(const char *key, const text_list *texts, FILE *out) {
     fputc(']', out);
 }
 
-static void write_words(const struct report *report, FILE *out) {
+void json_print_words(const struct report *report, FILE *out) {
     fputs("\"verdict\": ", out);
     json_write_text(out, report->verdict);
     write_texts("breakdown", &report->breakdown, out);
     write_texts("notes", &report->notes, out);
 }
 
-static void write_table(const char *name, const struct table *table, FILE *out) {
+void json_print_table(const char *name, const struct table *table, FILE *out) {
     fprintf(out, ",\n\"%s\": ", name);
     rows_write_table(table, ROWS_JSON, out);
 }
@@ -45,12 +45,12 @@ static void add_session(struct rendering *rendering, struct analysis *analysis,
                         const struct report *report) {
     FILE *out = rendering->out;
     fputs(rendering->session_index ? ",\n{" : "{\"reports\": [\n{", out);
-    write_words(report, out);
+    json_print_words(report, out);
     for (const struct table_definition *const *definition = TABLES; *definition; definition++) {
         if ((*definition)->job || (*definition)->is_long)
             continue;
         struct table table = registry_compute((*definition)->name, analysis);
-        write_table((*definition)->name, &table, out);
+        json_print_table((*definition)->name, &table, out);
         table_clear(&table);
     }
     write_operations(rendering, analysis);
@@ -59,13 +59,13 @@ static void add_session(struct rendering *rendering, struct analysis *analysis,
 
 static void finish(struct rendering *rendering, struct job_result *result) {
     fputs("],\n", rendering->out);
-    write_words(&result->report, rendering->out);
+    json_print_words(&result->report, rendering->out);
     struct table findings = registry_empty(registry_find("findings"));
     findings_add_rows(&findings, &result->report.findings);
-    write_table("findings", &findings, rendering->out);
+    json_print_table("findings", &findings, rendering->out);
     table_clear(&findings);
     ARRAY_EACH (whole, result->tables)
-        write_table(whole->definition->name, &whole->table, rendering->out);
+        json_print_table(whole->definition->name, &whole->table, rendering->out);
     fputs("}\n", rendering->out);
 }
 

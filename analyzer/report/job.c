@@ -1,194 +1,156 @@
 #include "analyzer/report/job.h"
 
-#include "analyzer/analysis/slices.h"
-#include "analyzer/report/notes.h"
-#include "analyzer/report/verdict.h"
+#include "analyzer/job/digest_store.h"
+#include "analyzer/report/job_findings.h"
+#include "analyzer/report/job_verdict.h"
 #include "analyzer/text/words.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 enum { MOST_NOTES = 10 };
 
-/* The findings of one rule, across the sessions. */
-struct shared_finding {
-    struct finding worst;
-    char *session; /* That had it. */
-    size_t session_count, last_session;
-};
-
 struct job {
-    size_t most_rows, session_count, working_count, unclean_count;
-    struct report first,
-        latest; /* `first` is of the first session that did GPU work, if any has. */
+    const struct job_request *request;
+    bool is_surveyed; /* False for one session whose own report is all that is wanted. */
+    struct survey survey;
+    struct job_findings findings;
     struct table sessions;
-    struct map subjects, findings;
-    text_list stored_notes;
-    ARRAY(struct job_table) tables;
+    struct map notes; /* Keys only. */
+    /* Of the first session that did GPU work, or else the first. Its number is 0 until it is set.
+     */
+    struct report main;
+    size_t main_number;
 };
 
-struct job *job_begin(size_t session_count, size_t most_rows, bool keeps_tables) {
-    struct job *job = memory_zeroed(1, sizeof *job);
-    job->most_rows = most_rows;
-    job->sessions = registry_empty(registry_find("session_summary"));
-    for (const struct table_definition *const *table = TABLES; *table; table++)
-        if ((*table)->job && (keeps_tables || session_count > 1))
-            ARRAY_PUSH(job->tables, job_table_begin(*table));
-    return job;
+static void add_digest(struct digest *digest, void *context) {
+    struct job *job = context;
+    survey_add(digest, &job->survey);
+    job_findings_add(&job->findings, digest, job->survey.session_count);
+    table_add_row(&job->sessions, table_row(&digest->summary, 0));
+    ARRAY_EACH (note, digest->notes)
+        if (map_count(&job->notes) < MOST_NOTES)
+            memory_check(map_put(&job->notes, *note, strlen(*note), 0, NULL));
 }
 
-static void add_findings(struct job *job, const struct analysis *analysis,
-                         const finding_list *findings) {
-    ARRAY_EACH (finding, *findings) {
-        struct shared_finding *shared = memory_check(
-            map_put(&job->findings, finding->rule, strlen(finding->rule), sizeof *shared, NULL));
-        if (!shared->session_count || finding->ceiling_ns > shared->worst.ceiling_ns) {
-            finding_clear(&shared->worst);
-            free(shared->session);
-            shared->worst = finding_copy(finding);
-            shared->session = analysis->rank == UNKNOWN
-                                  ? memory_copy_text(analysis->id)
-                                  : memory_format("rank %" PRId64, analysis->rank);
-        }
-        shared->session_count += shared->last_session != job->session_count;
-        shared->last_session = job->session_count;
-    }
+static size_t main_number_of(const struct survey *survey) {
+    return survey->members.count ? survey->members.items[0].session_number : 1;
 }
 
-const struct report *job_add(struct job *job, struct analysis *analysis) {
-    bool works = slice_calls(slice_of_whole(analysis)) > 0;
-    bool is_first = !job->session_count || (works && !job->working_count);
-    job->session_count++;
-    job->working_count += works;
-    job->unclean_count += analysis->clean_exit == 0;
-    struct report *report = is_first ? &job->first : &job->latest;
-    report_clear(report);
-    *report = report_of_session(analysis, job->most_rows);
-    ARRAY_EACH (finding, report->findings)
-        finding->session_number = job->session_count;
-    add_findings(job, analysis, &report->findings);
-    registry_fill(registry_find("session_summary"), analysis, &job->sessions);
-    ARRAY_EACH (table, job->tables)
-        job_table_add(table, analysis);
-    if (job->stored_notes.count < MOST_NOTES)
-        notes_add_stored(&job->stored_notes, analysis);
-    if (works) {
-        char *subject = verdict_subject(analysis);
-        memory_check(map_put(&job->subjects, subject, strlen(subject), 0, NULL));
-        free(subject);
-    }
-    return report;
+static void keep_main(struct job *job, struct report report, size_t number) {
+    report_clear(&job->main);
+    job->main = report;
+    job->main_number = number;
+    ARRAY_EACH (finding, job->main.findings)
+        finding->session_number = number;
 }
 
-static char *verdict_of(const struct job *job) {
-    char *verdict =
-        memory_format("%s of %s", words_counted((double)job->working_count, "session").text,
-                      (const char *)map_key(map_first(&job->subjects)));
-    if (map_count(&job->subjects) > 1)
-        words_append(&verdict, " and %s",
-                     words_counted((double)map_count(&job->subjects) - 1, "other").text);
-    double least = NAN, most = NAN;
-    size_t column = table_column(&job->sessions, "busy_share");
-    for (size_t i = 0; i < job->sessions.row_count; i++) {
-        least = fmin(least, value_number(&table_row(&job->sessions, i)[column]));
-        most = fmax(most, value_number(&table_row(&job->sessions, i)[column]));
+static void add_analysis(struct analysis *analysis, void *context) {
+    struct job *job = context;
+    struct report report = report_of_session(analysis, job->request->most_rows);
+    if (job->is_surveyed) {
+        struct digest digest = digest_of(analysis);
+        add_digest(&digest, job);
+        digest_clear(&digest);
     }
-    if (isnan(least)) {
-        words_append(&verdict, ": no timeline, so no verdict on speed");
-        return verdict;
-    }
-    words_append(&verdict, ": the GPUs are busy ");
-    if (strcmp(words_share(least).text, words_share(most).text) != 0)
-        words_append(&verdict, "%s to ", words_share(least).text);
-    words_append(&verdict, "%s of the time", words_share(most).text);
-    return verdict;
+    if (job->request->visit)
+        job->request->visit(analysis, &report, job->request->context);
+    if (job->main_number != main_number_of(&job->survey))
+        keep_main(job, report, main_number_of(&job->survey));
+    else
+        report_clear(&report);
 }
 
-static void take_findings(const struct job *job, struct report *report, bool only_faults) {
-    MAP_EACH (struct shared_finding, shared, &job->findings) {
-        bool is_known = only_faults && !isnan(shared->worst.ceiling_ns);
-        ARRAY_EACH (known, report->findings)
-            is_known |= known->rule == shared->worst.rule;
-        if (is_known)
-            continue;
-        struct finding finding = finding_copy(&shared->worst);
-        free(finding.evidence);
-        finding.evidence =
-            memory_format("In %zu of %zu sessions. In %s: %s", shared->session_count,
-                          job->session_count, shared->session, shared->worst.evidence);
-        ARRAY_PUSH(report->findings, finding);
-    }
-    findings_rank(&report->findings);
+static bool read_sessions(struct job *job, struct inputs *inputs, struct error *error) {
+    const struct filter *filter = job->request->filter;
+    if (job->request->visit || inputs->files.count == 1)
+        return inputs_visit(inputs, filter, add_analysis, job, error);
+    if (!digests_visit(inputs, filter, add_digest, job, error))
+        return false;
+    if (job->survey.members.count > 1)
+        return true;
+    size_t number = main_number_of(&job->survey);
+    struct analysis *analysis = inputs_analyze(inputs, number - 1, filter, error);
+    if (analysis)
+        keep_main(job, report_of_session(analysis, job->request->most_rows), number);
+    bool ok = analysis && analysis_check(analysis, error);
+    analysis_close(analysis);
+    return ok;
 }
 
-static struct table copy_of(const struct section *whole) {
-    struct table copy = registry_empty(whole->definition);
-    for (size_t i = 0; i < whole->table.row_count; i++)
-        table_add_row(&copy, table_row(&whole->table, i));
-    return copy;
+/* A table that does not fit shows the rows that are largest in `telling_column`, if there is one.
+ */
+static void add_section(struct job_result *result, const struct table *whole, const char *name,
+                        const char *telling_column, size_t most_rows) {
+    const struct table_definition *definition = registry_find(name);
+    ARRAY_EACH (section, result->tables)
+        whole = section->definition == definition ? &section->table : whole;
+    struct table copy = registry_empty(definition);
+    for (size_t i = 0; i < whole->row_count; i++)
+        table_add_row(&copy, table_row(whole, i));
+    if (telling_column && copy.row_count > most_rows)
+        table_sort(&copy, 0, telling_column);
+    report_add_section(&result->report, definition, copy, most_rows);
 }
 
 static void report_on_many(struct job *job, struct job_result *result) {
     struct report *report = &result->report;
-    report->verdict = verdict_of(job);
-    if (job->unclean_count)
-        ARRAY_PUSH(report->breakdown,
-                   memory_format("%s did not end cleanly: still running, killed or cut off.",
-                                 words_counted((double)job->unclean_count, "session").text));
-    take_findings(job, report, false);
-    report->findings_note = memory_copy_text(
-        report->findings.count
-            ? "Each figure is the most that its fix could save in the worst session. They overlap, "
-              "so they do not add up."
-            : "No findings: no rule sees a fix worth 2% of the time in any session.");
-    if (job->sessions.row_count > job->most_rows)
-        table_sort(&job->sessions, 0, "span_ns");
-    report_add_section(report, registry_find("session_summary"), job->sessions, job->most_rows);
-    job->sessions = (struct table){0};
-    ARRAY_EACH (whole, result->tables)
-        if (whole->definition->title)
-            report_add_section(report, whole->definition, copy_of(whole), job->most_rows);
-    report->notes = job->stored_notes;
-    job->stored_notes = (text_list){0};
+    const struct job_run *only_job = survey_only_job(&job->survey);
+    size_t rows = job->request->most_rows;
+    job_findings_give(&job->findings, &job->survey, report);
+    job_verdict_write(report, &job->survey, &job->sessions);
+    if (only_job) {
+        add_section(result, NULL, "job_ranks", only_job->rounds ? "late_ms" : "time_ms", rows);
+        add_section(result, NULL, "job_spread", NULL, rows);
+    } else {
+        add_section(result, NULL, "job_runs", "sessions", rows);
+        add_section(result, &job->sessions, "session_summary", "span_ns", rows);
+    }
+    add_section(result, NULL, "job_metrics", NULL, rows);
+    MAP_EACH (char, note, &job->notes)
+        ARRAY_PUSH(report->notes, memory_copy_text(map_key(note)));
     ARRAY_PUSH(report->notes,
                memory_format("For one session's kernels, copies and notes, report on its file."));
 }
 
-struct job_result job_finish(struct job *job) {
-    struct job_result result = {0};
-    ARRAY_EACH (table, job->tables) {
-        struct section whole = {table->definition, registry_empty(table->definition), 0};
-        job_table_finish(table, &whole.table);
-        ARRAY_PUSH(result.tables, whole);
+static void finish(struct job *job, struct job_result *result) {
+    const struct survey *survey = &job->survey;
+    for (const struct table_definition *const *table = TABLES; *table; table++) {
+        if (!(*table)->job || !job->is_surveyed)
+            continue;
+        struct section whole = {*table, registry_empty(*table), 0};
+        (*table)->job(survey, &whole.table);
+        ARRAY_PUSH(result->tables, whole);
     }
-    if (job->working_count > 1) {
-        report_on_many(job, &result);
+    if (survey->members.count > 1) {
+        report_on_many(job, result);
     } else {
-        result.report = job->first;
-        job->first = (struct report){0};
-        take_findings(job, &result.report, true);
+        result->report = job->main;
+        job->main = (struct report){0};
+        job_findings_give_faults(&job->findings, survey, &result->report);
     }
-    size_t others = job->session_count - MIN(MAX(job->working_count, 1), job->session_count);
-    if (others)
-        ARRAY_PUSH(result.report.notes,
-                   memory_format("No GPU work was found in %s.",
-                                 words_counted((double)others, "other session").text));
-    MAP_EACH (struct shared_finding, shared, &job->findings) {
-        finding_clear(&shared->worst);
-        free(shared->session);
-    }
-    ARRAY_EACH (note, job->stored_notes)
-        free(*note);
-    ARRAY_FREE(job->stored_notes);
-    report_clear(&job->first);
-    report_clear(&job->latest);
-    table_clear(&job->sessions);
-    map_clear(&job->subjects);
-    map_clear(&job->findings);
-    ARRAY_FREE(job->tables);
-    free(job);
-    return result;
+    size_t working = MAX(survey->members.count, 1);
+    if (survey->session_count > working)
+        ARRAY_PUSH(
+            result->report.notes,
+            memory_format(
+                "No GPU work was found in %s.",
+                words_counted((double)(survey->session_count - working), "other session").text));
+}
+
+bool job_report(struct inputs *inputs, const struct job_request *request, struct job_result *result,
+                struct error *error) {
+    struct job job = {request, request->keeps_tables || inputs->files.count > 1,
+                      .sessions = registry_empty(registry_find("session_summary"))};
+    *result = (struct job_result){0};
+    bool ok = read_sessions(&job, inputs, error) && survey_finish(&job.survey, error);
+    if (ok)
+        finish(&job, result);
+    survey_clear(&job.survey);
+    job_findings_clear(&job.findings);
+    table_clear(&job.sessions);
+    map_clear(&job.notes);
+    report_clear(&job.main);
+    return ok;
 }
 
 void job_result_clear(struct job_result *result) {

@@ -165,13 +165,8 @@ static char *note_unmeasured(struct analysis *analysis, const struct tally *all)
 
 void notes_add_stored(text_list *notes, struct analysis *analysis) {
     sqlite3_stmt *row = session_query(analysis->session, SQL_STORED_NOTES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        bool is_known = false;
-        ARRAY_EACH (note, *notes)
-            is_known |= strcmp(*note, column_text(row, 0)) == 0;
-        if (!is_known)
-            ARRAY_PUSH(*notes, memory_copy_text(column_text(row, 0)));
-    }
+    while (session_step(analysis->session, row))
+        ARRAY_PUSH(*notes, memory_copy_text(column_text(row, 0)));
 }
 
 void notes_write(struct report *report, struct analysis *analysis) {

@@ -5,5 +5,5 @@
 
 void notes_write(struct report *report, struct analysis *analysis);
 
-/* Only what the recorder or importer stored. Adds those that the list lacks. */
+/* Only what the recorder or importer stored. */
 void notes_add_stored(text_list *notes, struct analysis *analysis);

@@ -25,8 +25,7 @@ static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
     [IDLE_UNKNOWN] = "idle for no recorded cause",
 };
 
-/* The program's file name, or its script's if it is an interpreter. */
-static char *program_of(const struct analysis *analysis) {
+char *verdict_program(const struct analysis *analysis) {
     if (!analysis->command || !*analysis->command)
         return memory_format("%s %s", analysis->source,
                              analysis->is_recorded ? "program" : "trace");
@@ -44,7 +43,7 @@ static char *program_of(const struct analysis *analysis) {
 }
 
 char *verdict_subject(struct analysis *analysis) {
-    char *subject = program_of(analysis);
+    char *subject = verdict_program(analysis);
     struct map models = {0};
     bool *used = memory_zeroed(analysis->devices.count, sizeof *used), any = false;
     const struct slice *slice = slice_of_whole(analysis);
@@ -121,8 +120,7 @@ static const char *limit_of(const struct device_usage *u, const finding_list *fi
     return IDLE_VERDICTS[largest];
 }
 
-/* The worst fault, which matters more than speed. */
-static const char *fault_of(const struct report *report) {
+const char *verdict_fault(const struct report *report) {
     const struct finding *first = report->findings.items;
     if (!report->findings.count || strcmp(first->severity, "critical") != 0)
         return NULL;
@@ -208,7 +206,7 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
         words_append(&report->verdict, ", %s in %s: ",
                      words_counted((double)slice_calls(slice_of_whole(analysis)), "operation").text,
                      words_duration((double)mean->span_ns).text);
-    const char *fault = fault_of(report);
+    const char *fault = verdict_fault(report);
     if (analysis->filter->kernel || mean->operations == 1) {
         words_append(&report->verdict, "%s%s%s of GPU time", fault ? fault : "", fault ? "; " : "",
                      words_duration((double)mean->busy_ns).text);
@@ -237,7 +235,7 @@ void verdict_write(struct report *report, struct analysis *analysis) {
     if (!calls) {
         explain_emptiness(report, analysis);
     } else if (usage_observed_ns(&mean) <= 0) {
-        const char *fault = fault_of(report);
+        const char *fault = verdict_fault(report);
         words_append(&report->verdict, ", %s: %s%sno timeline, so no verdict on speed",
                      words_counted((double)calls, "operation").text, fault ? fault : "",
                      fault ? "; " : "");

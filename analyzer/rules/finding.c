@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#define EACH_TEXT(X)                                                                               \
-    X(location) X(evidence) X(recommendation) X(query) X(headline) X(where) X(session_id)
-
 static bool ranks_before(const struct finding *a, const struct finding *b) {
     return isnan(a->ceiling_ns) ? !isnan(b->ceiling_ns) : a->ceiling_ns > b->ceiling_ns;
 }
@@ -22,13 +19,13 @@ void findings_rank(finding_list *findings) {
 struct finding finding_copy(const struct finding *finding) {
     struct finding copy = *finding;
 #define COPY(field) copy.field = memory_copy_text(finding->field);
-    EACH_TEXT(COPY)
+    EACH_FINDING_TEXT(COPY)
     return copy;
 }
 
 void finding_clear(struct finding *finding) {
 #define FREE(field) free(finding->field);
-    EACH_TEXT(FREE)
+    EACH_FINDING_TEXT(FREE)
     *finding = (struct finding){0};
 }
 

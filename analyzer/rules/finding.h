@@ -23,13 +23,15 @@ struct finding {
     const char *rule,
         *severity; /* A rule may set a fault's severity, which is otherwise critical. */
     char *session_id;
-    int64_t origin_ns; /* Of that session. */
-    double share;      /* The ceiling over the span. */
-    char *headline;    /* "up to 96 ms a step (28%)" */
-    char *where;       /* "in forward/attention", shortened; or NULL. */
-
-    size_t session_number; /* In a job's reports, whose example it is, from 1; or 0. */
+    size_t session_number; /* In a report: its place among the inputs, from 1. */
+    int64_t origin_ns;     /* Of that session. */
+    double share;          /* The ceiling over the span. */
+    char *headline;        /* "up to 96 ms a step (28%)" */
+    char *where;           /* "in forward/attention", shortened; or NULL. */
 };
+
+#define EACH_FINDING_TEXT(X)                                                                       \
+    X(location) X(evidence) X(recommendation) X(query) X(headline) X(where) X(session_id)
 
 typedef ARRAY(struct finding) finding_list;
 

@@ -48,3 +48,6 @@ WHERE session_id = $session AND error = %Q
 -- name: evidence_unfinished
 SELECT state, name, location, stream, count, age_ns / 1e6 AS age_ms FROM unfinished
 WHERE session_id = $session
+
+-- name: evidence_straggler
+SELECT rank, late_ms, communication_ms, compute_ms, idle_ms FROM job_ranks WHERE run = %d ORDER BY late_ms DESC

@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define LEAST_SHARE 0.02
-
 enum { MOST_OF_ONE_RULE = 3, LONGEST_PLACE = 76 };
 
 static const struct {
@@ -72,6 +70,10 @@ const char *rule_a_step(const struct rule_context *context) {
     return context->steps->steady_count ? " a step" : "";
 }
 
+const char *rule_severity(double share) {
+    return share >= 0.2 ? "high" : share >= 0.05 ? "medium" : "low";
+}
+
 struct example example_of(const struct operation *operation) {
     return (struct example){operation->site->activity->device->number, operation->start_ns,
                             operation->end_ns};
@@ -98,7 +100,7 @@ static void complete(const struct rule_context *context, struct finding *finding
     finding->ceiling_ns = fmin(finding->ceiling_ns, context->span_ns);
     finding->share = finding->ceiling_ns / context->span_ns;
     finding->ceiling_ns *= scale;
-    finding->severity = finding->share >= 0.2 ? "high" : finding->share >= 0.05 ? "medium" : "low";
+    finding->severity = rule_severity(finding->share);
     finding->headline =
         memory_format("up to %s%s%s (%s)", scale > 1.01 ? "about " : "",
                       words_duration(rule_each_step(context, finding->ceiling_ns)).text,
@@ -110,7 +112,7 @@ struct rule_context rule_context_of(struct analysis *analysis) {
                                    steps_steady_operations(analysis), .span_ns = 0};
     ARRAY_EACH (device, context.usage->devices)
         context.span_ns = fmax(context.span_ns, (double)usage_observed_ns(device));
-    context.least_ns = LEAST_SHARE * context.span_ns;
+    context.least_ns = RULE_LEAST_SHARE * context.span_ns;
     return context;
 }
 

@@ -29,6 +29,9 @@
     X(unstable_kernel)                                                                             \
     X(slowdown)
 
+/* A ceiling under this share of the time is no finding. */
+#define RULE_LEAST_SHARE 0.02
+
 /* The most that an idle device needs to get going: a launch call and its latency. */
 #define RESTART_NS (20 * NS_PER_US)
 
@@ -65,6 +68,9 @@ const char *rule_name(const struct rule_context *context, const char *kernel_nam
 /* A total as so much a step, and the words that then follow it: " a step", or "" with no steps. */
 double rule_each_step(const struct rule_context *context, double total);
 const char *rule_a_step(const struct rule_context *context);
+
+/* Of a ceiling that is this share of the time. */
+const char *rule_severity(double share);
 
 struct example example_of(const struct operation *operation);
 

@@ -1,5 +1,7 @@
 #include "analyzer/tables/findings.h"
 
+#include "analyzer/job/survey.h"
+
 static const struct column COLUMNS[] = {
     SESSION_COLUMN,
     {"rank", COLUMN_INTEGER, NULL, "1 is the one to fix first"},
@@ -33,6 +35,10 @@ static void compute_findings(struct analysis *analysis, struct table *table) {
     findings_add_rows(table, findings_of(analysis));
 }
 
+static void add_job_findings(const struct survey *survey, struct table *table) {
+    findings_add_rows(table, &survey->findings);
+}
+
 const struct table_definition TABLE_findings = {
     "findings", "One row for each thing worth fixing. Ceilings overlap, so they do not add up.",
-    TABLE_COLUMNS(COLUMNS), .compute = compute_findings};
+    TABLE_COLUMNS(COLUMNS), .compute = compute_findings, .job_rows = add_job_findings};

@@ -1,7 +1,7 @@
 /* The tables of mergeable metrics, for a session and for a job. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/metrics.h"
+#include "analyzer/job/survey.h"
 #include "analyzer/text/json.h"
 
 #include <math.h>
@@ -114,19 +114,12 @@ const struct table_definition TABLE_performance_metrics = {
     "performance_metrics", "One row for each operation name, range and kind of wait.",
     TABLE_COLUMNS(COLUMNS), .compute = compute};
 
-static void add_to_job(void *metrics, struct analysis *analysis) {
-    metrics_merge(metrics, metrics_of(analysis));
+static void fill_job(const struct survey *survey, struct table *table) {
+    add_rows(table, &survey->metrics);
 }
-
-static void finish_job(void *metrics, struct table *table) {
-    add_rows(table, metrics);
-    metrics_clear(metrics);
-}
-
-static const struct job_builder JOB = {sizeof(struct metrics), add_to_job, finish_job};
 
 const struct table_definition TABLE_job_metrics = {
     "job_metrics",
     "`performance_metrics` merged over all the sessions given, so `session_id` is NULL. Times and "
     "counts add, memory is the largest, and a tag on which sessions differ is null.",
-    TABLE_COLUMNS(COLUMNS), .job = &JOB, .title = "Operations of all sessions"};
+    TABLE_COLUMNS(COLUMNS), .job = fill_job, .title = "Operations of all sessions"};

@@ -4,6 +4,9 @@
 
 #define EACH_TABLE(X)                                                                              \
     X(sessions)                                                                                    \
+    X(job_runs)                                                                                    \
+    X(job_ranks)                                                                                   \
+    X(job_spread)                                                                                  \
     X(session_summary)                                                                             \
     X(profile_analysis)                                                                            \
     X(findings)                                                                                    \
@@ -74,20 +77,4 @@ struct table registry_compute(const char *name, struct analysis *analysis) {
     struct table table = registry_empty(definition);
     registry_fill(definition, analysis, &table);
     return table;
-}
-
-struct job_table job_table_begin(const struct table_definition *definition) {
-    return (struct job_table){definition, memory_zeroed(1, definition->job->state_size)};
-}
-
-void job_table_add(struct job_table *job, struct analysis *analysis) {
-    job->definition->job->add(job->state, analysis);
-}
-
-void job_table_finish(struct job_table *job, struct table *table) {
-    job->definition->job->finish(job->state, table);
-    if (job->definition->sort_by)
-        table_sort(table, 0, job->definition->sort_by);
-    free(job->state);
-    job->state = NULL;
 }

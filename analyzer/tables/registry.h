@@ -5,12 +5,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/tables/table.h"
 
-/* Fills a table from all the sessions given, through state that starts zeroed. */
-struct job_builder {
-    size_t state_size;
-    void (*add)(void *state, struct analysis *analysis);
-    void (*finish)(void *state, struct table *table); /* Also frees what the state points to. */
-};
+struct survey;
 
 struct table_definition {
     const char *name, *description;
@@ -21,7 +16,10 @@ struct table_definition {
     bool is_view;    /* It is in every session file. */
     const char *sql; /* A query of the session, for the columns after the first. */
     void (*compute)(struct analysis *analysis, struct table *table);
-    const struct job_builder *job;
+    void (*job)(const struct survey *survey, struct table *table); /* Of all the sessions. */
+
+    /* May be NULL. In SQL, adds rows that only several sessions together can give. */
+    void (*job_rows)(const struct survey *survey, struct table *table);
 
     bool is_long;        /* As long as the run, so neither stored nor put in a report. */
     const char *sort_by; /* Its kept rows are sorted by this column, largest first. Or NULL. */
@@ -45,13 +43,3 @@ void registry_fill(const struct table_definition *definition, struct analysis *a
 
 /* One session's rows, for the caller to clear. */
 struct table registry_compute(const char *name, struct analysis *analysis);
-
-/* A job's table while sessions are being added. */
-struct job_table {
-    const struct table_definition *definition;
-    void *state;
-};
-
-struct job_table job_table_begin(const struct table_definition *definition);
-void job_table_add(struct job_table *job, struct analysis *analysis);
-void job_table_finish(struct job_table *job, struct table *table); /* Always call it. */

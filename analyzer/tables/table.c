@@ -46,10 +46,11 @@ static struct value normalised(struct value value, enum column_type type, struct
 void table_add(struct table *table, const struct value *values, size_t count) {
     struct value row[MOST_COLUMNS];
     struct words buffers[MOST_COLUMNS];
-    if (count + 1 != table->column_count || count >= MOST_COLUMNS)
+    size_t first = strcmp(table->columns[0].name, "session_id") == 0;
+    if (count + first != table->column_count || count >= MOST_COLUMNS)
         abort(); /* The table's code and its columns disagree. */
-    for (size_t i = 0; i <= count; i++)
-        row[i] = normalised(i ? values[i - 1] : value_text(table->session_id),
+    for (size_t i = 0; i < table->column_count; i++)
+        row[i] = normalised(i >= first ? values[i - first] : value_text(table->session_id),
                             table->columns[i].type, &buffers[i]);
     table_add_row(table, row);
 }

@@ -43,7 +43,7 @@ struct table {
     void *context;
 };
 
-/* Adds a row from a value for each column after `session_id`: table_add(table, VALUES(...)).
+/* Adds a row from a value for each column but `session_id`: table_add(table, VALUES(...)).
  * UNKNOWN, NAN, an infinity and NULL or empty text each become NULL. */
 void table_add(struct table *table, const struct value *values, size_t count);
 

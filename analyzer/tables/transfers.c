@@ -3,8 +3,6 @@
 
 #include "analyzer/analysis/slices.h"
 
-#include <string.h>
-
 static const struct column TRANSFERS[] = {
     SESSION_COLUMN,
     {"operation", COLUMN_TEXT, "operation", "Such as `memcpy HtoD` or `memset`"},
@@ -17,21 +15,12 @@ static const struct column TRANSFERS[] = {
      "Timed bytes over their time. Pageable and blocking copies include host work"},
 };
 
-static const char *host_memory_of(const struct activity *activity) {
-    static const char *const KINDS[] = {"pageable", "managed", "pinned"};
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if ((activity->source_memory && strcmp(activity->source_memory, KINDS[i]) == 0) ||
-            (activity->target_memory && strcmp(activity->target_memory, KINDS[i]) == 0))
-            return KINDS[i];
-    return NULL;
-}
-
 static void compute_transfers(struct analysis *analysis, struct table *table) {
     struct map groups = {0};
     const struct slice *slice = slice_of_whole(analysis);
     ARRAY_EACH (shape, slice->shapes) {
         const struct activity *activity = shape->activity;
-        const char *key[] = {activity->name, host_memory_of(activity)};
+        const char *key[] = {activity->name, activity_host_memory(activity)};
         if (shape->tally.calls &&
             (activity->kind == OPERATION_COPY || activity->kind == OPERATION_MEMSET))
             tally_merge(memory_check(map_put(&groups, key, sizeof key, sizeof(struct tally), NULL)),

@@ -5,6 +5,7 @@
 #include "preload/record/driver.h"
 #include "preload/record/record.sql.h"
 #include "preload/record/recorder.h"
+#include "schema/launcher.h"
 #include "schema/store.h"
 #include "support/file.h"
 
@@ -19,18 +20,12 @@
 
 enum { COMMAND_SIZE = 16384, NAME_PART_SIZE = 64 };
 
-/* Rank and size, the innermost launcher first: torchrun is often started by the others. */
-#define RANK_VARIABLES                                                                             \
-    "RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMI_SIZE",  \
-        "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "SLURM_PROCID", "SLURM_NTASKS"
-
 /* All that is stored of the environment, which may hold secrets. */
-static const char *const VARIABLES[] = {RANK_VARIABLES,           "LOCAL_RANK",
-                                        "SLURM_JOB_ID",           "SLURM_STEP_ID",
-                                        "TORCHELASTIC_RUN_ID",    "CUDA_VISIBLE_DEVICES",
-                                        "CUDA_DEVICE_ORDER",      "CUDA_DEVICE_MAX_CONNECTIONS",
-                                        "CUDA_LAUNCH_BLOCKING",   "CUDA_MODULE_LOADING",
-                                        "PYTORCH_CUDA_ALLOC_CONF"};
+static const char *const VARIABLES[] = {
+    LAUNCHER_RANK_VARIABLES, LAUNCHER_JOB_VARIABLES, "LOCAL_RANK",
+
+    "CUDA_VISIBLE_DEVICES",  "CUDA_DEVICE_ORDER",    "CUDA_DEVICE_MAX_CONNECTIONS",
+    "CUDA_LAUNCH_BLOCKING",  "CUDA_MODULE_LOADING",  "PYTORCH_CUDA_ALLOC_CONF"};
 
 #define OPTION_OF(field, option, ...) option,
 #define VARIABLE_OF(field, option, variable, ...) variable,
@@ -41,6 +36,7 @@ static int64_t birth_ns;
 static char birth_folder[PATH_MAX];
 static char *values[COUNT_OF(VARIABLES)], *setting_values[COUNT_OF(SETTING_VARIABLES)], *run_mark;
 static int driver_version;
+static struct launcher_place place;
 
 void identity_note_birth(void) {
     birth_ns = clock_now_ns();
@@ -62,23 +58,9 @@ void identity_gather(void) {
         values[i] = copy_variable(VARIABLES[i]);
     for (size_t i = 0; i < COUNT_OF(SETTING_VARIABLES); i++)
         setting_values[i] = copy_variable(SETTING_VARIABLES[i]);
+    place = launcher_find_place();
     run_mark = copy_variable(SETTINGS_RUN_VARIABLE);
     driver->get_version(&driver_version);
-}
-
-static int64_t whole_number(const char *text) {
-    char *end = NULL;
-    long number = text ? strtol(text, &end, 10) : -1;
-    return number >= 0 && number <= INT_MAX && !*end ? number : UNKNOWN;
-}
-
-/* The index of the rank's variable, which the size's follows; or -1. */
-static int find_rank(void) {
-    static const char *const PAIRS[] = {RANK_VARIABLES};
-    for (size_t i = 0; i < COUNT_OF(PAIRS); i += 2)
-        if (whole_number(values[i]) != UNKNOWN)
-            return (int)i;
-    return -1;
 }
 
 static char *read_command(void) {
@@ -111,13 +93,10 @@ static void store_labels(struct session *session) {
 
 static void describe(struct session *session, const char *host, int64_t origin_ns) {
     char *command = read_command();
-    int rank = find_rank();
     session_run(session, SQL_DESCRIBE_SESSION,
                 VALUES(value_text(command && *command ? command : program_invocation_name),
-                       value_text(host), value_integer(getpid()),
-                       value_integer(rank < 0 ? UNKNOWN : whole_number(values[rank])),
-                       value_integer(rank < 0 ? UNKNOWN : whole_number(values[rank + 1])),
-                       value_integer(origin_ns), value_integer(birth_ns),
+                       value_text(host), value_integer(getpid()), value_integer(place.rank),
+                       value_integer(place.size), value_integer(origin_ns), value_integer(birth_ns),
                        value_text(timing_mode_name(recorder_settings()->timing)),
                        value_id(driver_version)));
     free(command);

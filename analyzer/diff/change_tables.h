@@ -1,0 +1,16 @@
+/* The tables of a comparison. All but the first have the largest change first. */
+#pragma once
+
+#include "analyzer/diff/comparison.h"
+
+enum change_table {
+    CHANGES_TOTALS,
+    CHANGES_TIME,
+    CHANGES_KERNELS,
+    CHANGES_COPIES,
+    CHANGES_WAITS,
+    CHANGE_TABLES
+};
+
+/* Whole, for the caller to clear. Empty if nothing was compared. */
+struct section change_table_of(const struct comparison *comparison, enum change_table which);

@@ -1,0 +1,151 @@
+#include "analyzer/diff/comparison.h"
+
+#include <math.h>
+
+/* Means of means are not exact, and equal counts must compare as equal. */
+#define ROUNDING 1e-9
+
+/* Runs whose noise is over this share of their time cannot show that they are alike. */
+#define MOST_USEFUL_NOISE 0.5
+
+/* The 97.5th percentile of Student's t: from a table, and then by its series in 1 / freedom. */
+static double student_t(double freedom) {
+    static const double FIRST[] = {12.706, 4.303, 3.182};
+    if (freedom >= 3)
+        return 1.960 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 3.1 / pow(freedom, 3);
+    double at = fmax(freedom, 1) - 1;
+    int below = (int)at;
+    return FIRST[below] * pow(FIRST[below + 1] / FIRST[below], at - below);
+}
+
+/* By Welch's test. A side with one observation is taken to vary as one of the other's does. */
+static double noise_of(struct measure a, struct measure b) {
+    struct measure other = isnan(a.variance) ? b : a;
+    if (isnan(a.variance + b.variance))
+        return student_t(fmax(other.degrees_of_freedom, 1)) *
+               sqrt(other.variance * (other.degrees_of_freedom + 2));
+    double variance = a.variance + b.variance;
+    if (!(variance > 0))
+        return variance;
+    double freedom = pow(variance, 2) / (pow(a.variance, 2) / a.degrees_of_freedom +
+                                         pow(b.variance, 2) / b.degrees_of_freedom);
+    return student_t(fmax(freedom, 1)) * sqrt(variance);
+}
+
+/* A few very long steps can hide a change from the means, but not from the medians. */
+static struct change change_of(const struct comparison *comparison, enum figure figure) {
+    struct measure base = comparison->base->means[figure], new = comparison->new->means[figure];
+    struct measure base_median = comparison->base->medians[figure];
+    struct measure new_median = comparison->new->medians[figure];
+    struct change change = {base.value, new.value, noise_of(base, new), .doubt = NULL};
+    double difference = new.value - base.value, rounding = ROUNDING *fabs(base.value);
+    double median_difference = copysign(1, difference) * (new_median.value - base_median.value);
+    change.is_significant = fabs(difference) > rounding &&
+                            (!(fabs(difference) <= change.noise) ||
+                             median_difference > noise_of(base_median, new_median) + rounding);
+    return change;
+}
+
+/* Why staying under a limit would prove nothing, or NULL. */
+static const char *doubt_of(const struct comparison *comparison, enum figure figure) {
+    const struct side *base = comparison->base_side, *new = comparison->new_side;
+    if (new->has_critical_fault || base->has_critical_fault)
+        return new->has_critical_fault ? "NEW hung or had a sticky error"
+                                       : "BASE hung or had a sticky error";
+    if (comparison->is_per_step)
+        return NULL;
+    if (!new->is_clean || !base->is_clean)
+        return new->is_clean ? "BASE was cut short, and there are no steps to compare by"
+                             : "NEW was cut short, and there are no steps to compare by";
+    return comparison->length_ratio < 1 && figure != FIGURE_PEAK_MEMORY
+               ? "NEW is a shorter run of the same work, and they are not compared by step"
+               : NULL;
+}
+
+static void apply_limit(struct comparison *comparison, enum figure figure, struct limit limit) {
+    struct change *change = &comparison->changes[figure];
+    bool is_growth = limit.kind == LIMIT_GROWTH;
+    double most = is_growth ? change->base * (1 + limit.amount) : limit.amount;
+    bool is_over = change->new > most *(1 + ROUNDING);
+    change->limit = limit;
+    if (isnan(change->new) || isnan(most)) {
+        change->doubt = !isnan(change->new)    ? "it was not measured in BASE"
+                        : !isnan(change->base) ? "it was not measured in NEW"
+                                               : "it was measured in neither";
+    } else if (is_over && (!is_growth || change->is_significant)) {
+        change->result = GATE_FAILED;
+        return;
+    } else if (is_over && figure == FIGURE_TIME &&
+               change->noise > MOST_USEFUL_NOISE * change->base) {
+        change->doubt = "the runs are too noisy to tell, so record more steps";
+    } else {
+        change->doubt = doubt_of(comparison, figure);
+    }
+    change->result = change->doubt ? GATE_UNDECIDED : is_over ? GATE_WITHIN_NOISE : GATE_PASSED;
+}
+
+/* Whether a side that marks its steps by a kernel's launches, `of`, has that kernel as often in a
+ * step as `other` has. */
+static bool shares_marker(const struct side *of, const struct side *other) {
+    double calls[2] = {0};
+    const struct profile *steps[] = {&of->step, &other->step};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        MAP_EACH (const struct item, item, &steps[i]->items)
+            calls[i] += texts_equal(item->name, of->first->step_marker) ? item->amounts.calls : 0;
+    return calls[0] > 0 && fabs(calls[1] - calls[0]) < 0.25 * calls[0];
+}
+
+static bool have_same_steps(const struct side *base, const struct side *new) {
+    return texts_equal(base->first->step_marker, new->first->step_marker) ||
+           base->first->steps == new->first->steps || shares_marker(base, new) ||
+           shares_marker(new, base);
+}
+
+/* Nearly all launches of both must be of kernels whose counts are in this one proportion. */
+static double length_ratio_of(const struct profile *base, const struct profile *new) {
+    double launches = base->means[FIGURE_LAUNCHES].value, in_proportion = 0;
+    double ratio = ratio_of(new->means[FIGURE_LAUNCHES].value, launches);
+    MAP_EACH (const struct item, item, &base->items) {
+        const struct item *twin = item->kind <= ITEM_COLLECTIVE ? profile_find(new, item) : NULL;
+        if (twin && fabs(twin->amounts.calls / item->amounts.calls - ratio) <= fabs(ratio - 1) / 10)
+            in_proportion += item->amounts.calls;
+    }
+    return fabs(ratio - 1) > 0.02 && in_proportion >= 0.9 * launches ? ratio : NAN;
+}
+
+static char *obstacle_between(const struct side *base, const struct side *new, bool any_gpu) {
+    if (base->obstacle || new->obstacle)
+        return memory_copy_text(base->obstacle ? base->obstacle : new->obstacle);
+    if (any_gpu || texts_equal(base->gpu_models, new->gpu_models))
+        return NULL;
+    return memory_format("BASE ran on %s and NEW on %s (--any-gpu compares them all the same)",
+                         base->gpu_models ? base->gpu_models : "an unnamed GPU",
+                         new->gpu_models ? new->gpu_models : "an unnamed GPU");
+}
+
+struct comparison comparison_of(const struct side *base, const struct side *new,
+                                const struct comparison_request *request) {
+    struct comparison c = {base, new, OUTCOME_REFUSED,
+                           obstacle_between(base, new, request->any_gpu), .length_ratio = NAN};
+    if (c.obstacle)
+        return c;
+    bool wants_steps = !request->per_run && base->step.steps > 0 && new->step.steps > 0;
+    c.is_per_step = wants_steps && have_same_steps(base, new);
+    c.steps_differ = wants_steps && !c.is_per_step;
+    c.base = c.is_per_step ? &base->step : &base->run;
+    c.new = c.is_per_step ? &new->step : &new->run;
+    if (!c.is_per_step && !request->per_run)
+        c.length_ratio = length_ratio_of(c.base, c.new);
+    bool has[GATE_UNDECIDED + 1] = {0};
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        c.changes[figure] = change_of(&c, figure);
+        if (request->limits[figure].kind != LIMIT_NONE)
+            apply_limit(&c, figure, request->limits[figure]);
+        has[c.changes[figure].result] = true;
+    }
+    c.outcome = has[GATE_FAILED]                             ? OUTCOME_REGRESSION
+                : has[GATE_UNDECIDED]                        ? OUTCOME_REFUSED
+                : has[GATE_PASSED] || has[GATE_WITHIN_NOISE] ? OUTCOME_PASSED
+                                                             : OUTCOME_COMPARED;
+    return c;
+}

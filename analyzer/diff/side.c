@@ -1,0 +1,117 @@
+#include "analyzer/diff/side.h"
+
+#include "analyzer/job/digest_store.h"
+#include "analyzer/text/words.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Runs are repeats only if nothing shows them to be different experiments. */
+static bool is_repeat(const struct job_run *run, const struct job_run *first) {
+    const struct identity *a = &run->members.items[0]->identity;
+    const struct identity *b = &first->members.items[0]->identity;
+    return run->distinct == first->distinct && texts_equal(a->command, b->command) &&
+           texts_equal(a->gpu_models, b->gpu_models) && texts_equal(a->step_marker, b->step_marker);
+}
+
+static char *obstacle_of(const struct side *side, const struct filter *filter) {
+    const struct survey *survey = &side->survey;
+    if (!survey->members.count)
+        return memory_format("%s has no GPU work%s", side->name,
+                             filter_narrows(filter) ? " that passes the filters" : "");
+    ARRAY_EACH (run, survey->runs)
+        if (run->is_mixed || !is_repeat(run, survey->runs.items))
+            return memory_format("%s holds different runs, so give one run's file or folder",
+                                 side->name);
+    return NULL;
+}
+
+static void describe(struct side *side) {
+    struct map models = {0};
+    side->first = &side->survey.runs.items[0].members.items[0]->identity;
+    side->is_clean = true;
+    ARRAY_EACH (member, side->survey.members) {
+        const struct identity *identity = &member->identity;
+        side->is_recorded |= identity->is_recorded;
+        side->is_clean &= identity->is_clean;
+        side->has_critical_fault |= identity->has_critical_fault;
+        if (identity->gpu_models)
+            memory_check(
+                map_put(&models, identity->gpu_models, strlen(identity->gpu_models), 0, NULL));
+    }
+    while (map_count(&models)) {
+        char *least = map_first(&models);
+        MAP_EACH (char, model, &models)
+            least = strcmp(map_key(model), map_key(least)) < 0 ? model : least;
+        words_append(&side->gpu_models, "%s%s", side->gpu_models ? " and " : "",
+                     (const char *)map_key(least));
+        map_remove(&models, least);
+    }
+    ARRAY_EACH (run, side->survey.runs)
+        side->has_missing_ranks |= run->missing != NULL;
+}
+
+/* `pooled` is the mean of the runs' measures. Its variance becomes that of a mean: from within the
+ * runs, or from between them if they differ by more than that explains. */
+static void allow_for_repeats(struct measure *pooled, double squares, double count) {
+    double between =
+        ratio_of(fmax(squares - count * pow(pooled->value, 2), 0), count * (count - 1));
+    pooled->variance /= count;
+    pooled->degrees_of_freedom *= count;
+    if (count > 1 && !(between <= pooled->variance))
+        *pooled = (struct measure){pooled->value, between, count - 1};
+}
+
+static struct profile pool(const struct survey *survey, bool of_step) {
+    struct profile pooled = {0};
+    double count = (double)survey->runs.count, squares[2][FIGURES] = {0};
+    ARRAY_EACH (run, survey->runs) {
+        struct profile mean = {0};
+        ARRAY_EACH (member, run->members) {
+            struct digest_detail detail = survey_detail(survey, *member);
+            if (!(*member)->is_duplicate)
+                profile_add(&mean, of_step ? &detail.step : &detail.run, 1 / (double)run->distinct,
+                            true);
+            digest_detail_clear(&detail);
+        }
+        for (int figure = 0; figure < FIGURES; figure++) {
+            squares[0][figure] += pow(mean.means[figure].value, 2);
+            squares[1][figure] += pow(mean.medians[figure].value, 2);
+        }
+        profile_add(&pooled, &mean, 1 / count, true);
+        profile_clear(&mean);
+    }
+    for (int figure = 0; figure < FIGURES; figure++) {
+        allow_for_repeats(&pooled.means[figure], squares[0][figure], count);
+        allow_for_repeats(&pooled.medians[figure], squares[1][figure], count);
+    }
+    return pooled;
+}
+
+bool side_read(struct side *side, char *path, struct inputs *inputs, const struct filter *filter,
+               struct error *error) {
+    struct survey *survey = &side->survey;
+    if (!inputs_add(inputs, &path, 1, error) ||
+        !digests_visit(inputs, filter, survey_add, survey, error) || !survey_finish(survey, error))
+        return false;
+    side->obstacle = obstacle_of(side, filter);
+    if (side->obstacle)
+        return true;
+    describe(side);
+    side->run = pool(survey, false);
+    bool has_steps = true;
+    ARRAY_EACH (run, survey->runs)
+        has_steps &= run->has_steps;
+    if (has_steps)
+        side->step = pool(survey, true);
+    return survey_check(survey, error);
+}
+
+void side_clear(struct side *side) {
+    survey_clear(&side->survey);
+    profile_clear(&side->run);
+    profile_clear(&side->step);
+    free(side->gpu_models);
+    free(side->obstacle);
+    *side = (struct side){0};
+}

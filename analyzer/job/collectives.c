@@ -1,0 +1,118 @@
+#include "analyzer/job/collectives.h"
+
+#include "analyzer/analysis/quantiles.h"
+#include "analyzer/analysis/sort.h"
+#include "analyzer/analysis/steps.h"
+#include "support/hash.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_COLLECTIVES = 16384, LEAST_PAIRS = 3 };
+
+/* How far apart one collective's ends may be: the sum of these, and of a share of its duration. */
+#define END_SPREAD_NS 1e6
+#define CLOCK_DRIFT 50e-6
+#define SHARE_OF_DURATION 0.02
+
+collective_list collectives_of(struct analysis *analysis) {
+    collective_list all = {0}, kept = {0};
+    int64_t steady_ns = steps_of(analysis)->steady.start_ns;
+    size_t first = 0;
+    ARRAY_EACH (op, analysis->operations) {
+        const struct activity *activity = op->site->activity;
+        if (!activity->is_communication)
+            continue;
+        int64_t unix_ns = analysis_unix_ns(analysis, op->end_ns);
+        first += op->start_ns < steady_ns;
+        ARRAY_PUSH(all, (struct collective){unix_ns == UNKNOWN ? op->end_ns : unix_ns,
+                                            op->end_ns - op->start_ns, 0,
+                                            hash_bytes(0, activity->name, strlen(activity->name))});
+    }
+    SORT_BY_KEY(all);
+    first = MAX(MAX(first, 1), all.count - MIN(all.count, MOST_COLLECTIVES));
+    for (size_t i = first; i < all.count; i++) {
+        all.items[i].ordinal = (int64_t)i;
+        ARRAY_PUSH(kept, all.items[i]);
+    }
+    ARRAY_FREE(all);
+    return kept;
+}
+
+static double distance_ns(int64_t a_ns, int64_t b_ns) {
+    int64_t difference_ns = 0;
+    return __builtin_sub_overflow(a_ns, b_ns, &difference_ns) ? INFINITY
+                                                              : fabs((double)difference_ns);
+}
+
+/* The index of the one that ends nearest to a moment. */
+static size_t nearest(const collective_list *list, int64_t moment_ns) {
+    size_t at = MIN(COUNT_BELOW(*list, moment_ns), list->count - 1);
+    return at - (at && distance_ns(list->items[at - 1].end_ns, moment_ns) <
+                           distance_ns(list->items[at].end_ns, moment_ns));
+}
+
+/* By order, or else those that end nearest to each other. */
+static struct matching pair_up(const collective_list *reference, const collective_list *other,
+                               bool by_order) {
+    struct matching matching = {.clock_offset_ns = UNKNOWN};
+    for (size_t i = 0; i < reference->count; i++) {
+        const struct collective *own = &reference->items[i];
+        size_t at = by_order ? (size_t)own->ordinal - (size_t)other->items[0].ordinal
+                             : nearest(other, own->end_ns);
+        if (at >= other->count)
+            continue;
+        const struct collective *twin = &other->items[at];
+        if (twin->name_hash == own->name_hash &&
+            distance_ns(twin->end_ns, own->end_ns) < (double)(INT64_MAX / 4) &&
+            (by_order || nearest(reference, twin->end_ns) == i))
+            ARRAY_PUSH(matching.pairs, (struct pairing){i, twin->end_ns - own->end_ns,
+                                                        twin->duration_ns - own->duration_ns});
+    }
+    return matching;
+}
+
+static int64_t median_offset_ns(const struct matching *matching) {
+    duration_list offsets = {0};
+    ARRAY_EACH (pair, matching->pairs)
+        ARRAY_PUSH(offsets, pair->end_difference_ns);
+    int64_t median_ns = spread_of(offsets.items, offsets.count).median;
+    ARRAY_FREE(offsets);
+    return median_ns;
+}
+
+/* Keeps the pairs that one offset between the clocks explains, if they are most of them. */
+static void keep_agreeing(struct matching *matching, const collective_list *reference) {
+    int64_t offset_ns = median_offset_ns(matching);
+    double length_ns =
+        distance_ns(reference->items[reference->count - 1].end_ns, reference->items[0].end_ns);
+    size_t kept = 0;
+    ARRAY_EACH (pair, matching->pairs) {
+        double residual_ns = distance_ns(pair->end_difference_ns, offset_ns);
+        double duration_ns = (double)reference->items[pair->reference].duration_ns;
+        if (residual_ns > END_SPREAD_NS + CLOCK_DRIFT * length_ns + SHARE_OF_DURATION * duration_ns)
+            continue;
+        matching->pairs.items[kept++] = *pair;
+        matching->residual_ns += residual_ns;
+    }
+    matching->pairs.count = kept >= LEAST_PAIRS && 2 * kept > matching->pairs.count ? kept : 0;
+    matching->clock_offset_ns = median_offset_ns(matching);
+}
+
+/* Order holds whatever the clocks, if both recordings are whole. Nearness holds whatever is
+ * missing, if the clocks agree. The one that explains more is believed. */
+struct matching collectives_match(const collective_list *reference, const collective_list *other) {
+    if (!reference->count || !other->count)
+        return (struct matching){.clock_offset_ns = UNKNOWN};
+    struct matching by_order = pair_up(reference, other, true);
+    struct matching by_time = pair_up(reference, other, false);
+    keep_agreeing(&by_order, reference);
+    keep_agreeing(&by_time, reference);
+    if (by_order.pairs.count == by_time.pairs.count ? by_order.residual_ns < by_time.residual_ns
+                                                    : by_order.pairs.count > by_time.pairs.count) {
+        ARRAY_FREE(by_time.pairs);
+        return by_order;
+    }
+    ARRAY_FREE(by_order.pairs);
+    return by_time;
+}

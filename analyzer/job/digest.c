@@ -1,0 +1,130 @@
+#include "analyzer/job/digest.h"
+
+#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/steps.h"
+#include "analyzer/job/digest.sql.h"
+#include "analyzer/report/notes.h"
+#include "analyzer/report/verdict.h"
+#include "analyzer/text/words.h"
+#include "schema/launcher.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static int compare_texts(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static char *gpu_models_of(struct analysis *analysis) {
+    ARRAY(const char *) names = {0};
+    const struct slice *slice = slice_of_whole(analysis);
+    ARRAY_EACH (shape, slice->shapes)
+        if (shape->tally.calls && shape->activity->device->name)
+            ARRAY_PUSH(names, shape->activity->device->name);
+    ARRAY_SORT(names, compare_texts);
+    char *models = NULL;
+    ARRAY_EACH (name, names)
+        if (name == names.items || strcmp(name[-1], *name) != 0)
+            words_append(&models, "%s%s", models ? " and " : "", *name);
+    ARRAY_FREE(names);
+    return models;
+}
+
+static char *launch_key_of(struct session *session) {
+    static const char *const VARIABLES[] = {LAUNCHER_JOB_VARIABLES};
+    char *names = NULL, *key = NULL;
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        words_append(&names, " %s ", VARIABLES[i]);
+    sqlite3_stmt *row = session_query(session, SQL_LAUNCH_KEY, VALUES(value_text(names)));
+    if (session_step(session, row))
+        key = memory_copy_text(column_text(row, 0));
+    sqlite3_reset(row);
+    free(names);
+    return key;
+}
+
+static struct identity identity_of(struct analysis *analysis, const struct digest_detail *detail) {
+    const finding_list *findings = findings_of(analysis);
+    const struct steps *steps = steps_of(analysis);
+    struct identity identity = {
+        .id = memory_copy_text(analysis->id),
+        .program = verdict_program(analysis),
+        .subject = verdict_subject(analysis),
+        .command = memory_copy_text(analysis->command),
+        .host = memory_copy_text(analysis->host),
+        .gpu_models = gpu_models_of(analysis),
+        .launch_key = launch_key_of(analysis->session),
+        .step_marker = memory_copy_text(detail->step.steps > 0 ? steps->marker : NULL),
+        .pid = analysis->pid,
+        .rank = analysis->rank >= 0 && analysis->rank <= INT32_MAX ? analysis->rank : UNKNOWN,
+        .world_size = analysis->world_size > 0 ? analysis->world_size : UNKNOWN,
+        .lifetime = {analysis_unix_ns(analysis, analysis->lifetime.start_ns),
+                     analysis_unix_ns(analysis, analysis->lifetime.end_ns)},
+        .operations = slice_calls(slice_of_whole(analysis)),
+        .steps = (int64_t)steps->list.count,
+        .collectives = (int64_t)detail->collectives.count,
+        .is_recorded = analysis->is_recorded,
+        .is_clean = analysis->clean_exit != 0,
+    };
+    ARRAY_EACH (finding, *findings)
+        identity.has_critical_fault |= strcmp(finding->severity, "critical") == 0;
+    return identity;
+}
+
+struct digest digest_of(struct analysis *analysis) {
+    struct digest digest = {
+        .detail = {profile_of_run(analysis), profile_of_step(analysis), collectives_of(analysis)},
+        .summary = registry_compute("session_summary", analysis),
+    };
+    digest.identity = identity_of(analysis, &digest.detail);
+    const finding_list *findings = findings_of(analysis);
+    ARRAY_EACH (finding, *findings)
+        ARRAY_PUSH(digest.findings, finding_copy(finding));
+    notes_add_stored(&digest.notes, analysis);
+    metrics_merge(&digest.metrics, metrics_of(analysis));
+    return digest;
+}
+
+void digest_detail_clear(struct digest_detail *detail) {
+    profile_clear(&detail->run);
+    profile_clear(&detail->step);
+    ARRAY_FREE(detail->collectives);
+}
+
+void digest_clear(struct digest *digest) {
+    identity_clear(&digest->identity);
+    digest_detail_clear(&digest->detail);
+    findings_clear(&digest->findings);
+    ARRAY_EACH (note, digest->notes)
+        free(*note);
+    ARRAY_FREE(digest->notes);
+    table_clear(&digest->summary);
+    metrics_clear(&digest->metrics);
+    *digest = (struct digest){0};
+}
+
+bool identity_has_rank(const struct identity *identity) {
+    return identity->rank != UNKNOWN && identity->world_size != 1;
+}
+
+char *identity_label(const struct identity *identity) {
+    return identity_has_rank(identity) ? memory_format("rank %" PRId64, identity->rank)
+                                       : memory_copy_text(identity->id);
+}
+
+struct identity identity_copy(const struct identity *identity) {
+    struct identity copy = *identity;
+#define COPY(field) copy.field = memory_copy_text(identity->field);
+    EACH_IDENTITY_TEXT(COPY)
+    return copy;
+}
+
+void identity_clear(struct identity *identity) {
+#define FREE(field) free(identity->field);
+    EACH_IDENTITY_TEXT(FREE)
+    *identity = (struct identity){0};
+}
+
+bool texts_equal(const char *left, const char *right) {
+    return left && right ? strcmp(left, right) == 0 : left == right;
+}

@@ -1,0 +1,67 @@
+/* All that a report on many sessions, or a comparison, needs from one of them. It owns what it
+ * holds, and has no row for an operation, so it is cheap to store and to merge. */
+#pragma once
+
+#include "analyzer/analysis/metrics.h"
+#include "analyzer/job/collectives.h"
+#include "analyzer/job/profile.h"
+#include "analyzer/report/report.h"
+
+/* X(field). Each may be NULL, but for the first three. */
+#define EACH_IDENTITY_TEXT(X)                                                                      \
+    X(id)                                                                                          \
+    X(program) /* "train.py" */                                                                    \
+    X(subject) /* "train.py on NVIDIA H100" */                                                     \
+    X(command)                                                                                     \
+    X(host)                                                                                        \
+    X(gpu_models)  /* Of the devices that it used, sorted. */                                      \
+    X(launch_key)  /* What its launcher calls the job. */                                          \
+    X(step_marker) /* NULL unless it has the profile of a step. */
+
+/* Who a session is. Numbers may be UNKNOWN. */
+struct identity {
+#define FIELD(name) char *name;
+    EACH_IDENTITY_TEXT(FIELD)
+#undef FIELD
+    int64_t pid, rank, world_size;
+    struct interval lifetime; /* In Unix time. */
+    int64_t operations, steps, collectives;
+    bool is_recorded, is_clean, has_critical_fault;
+};
+
+/* The larger part, which only comparisons read. */
+struct digest_detail {
+    struct profile run, step;
+    collective_list collectives;
+};
+
+struct digest {
+    struct identity identity;
+    struct digest_detail detail;
+    finding_list findings;
+    text_list notes;      /* The recorder's or the importer's. */
+    struct table summary; /* Its row of `session_summary`. */
+    struct metrics metrics;
+    bool was_stored;
+};
+
+struct digest digest_of(struct analysis *analysis);
+
+/* Reading needs a zeroed one, which must be cleared even if the archive is damaged. */
+void digest_archive(struct archive *archive, struct digest *digest);
+void digest_detail_archive(struct archive *archive, struct digest_detail *detail);
+
+void digest_clear(struct digest *digest);
+void digest_detail_clear(struct digest_detail *detail);
+
+/* Whether it is a rank of a job that may have others. */
+bool identity_has_rank(const struct identity *identity);
+
+/* "rank 3", or else the session's id. For the caller to free. */
+char *identity_label(const struct identity *identity);
+
+struct identity identity_copy(const struct identity *identity);
+void identity_clear(struct identity *identity);
+
+/* Either may be NULL. */
+bool texts_equal(const char *left, const char *right);

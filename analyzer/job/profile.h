@@ -1,0 +1,74 @@
+/* What one step, or one whole run, costs: the form in which ranks and runs are compared.
+ *
+ * A figure that was not measured is NAN. A zeroed profile is empty. */
+#pragma once
+
+#include "analyzer/analysis/idle.h"
+#include "analyzer/job/archive.h"
+
+enum figure {
+    FIGURE_TIME,
+    FIGURE_LAUNCHES, /* Of kernels and graphs. */
+    FIGURE_COPIES,
+    FIGURE_COPY_BYTES,
+    FIGURE_WAITS,
+    FIGURE_ALLOCATIONS,
+    FIGURE_PEAK_MEMORY, /* Of the whole run, even in the profile of a step. */
+    FIGURES
+};
+
+/* A value and how well it is known. With a single observation the variance is NAN. */
+struct measure {
+    double value, variance, degrees_of_freedom;
+};
+
+/* They do not overlap: NCCL and copies count only where no other kernel runs. */
+enum part { PART_COMPUTE, PART_NCCL, PART_COPIES, PART_IDLE, PARTS = PART_IDLE + IDLE_CAUSES };
+
+const char *part_name(enum part part);  /* "host_stall" */
+const char *part_label(enum part part); /* "host stalls" */
+
+double parts_idle_ns(const double part_ns[PARTS]);
+
+enum item_kind { ITEM_KERNEL, ITEM_COLLECTIVE, ITEM_COPY, ITEM_WAIT };
+
+struct amounts {
+    double calls, bytes, ns;
+    double error_ns; /* A 95% bound where the time is an estimate, and otherwise 0. */
+};
+
+struct item {
+    enum item_kind kind;
+    const char *name;
+    const char *shape; /* A kernel's grid and block, a copy's host memory, or "". */
+    struct amounts amounts;
+};
+
+struct profile {
+    double steps; /* That it is the mean of. 0 for a whole run. */
+    struct measure means[FIGURES], medians[FIGURES];
+    double part_ns[PARTS];
+    struct map items; /* of struct item */
+};
+
+struct profile profile_of_run(struct analysis *analysis);
+
+/* Of the steady steps. Empty if there are none. */
+struct profile profile_of_step(struct analysis *analysis);
+
+/* The item, added if absent. The profile keeps copies of the texts. */
+struct item *profile_item(struct profile *profile, enum item_kind kind, const char *name,
+                          const char *shape);
+
+/* The item of the same kind, name and shape, or NULL. */
+struct item *profile_find(const struct profile *profile, const struct item *like);
+
+/* Adds `weight` times each number of `from`, variances too: ranks that wait for each other share
+ * their noise. Without `keeps_shapes`, the items of one name become one. */
+void profile_add(struct profile *into, const struct profile *from, double weight,
+                 bool keeps_shapes);
+
+struct amounts profile_sum(const struct profile *profile, enum item_kind kind);
+
+void profile_archive(struct archive *archive, struct profile *profile);
+void profile_clear(struct profile *profile);

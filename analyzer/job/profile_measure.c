@@ -1,0 +1,256 @@
+/* The half of profile.h that reads a session. */
+#include "analyzer/job/profile.h"
+
+#include "analyzer/analysis/memory_levels.h"
+#include "analyzer/analysis/metrics.h"
+#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/sort.h"
+#include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/usage.h"
+#include "analyzer/text/words.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Of normal values: the standard deviation over the median absolute deviation. */
+#define DEVIATIONS_IN_A_MAD 1.4826
+
+static struct measure single(double value) {
+    return (struct measure){value, NAN, 0};
+}
+
+static void set_figure(struct profile *profile, enum figure figure, double value) {
+    profile->means[figure] = profile->medians[figure] = single(value);
+}
+
+static double known(int64_t amount) {
+    return amount == UNKNOWN ? NAN : (double)amount;
+}
+
+static void add_tally(struct item *item, const struct tally *tally, double divisor) {
+    item->amounts.calls += (double)tally->calls / divisor;
+    item->amounts.bytes += (double)tally->bytes / divisor;
+    item->amounts.ns += tally_total_ns(tally) / divisor;
+    item->amounts.error_ns += tally->error_ns / divisor;
+}
+
+static void add_shape(struct profile *profile, const struct activity *activity,
+                      const struct tally *tally, double divisor) {
+    if (!tally->calls)
+        return;
+    bool moves_bytes = activity->kind == OPERATION_COPY || activity->kind == OPERATION_MEMSET;
+    const char *host_memory = activity_host_memory(activity);
+    struct words grid = words_extent(activity->shape.grid);
+    char *shape = !moves_bytes && *grid.text
+                      ? memory_format("%s, %s", grid.text, words_extent(activity->shape.block).text)
+                      : memory_copy_text(host_memory ? host_memory : "");
+    enum item_kind kind = moves_bytes                  ? ITEM_COPY
+                          : activity->is_communication ? ITEM_COLLECTIVE
+                                                       : ITEM_KERNEL;
+    add_tally(profile_item(profile, kind, activity->name, shape), tally, divisor);
+    free(shape);
+}
+
+/* Counts `calls` operations into the figures that a step or a run sums. */
+static void count_operations(int64_t sums[FIGURES], const struct activity *activity, int64_t calls,
+                             int64_t bytes) {
+    if (activity->kind == OPERATION_COPY) {
+        sums[FIGURE_COPIES] += calls;
+        sums[FIGURE_COPY_BYTES] += MAX(bytes, 0);
+    } else if (activity->kind != OPERATION_MEMSET) {
+        sums[FIGURE_LAUNCHES] += calls;
+    }
+}
+
+static void set_parts(struct profile *profile, const struct device_usage *usage, bool is_whole,
+                      double divisor) {
+    double scale = is_whole && usage->operations && usage->unobserved_ns <= usage->span_ns / 100
+                       ? 1 / divisor
+                       : NAN;
+    int64_t exposed_ns = usage->kernel_or_copy_ns - usage->compute_ns;
+    profile->part_ns[PART_COMPUTE] = scale * (double)(usage->busy_ns - exposed_ns);
+    profile->part_ns[PART_NCCL] = scale * (double)(usage->kernel_ns - usage->compute_ns);
+    profile->part_ns[PART_COPIES] = scale * (double)(usage->kernel_or_copy_ns - usage->kernel_ns);
+    for (int cause = 0; cause < IDLE_CAUSES; cause++)
+        profile->part_ns[PART_IDLE + cause] = scale * (double)usage->idle_cause_ns[cause];
+}
+
+static void set_memory(struct profile *profile, struct analysis *analysis, struct interval window,
+                       double divisor) {
+    set_figure(profile, FIGURE_ALLOCATIONS,
+               known(memory_level_over(analysis, window).allocations) / divisor);
+    set_figure(profile, FIGURE_PEAK_MEMORY,
+               known(memory_level_over(analysis, analysis->selection).peak_bytes));
+}
+
+/* A trace may lack the host's calls, or a copy's size. That is not the same as none. */
+static void forget_unrecorded(struct profile *profile, const struct analysis *analysis) {
+    bool has_calls = analysis->is_recorded || analysis->calls.count, has_sizes = true;
+    ARRAY_EACH (op, analysis->operations) {
+        has_calls |= op->call_ns != UNKNOWN;
+        has_sizes &= op->site->activity->kind != OPERATION_COPY || op->bytes != UNKNOWN;
+    }
+    if (!has_calls)
+        set_figure(profile, FIGURE_WAITS, NAN);
+    if (!has_sizes)
+        set_figure(profile, FIGURE_COPY_BYTES, NAN);
+}
+
+static bool cuts_steps_apart(const struct filter *filter) {
+    return filter->range || filter->kernel;
+}
+
+/* Where some operations have no row, the run lasts from the first to the last that is known of. */
+static double length_of_run(struct analysis *analysis, const struct device_usage *usage) {
+    if (!usage->operations || (analysis->has_rollups && cuts_steps_apart(analysis->filter)))
+        return NAN;
+    if (!analysis->has_rollups)
+        return (double)usage->span_ns;
+    struct interval run = {INT64_MAX, INT64_MIN};
+    ARRAY_EACH (op, analysis->operations)
+        run = (struct interval){MIN(run.start_ns, op->start_ns), MAX(run.end_ns, op->end_ns)};
+    struct rollup_cursor cursor = rollups_begin(analysis);
+    while (rollups_next(&cursor))
+        run = (struct interval){MIN(run.start_ns, cursor.rollup.interval.start_ns),
+                                MAX(run.end_ns, cursor.rollup.interval.end_ns)};
+    return (double)(run.end_ns - run.start_ns);
+}
+
+struct profile profile_of_run(struct analysis *analysis) {
+    struct profile profile = {0};
+    int64_t sums[FIGURES] = {0};
+    const struct slice *slice = slice_of_whole(analysis);
+    ARRAY_EACH (shape, slice->shapes) {
+        add_shape(&profile, shape->activity, &shape->tally, 1);
+        count_operations(sums, shape->activity, shape->tally.calls, shape->tally.bytes);
+    }
+    MAP_EACH (const struct metric, row, &metrics_of(analysis)->rows) {
+        if (strcmp(row->kind, "wait") != 0 || !row->tally.calls)
+            continue;
+        add_tally(profile_item(&profile, ITEM_WAIT, row->name, ""), &row->tally, 1);
+        sums[FIGURE_WAITS] += row->tally.calls;
+    }
+    for (int figure = FIGURE_LAUNCHES; figure <= FIGURE_WAITS; figure++)
+        set_figure(&profile, figure, (double)sums[figure]);
+    struct device_usage usage = usage_mean(usage_of_whole(analysis));
+    set_figure(&profile, FIGURE_TIME, length_of_run(analysis, &usage));
+    set_parts(&profile, &usage, !analysis->has_rollups, 1);
+    set_memory(&profile, analysis, analysis->selection, 1);
+    forget_unrecorded(&profile, analysis);
+    return profile;
+}
+
+/* The steps while their figures are being summed. */
+struct step_sums {
+    const struct step *steps;
+    size_t count;
+    int64_t (*sums)[FIGURES];
+};
+
+/* Or NULL, outside them all. */
+static int64_t *sums_at(const struct step_sums *all, int64_t moment_ns) {
+    size_t after = sort_count_below(all->steps, all->count, sizeof *all->steps, moment_ns + 1);
+    return after && moment_ns < all->steps[all->count - 1].end_ns ? all->sums[after - 1] : NULL;
+}
+
+static void add_operations(struct profile *profile, struct analysis *analysis,
+                           const struct step_sums *all) {
+    const operation_list *lists[] = {&analysis->operations, &analysis->untimed};
+    const struct tally_context *context = tally_context_of(analysis);
+    struct tally *tallies = memory_zeroed(analysis->shapes.count, sizeof *tallies);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        ARRAY_EACH (op, *lists[i]) {
+            int64_t *sums = sums_at(all, op->start_ns);
+            if (!sums || op->flags & OPERATION_REFUSED)
+                continue;
+            tally_add(&tallies[op->site->activity->by_shape->index], context, op);
+            count_operations(sums, op->site->activity, 1, op->bytes);
+        }
+    }
+    for (size_t i = 0; i < analysis->shapes.count; i++) {
+        add_shape(profile, analysis->shapes.items[i]->activity, &tallies[i], profile->steps);
+        tally_clear(&tallies[i]);
+    }
+    free(tallies);
+}
+
+static void add_waits(struct profile *profile, const struct analysis *analysis,
+                      const struct step_sums *all) {
+    struct item **of_site = memory_zeroed(analysis->sites.count, sizeof(struct item *));
+    ARRAY_EACH (call, analysis->calls) {
+        int64_t *sums = call->site->call_kind == CALL_SYNC ? sums_at(all, call->start_ns) : NULL;
+        if (!sums)
+            continue;
+        struct item **item = &of_site[call->site->index];
+        if (!*item)
+            *item = profile_item(profile, ITEM_WAIT, call->site->api, "");
+        (*item)->amounts.calls += 1 / profile->steps;
+        (*item)->amounts.ns += (double)(call->end_ns - call->start_ns) / profile->steps;
+        sums[FIGURE_WAITS]++;
+    }
+    free(of_site);
+}
+
+/* The mean and the median of one figure over the steps, with the variance of each. */
+static void measure_figure(struct profile *profile, const struct step_sums *all, enum figure figure,
+                           double scale) {
+    int64_t *values = memory_zeroed(all->count, sizeof *values);
+    double count = (double)all->count, total = 0, squares = 0;
+    for (size_t i = 0; i < all->count; i++)
+        total += (double)(values[i] = all->sums[i][figure]);
+    for (size_t i = 0; i < all->count; i++)
+        squares += pow(scale * ((double)values[i] - total / count), 2);
+    struct spread spread = spread_of(values, all->count);
+    double deviation = scale * DEVIATIONS_IN_A_MAD * (double)spread.deviation;
+    profile->means[figure] =
+        (struct measure){scale * total / count, ratio_of(squares, count * (count - 1)), count - 1};
+    /* The deviation of a handful of values is often near 0 by chance. */
+    profile->medians[figure] =
+        count < 10 ? profile->means[figure]
+                   : (struct measure){scale * (double)spread.median,
+                                      M_PI_2 * deviation * deviation / count, (count - 1) / 3};
+    free(values);
+}
+
+/* Under a filter that leaves out part of each step, only the time that it keeps counts, and that is
+ * taken to vary as the kept operations' time does. */
+static void measure_time(struct profile *profile, const struct step_sums *all,
+                         const struct filter *filter, const struct device_usage *usage) {
+    double total_ns = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct step *step = &all->steps[i];
+        all->sums[i][FIGURE_TIME] =
+            cuts_steps_apart(filter) ? step->total_ns : step->end_ns - step->start_ns;
+        total_ns += (double)all->sums[i][FIGURE_TIME];
+    }
+    measure_figure(profile, all, FIGURE_TIME,
+                   cuts_steps_apart(filter) ? ratio_of((double)usage->span_ns, total_ns) : 1);
+}
+
+struct profile profile_of_step(struct analysis *analysis) {
+    const struct steps *steps = steps_of(analysis);
+    struct profile profile = {0};
+    bool is_sampled = analysis->timing_mode && strcmp(analysis->timing_mode, "sampled") == 0;
+    if (!steps->steady_count || (is_sampled && analysis->has_rollups))
+        return profile;
+    /* A session's first step lacks the idle time before its work, which would favour short runs. */
+    size_t skipped = !steps->warm_up_count && steps->steady_count > 2;
+    struct step_sums all = {steps->list.items + steps->warm_up_count + skipped,
+                            steps->steady_count - skipped, NULL};
+    struct interval window = {all.steps[0].start_ns, steps->steady.end_ns};
+    all.sums = memory_zeroed(all.count, sizeof *all.sums);
+    profile.steps = (double)all.count;
+    add_operations(&profile, analysis, &all);
+    add_waits(&profile, analysis, &all);
+    for (int figure = FIGURE_LAUNCHES; figure <= FIGURE_WAITS; figure++)
+        measure_figure(&profile, &all, figure, 1);
+    struct usage devices = usage_measure(analysis, window);
+    struct device_usage usage = usage_mean(&devices);
+    measure_time(&profile, &all, analysis->filter, &usage);
+    set_parts(&profile, &usage, true, profile.steps);
+    set_memory(&profile, analysis, window, profile.steps);
+    forget_unrecorded(&profile, analysis);
+    ARRAY_FREE(devices.devices);
+    free(all.sums);
+    return profile;
+}

@@ -1,0 +1,149 @@
+#include "analyzer/job/survey.h"
+
+#include "analyzer/job/digest.sql.h"
+#include "analyzer/job/grouping.h"
+#include "analyzer/job/lateness.h"
+#include "analyzer/rules/straggler.h"
+
+#include <math.h>
+#include <string.h>
+
+static int64_t spool(struct survey *survey, struct digest_detail *detail) {
+    if (!survey->members.count) {
+        survey->spool = session_scratch("the temporary file", &survey->failure);
+        if (survey->spool)
+            session_script(survey->spool, SQL_CREATE_SPOOL);
+    }
+    if (!survey->spool)
+        return UNKNOWN;
+    struct archive archive = {0};
+    digest_detail_archive(&archive, detail);
+    int64_t id = session_insert(
+        survey->spool, "details",
+        VALUES(value_id(0), value_blob(archive.written.items, archive.written.count)));
+    ARRAY_FREE(archive.written);
+    return id;
+}
+
+void survey_add(struct digest *digest, void *context) {
+    struct survey *survey = context;
+    survey->session_count++;
+    survey->stored_count += digest->was_stored;
+    metrics_merge(&survey->metrics, &digest->metrics);
+    if (digest->identity.operations > 0)
+        ARRAY_PUSH(survey->members, (struct member){.identity = identity_copy(&digest->identity),
+                                                    .session_number = survey->session_count,
+                                                    .detail_id = spool(survey, &digest->detail),
+                                                    .late_ns = NAN,
+                                                    .clock_offset_ns = UNKNOWN});
+}
+
+struct digest_detail survey_detail(const struct survey *survey, const struct member *member) {
+    struct digest_detail detail = {0};
+    sqlite3_stmt *row =
+        session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
+    if (session_step(survey->spool, row)) {
+        const void *bytes = sqlite3_column_blob(row, 0);
+        struct archive archive = archive_read(bytes, (size_t)sqlite3_column_bytes(row, 0));
+        digest_detail_archive(&archive, &detail);
+    }
+    sqlite3_reset(row);
+    return detail;
+}
+
+static void add_extreme(struct map *all, const char *name, const struct member *member, double ns) {
+    if (isnan(ns))
+        return;
+    struct extremes *e = memory_check(map_put(all, name, strlen(name), sizeof *e, NULL));
+    if (!e->count || ns < e->least_ns) {
+        e->least_ns = ns;
+        e->lowest = member;
+    }
+    if (!e->count || ns > e->most_ns) {
+        e->most_ns = ns;
+        e->highest = member;
+    }
+    e->total_ns += ns;
+    e->count++;
+}
+
+static void add_to_spread(struct job_run *run, const struct member *member,
+                          const struct profile *profile) {
+    struct profile by_name = {0};
+    profile_add(&by_name, profile, 1, false);
+    profile_add(&run->mean, &by_name, 1 / (double)run->distinct, false);
+    for (int part = 0; part < PARTS; part++)
+        add_extreme(&run->parts, part_name(part), member, profile->part_ns[part]);
+    MAP_EACH (const struct item, item, &by_name.items)
+        if (item->kind != ITEM_WAIT)
+            add_extreme(&run->kernels, item->name, member, item->amounts.ns);
+    profile_clear(&by_name);
+}
+
+static void measure_members(const struct survey *survey, struct job_run *run) {
+    run->is_compared = run->distinct > 1 && !run->is_mixed;
+    run->has_steps = true;
+    ARRAY_EACH (member, run->members)
+        run->has_steps &= (*member)->is_duplicate || (*member)->identity.step_marker;
+    ARRAY_EACH (each, run->members) {
+        struct member *member = *each;
+        struct digest_detail detail = survey_detail(survey, member);
+        const struct profile *profile =
+            run->has_steps && member->identity.step_marker ? &detail.step : &detail.run;
+        member->time_ns = profile->means[FIGURE_TIME].value;
+        memcpy(member->part_ns, profile->part_ns, sizeof member->part_ns);
+        member->communication_ns = profile_sum(profile, ITEM_COLLECTIVE).ns;
+        if (run->is_compared && !member->is_duplicate)
+            add_to_spread(run, member, profile);
+        digest_detail_clear(&detail);
+    }
+}
+
+bool survey_finish(struct survey *survey, struct error *error) {
+    if (survey->members.count && !survey->spool) {
+        *error = survey->failure;
+        return false;
+    }
+    grouping_find_runs(survey);
+    ARRAY_EACH (run, survey->runs) {
+        measure_members(survey, run);
+        run->clock_spread_ns = UNKNOWN;
+        if (run->is_compared) {
+            lateness_measure(survey, run);
+            rule_straggler(survey, run);
+        }
+    }
+    findings_rank(&survey->findings);
+    return survey_check(survey, error);
+}
+
+bool survey_check(const struct survey *survey, struct error *error) {
+    return !survey->spool || session_check(survey->spool, error);
+}
+
+const struct job_run *survey_only_job(const struct survey *survey) {
+    const struct job_run *run = survey->runs.items;
+    if (survey->runs.count != 1 || !run->is_compared)
+        return NULL;
+    return identity_has_rank(&run->members.items[0]->identity) || run->matched_members > 1 ? run
+                                                                                           : NULL;
+}
+
+void survey_clear(struct survey *survey) {
+    ARRAY_EACH (run, survey->runs) {
+        ARRAY_FREE(run->members);
+        free(run->missing);
+        free(run->duplicates);
+        profile_clear(&run->mean);
+        map_clear(&run->parts);
+        map_clear(&run->kernels);
+    }
+    ARRAY_FREE(survey->runs);
+    ARRAY_EACH (member, survey->members)
+        identity_clear(&member->identity);
+    ARRAY_FREE(survey->members);
+    metrics_clear(&survey->metrics);
+    findings_clear(&survey->findings);
+    session_close(survey->spool);
+    *survey = (struct survey){0};
+}

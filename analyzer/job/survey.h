@@ -1,0 +1,74 @@
+/* Any number of sessions seen together: which of them ran as one job, and how its ranks compare.
+ *
+ * Memory holds a small record for each session. Their details wait in a temporary file. */
+#pragma once
+
+#include "analyzer/job/digest.h"
+
+/* A session that did GPU work. */
+struct member {
+    struct identity identity;
+    size_t session_number; /* Its place among the sessions added, from 1. */
+    int64_t detail_id;
+    bool is_duplicate; /* A busier session of its run has the same rank. */
+
+    /* These are for each step if the run has steps. NAN where not measured. */
+    double time_ns, part_ns[PARTS], communication_ns;
+    double late_ns; /* How much longer a typical other rank spends in their collectives. */
+
+    bool is_late;            /* In most of the run, and by more than chance. */
+    int64_t matched;         /* Collectives that the reference rank has too. */
+    int64_t clock_offset_ns; /* From that rank's clock, or UNKNOWN. */
+};
+
+/* How one figure varies over a run's ranks. Its key in the map is its name. */
+struct extremes {
+    double least_ns, most_ns, total_ns;
+    size_t count;
+    const struct member *lowest, *highest;
+};
+
+/* Sessions that ran together: the ranks of a job, or one program's processes. */
+struct job_run {
+    size_t number;                  /* From 1, in order of start. */
+    ARRAY(struct member *) members; /* In order of rank. */
+    size_t distinct;                /* Those that are not duplicates. */
+    char *missing, *duplicates;     /* Ranks, as "2, 5-7". NULL for none. */
+    bool is_mixed;                  /* Most ranks are there twice, so it is not one job. */
+
+    /* The rest is set only if `is_compared`: it is one job, of several sessions. */
+    bool is_compared, has_steps;
+    struct profile mean;            /* By name, with no shapes. */
+    struct map parts, kernels;      /* of struct extremes */
+    const struct member *reference; /* Whose collectives the others' were matched with, or NULL. */
+    size_t matched_members, rounds; /* A round is a step, or an equal share of the collectives. */
+    int64_t clock_spread_ns;        /* Or UNKNOWN. */
+    const struct member *straggler; /* Or NULL. */
+};
+
+/* A zeroed one is empty. */
+struct survey {
+    size_t session_count, stored_count;
+    ARRAY(struct member) members;
+    struct metrics metrics;
+    ARRAY(struct job_run) runs;
+    finding_list findings; /* Those that need several sessions, by rank. */
+
+    struct session *spool; /* Private, like the rest. */
+    struct error failure;
+};
+
+/* `survey` is a `struct survey`, so that this suits `digests_visit`. */
+void survey_add(struct digest *digest, void *survey);
+
+/* Fills `runs` and `findings`. Fails if the temporary file did. Nothing can be added after it. */
+bool survey_finish(struct survey *survey, struct error *error);
+
+/* The run, if there is only one and it is a job whose ranks were compared. Or NULL. */
+const struct job_run *survey_only_job(const struct survey *survey);
+
+/* For the caller to clear. Empty if the temporary file fails, which `survey_check` then says. */
+struct digest_detail survey_detail(const struct survey *survey, const struct member *member);
+
+bool survey_check(const struct survey *survey, struct error *error);
+void survey_clear(struct survey *survey);
