@@ -67,7 +67,7 @@ static void give_communication(const struct shared_finding *shared, const struct
     struct finding finding = finding_of(&shared->mildest, shared->session_count, survey);
     free(finding.recommendation);
     finding.recommendation = memory_copy_text(
-        "Even this rank, which waits least, loses that much. Start each collective "
+        "Even this rank, which has the least, loses that much. Start each collective "
         "as soon as its data is ready, on its own stream, or send fewer bytes.");
     ARRAY_PUSH(report->findings, finding);
 }

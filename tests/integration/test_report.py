@@ -117,7 +117,7 @@ def test_many_sessions_give_one_short_report_and_one_table(tmp_path):
     for rank in range(40):
         training_loop(tmp_path / f"r{rank}.sqlite", stall=(2 + (rank == 17) * 8) * MS, rank=rank)
     report = warpline("report", tmp_path).stdout
-    assert report.startswith("40 sessions") and len(report.splitlines()) < 100
+    assert report.startswith("40 ranks") and len(report.splitlines()) < 100
     assert "rank 17" in report
     sql = "SELECT count(*) AS n, count(DISTINCT session_id) AS sessions FROM profiling_data"
     assert warpline_sql([tmp_path, tmp_path / "r0.sqlite"], sql) == [{"n": 1200, "sessions": 40}]
