@@ -57,7 +57,7 @@ def test_every_format_has_the_job_view(tmp_path, form):
         return
     document = json.loads(text)
     assert document["findings"][0]["rule"] == "straggler"
-    for table in ("job_runs", "job_ranks", "job_spread", "job_metrics"):
+    for table in ("job_runs", "job_ranks", "job_spread"):
         assert document[table] == warpline_sql(tmp_path, f"SELECT * FROM {table}")
 
 

@@ -43,7 +43,7 @@ def test_the_report_opens_with_the_verdict_and_the_first_fix(loop):
 
 def test_the_json_report_has_every_field_that_sql_has(loop):
     document = json.loads(warpline("report", loop, "--format", "json").stdout)
-    tables = document["reports"][0] | {"job_metrics": document["job_metrics"]}
+    tables = document | document["reports"][0]
     assert document["verdict"].startswith("app on Test GPU")
     for row in warpline_sql(loop, "SELECT DISTINCT table_name AS name FROM data_dictionary"):
         if row["name"] != "idle_gaps":
