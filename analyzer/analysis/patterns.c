@@ -6,6 +6,10 @@
 #include <string.h>
 
 enum { LEAST_LAUNCH_STEPS = 500000, IMAGE_BYTES_PER_STEP = 32, FAILED_KERNEL_STEPS = 20000 };
+enum { EVEN_SHARES = 64, LATER_SAMPLE_RESERVE = 8 };
+
+/* A shape with this share of the time is not held to an even share of the steps. */
+#define MAJOR_SHARE 0.01
 
 struct sample {
     int64_t id, image_id;
@@ -22,12 +26,19 @@ struct opened {
     const char *obstacle;
 };
 
+/* All samples of a shape get one budget, so that equal launches give equal figures. */
+struct effort {
+    int64_t budget, most_steps;
+};
+
 struct evaluator {
     struct analysis *analysis;
     struct patterns *patterns;
     struct map modules, kernels; /* To struct opened. */
     int64_t steps_left;
-    int64_t *shape_steps;
+    size_t samples_left;
+    double total_weight;
+    struct effort *efforts; /* By shape. */
 };
 
 static const struct opened *open_module(struct evaluator *evaluator, const struct sample *sample) {
@@ -95,7 +106,7 @@ static bool estimate_sample(struct evaluator *evaluator, const struct sample *sa
         return error_set(error, "its arguments cannot be read");
     launch.arguments = sqlite3_column_blob(row, 0);
     launch.argument_bytes = (size_t)sqlite3_column_bytes(row, 0);
-    int64_t budget = MIN(MAX(evaluator->steps_left / 3, LEAST_LAUNCH_STEPS), PTX_STEP_BUDGET);
+    int64_t budget = evaluator->efforts[sample->activity->by_shape->index].budget;
     bool estimated = ptx_estimate(kernel, &launch, budget, estimate, error);
     sqlite3_reset(row);
     return estimated;
@@ -178,13 +189,23 @@ static struct pattern *pattern_for(struct shape_patterns *shape, struct ptx_esti
     return pattern;
 }
 
+/* Most launches need a small part of their budget, so each may have many times its even share. */
+static int64_t budget_for(const struct evaluator *evaluator, const struct sample *sample) {
+    int64_t budget = evaluator->steps_left / 3;
+    if (sample->weight < evaluator->total_weight * MAJOR_SHARE)
+        budget =
+            MIN(budget, EVEN_SHARES * evaluator->steps_left / (int64_t)evaluator->samples_left);
+    return MIN(MAX(budget, LEAST_LAUNCH_STEPS), PTX_STEP_BUDGET);
+}
+
 static void evaluate(struct evaluator *evaluator, const struct sample *sample) {
     size_t index = sample->activity->by_shape->index;
     struct shape_patterns *shape = &evaluator->patterns->shapes[index];
-    /* A later sample gets the whole budget or none, so that equal launches give equal figures. */
-    int64_t needed =
-        sample->round ? MIN(16 * evaluator->shape_steps[index], 3 * PTX_STEP_BUDGET) : 0;
-    if (evaluator->steps_left <= needed) {
+    struct effort *effort = &evaluator->efforts[index];
+    if (!sample->round)
+        effort->budget = budget_for(evaluator, sample);
+    evaluator->samples_left--;
+    if (evaluator->steps_left <= LATER_SAMPLE_RESERVE * effort->most_steps) {
         shape->obstacle = "the session's step budget was spent on kernels that took longer";
         evaluator->patterns->shapes_passed_over += !sample->round;
         return;
@@ -199,7 +220,7 @@ static void evaluate(struct evaluator *evaluator, const struct sample *sample) {
         return;
     }
     evaluator->steps_left -= estimate.steps;
-    evaluator->shape_steps[index] = MAX(evaluator->shape_steps[index], estimate.steps);
+    effort->most_steps = MAX(effort->most_steps, estimate.steps);
     merge_by_line(evaluator->analysis, &estimate);
     struct pattern *pattern = pattern_for(shape, &estimate);
     *(struct pattern **)memory_check(map_put(&evaluator->patterns->by_sample, &sample->id,
@@ -229,6 +250,9 @@ static void evaluate_all(struct evaluator *evaluator, const double *weights) {
                                                 weights[activity->by_shape->index]});
     }
     ARRAY_SORT(samples, compare_samples);
+    evaluator->samples_left = samples.count;
+    for (size_t i = 0; i < analysis->shapes.count; i++)
+        evaluator->total_weight += weights[i];
     ARRAY_EACH (sample, samples)
         evaluate(evaluator, sample);
     ARRAY_FREE(samples);
@@ -239,8 +263,8 @@ void patterns_find(struct analysis *analysis, const double *weights, struct patt
     patterns->shape_count = analysis->shapes.count;
     patterns->shapes = memory_zeroed(patterns->shape_count, sizeof *patterns->shapes);
     struct evaluator evaluator = {analysis, patterns, .steps_left = SESSION_STEP_BUDGET,
-                                  .shape_steps =
-                                      memory_zeroed(patterns->shape_count, sizeof(int64_t))};
+                                  .efforts =
+                                      memory_zeroed(patterns->shape_count, sizeof(struct effort))};
     evaluate_all(&evaluator, weights);
     MAP_EACH (struct opened, opened, &evaluator.kernels)
         ptx_kernel_close(opened->kernel);
@@ -248,7 +272,7 @@ void patterns_find(struct analysis *analysis, const double *weights, struct patt
         ptx_module_close(opened->module);
     map_clear(&evaluator.kernels);
     map_clear(&evaluator.modules);
-    free(evaluator.shape_steps);
+    free(evaluator.efforts);
 }
 
 void patterns_clear(struct patterns *patterns) {

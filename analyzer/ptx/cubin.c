@@ -107,10 +107,12 @@ static const struct line_row **join_lines(const struct cubin *cubin, const char 
     const struct line_row **rows = memory_zeroed(line_count + 2, sizeof *rows);
     ARRAY_EACH (row, cubin->ptx_lines.rows) {
         const char *file = row->file ? cubin->ptx_lines.files.items[row->file - 1] : PTX_SECTION;
-        /* Of several rows at one address, only the last owns the instruction. */
+        /* Of several rows at one address, only the last owns the instruction. But a function
+         * starts with a row for its declaration. */
         bool last = row + 1 == cubin->ptx_lines.rows.items + cubin->ptx_lines.rows.count ||
                     compare_address(row, row + 1) != 0;
-        if (last && row->line <= line_count && !rows[row->line] && strcmp(file, section) == 0)
+        if ((last || !row->address) && row->line <= line_count && !rows[row->line] &&
+            strcmp(file, section) == 0)
             rows[row->line] = source_row(cubin, row);
     }
     return rows;
@@ -148,9 +150,10 @@ static void write_text(FILE *out, const struct cubin *cubin, const struct sectio
     struct bytes rest = section->contents;
     bool after_gap = false, between_statements = false;
     for (size_t number = 1; rest.size; number++) {
-        if (after_gap && between_statements && bytes_at(rest, 0, 1))
-            write_location(out, cubin, stretch_row(rest, rows + number));
+        struct bytes stretch = rest;
         const char *line = bytes_take_text(&rest);
+        if ((after_gap && between_statements && *line) || strstr(line, ".entry "))
+            write_location(out, cubin, stretch_row(stretch, rows + number));
         size_t length = strlen(line);
         while (length && (line[length - 1] == ' ' || line[length - 1] == '\t'))
             length--;

@@ -47,7 +47,7 @@ bool declaration_starts(struct token token) {
 }
 
 struct declaration declaration_take(struct lexer *lexer) {
-    struct declaration declared = {.is_register = token_is(lexer->token, ".reg")};
+    struct declaration declared = {.name.text = "", .is_register = token_is(lexer->token, ".reg")};
     uint64_t size_bytes = 1, alignment = 1;
     bool of_pointee =
         false; /* After `.ptr`, a space and an alignment describe what it points to. */

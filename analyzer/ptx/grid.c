@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { CORNERS = 8, PICK_LIMIT = 96, FIRST_PICKS = 8, BOX_PICKS = 4, BOX_LIMIT = 512 };
-enum { CHEAP_STEPS = 100000, FEW_BLOCKS = 16, RECOUNT_PICKS = 512 };
+enum { CHEAP_PART_OF_BUDGET = 80, FEW_BLOCKS = 16, RECOUNT_PICKS = 8192 };
 
 /* What a block does. Blocks that do the same share one. */
 struct outcome {
@@ -238,6 +238,9 @@ static double sum_boxes(const struct sampler *sampler, struct ptx_counts *sums) 
             }
         }
     }
+    for (struct ptx_counts *sum = sums; sum < sums + sampler->machine->code->sites.count; sum++)
+        *sum = (struct ptx_counts){round(sum->requests), round(sum->actual), round(sum->ideal),
+                                   round(sum->amount)};
     for (int kind = 0; kind < PTX_SITE_KINDS; kind++)
         if (variance[kind] > 0)
             error = MAX(error, MIN(2 * sqrt(variance[kind]) / MAX(work[kind], 1), 1));
@@ -248,8 +251,9 @@ static void sample_grid(struct sampler *sampler, struct ptx_counts *sums,
                         struct ptx_estimate *estimate) {
     struct machine *machine = sampler->machine;
     struct box *grid = sampler->boxes.items;
+    int64_t cheap_steps = machine->steps_left / CHEAP_PART_OF_BUDGET;
     sample_box(sampler, grid, FIRST_PICKS);
-    while (!grid->exact && sampler->total_steps < CHEAP_STEPS / 2 &&
+    while (!grid->exact && sampler->total_steps < cheap_steps / 2 &&
            grid->pick_count < PICK_LIMIT && add_picks(sampler, grid, 1))
         continue;
     measure_spread(grid);
@@ -260,7 +264,8 @@ static void sample_grid(struct sampler *sampler, struct ptx_counts *sums,
         return;
     }
     double steps = estimate->blocks * mean_steps(sampler);
-    bool worthwhile = grid->disagrees || steps < CHEAP_STEPS || estimate->blocks <= FEW_BLOCKS;
+    bool worthwhile =
+        grid->disagrees || steps < (double)cheap_steps || estimate->blocks <= FEW_BLOCKS;
     if (worthwhile && 1.5 * steps < (double)machine->steps_left && sum_every_block(sampler, sums)) {
         estimate->blocks_evaluated = estimate->blocks;
         return;

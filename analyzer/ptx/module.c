@@ -15,8 +15,9 @@ static void add_file(struct unit *unit, struct lexer *lexer) {
                           (int)name.length, name.text);
 }
 
-static void add_function(struct unit *unit, struct lexer *lexer, bool is_kernel) {
-    struct function function = {unit, lexer->token.text, is_kernel};
+static void add_function(struct unit *unit, struct lexer *lexer, const char *locator) {
+    bool is_kernel = token_is(lexer_take(lexer), ".entry");
+    struct function function = {unit, lexer->token.text, locator, is_kernel};
     struct token name = {0};
     int depth = 0;
     for (; lexer->token.kind != TOKEN_END && !token_is(lexer->token, "{"); lexer_take(lexer)) {
@@ -44,10 +45,12 @@ static void add_variable(struct unit *unit, struct lexer *lexer) {
 }
 
 static void index_unit(struct unit *unit, const char *text) {
+    const char *locator = NULL;
     for (struct lexer lexer = lexer_start(text); lexer.token.kind != TOKEN_END;) {
-        bool is_kernel = lexer_accept(&lexer, ".entry");
-        if (is_kernel || lexer_accept(&lexer, ".func"))
-            add_function(unit, &lexer, is_kernel);
+        if (token_is(lexer.token, ".entry") || token_is(lexer.token, ".func"))
+            add_function(unit, &lexer, locator);
+        else if (lexer_accept(&lexer, ".loc"))
+            locator = lexer.token.text;
         else if (lexer_accept(&lexer, ".file"))
             add_file(unit, &lexer);
         else if (token_is(lexer.token, "{"))

@@ -13,7 +13,8 @@ struct unit {
 
 struct function {
     const struct unit *unit;
-    const char *header; /* The text after `.entry` or `.func`. */
+    const char *header;  /* The text after `.entry` or `.func`. */
+    const char *locator; /* The text after a `.loc` that came before it, as in a cubin; or NULL. */
     bool is_kernel;
 };
 

@@ -239,6 +239,13 @@ static void add_declarations(struct parser *parser, struct lexer *lexer) {
     lexer_skip_statement(lexer);
 }
 
+/* The kernel's first location is that of its declaration. */
+static void take_location(struct builder *builder, struct frame *frame, struct lexer *lexer) {
+    locator_take(&frame->locator, builder, lexer);
+    if (!builder->code->location.file)
+        builder->code->location = builder->kernel_location;
+}
+
 static bool parse_body(struct parser *parser, struct frame *frame) {
     struct builder *builder = &parser->builder;
     struct lexer *lexer = &frame->lexer;
@@ -254,9 +261,7 @@ static bool parse_body(struct parser *parser, struct frame *frame) {
                 return true;
             builder->scope = builder->parent_scopes.items[builder->scope];
         } else if (lexer_accept(lexer, ".loc")) {
-            locator_take(&frame->locator, builder, lexer);
-            if (!builder->code->location.file)
-                builder->code->location = builder->kernel_location;
+            take_location(builder, frame, lexer);
         } else if (declaration_starts(lexer->token)) {
             add_declarations(parser, lexer);
         } else if (lexer->token.kind == TOKEN_DIRECTIVE || token_is(lexer->token, ";")) {
@@ -335,6 +340,10 @@ static bool parse_function(struct parser *parser, struct frame *frame) {
     builder->unit = frame->function->unit;
     builder_open_scope(builder, NO_INDEX);
     builder->function_scope = builder->scope;
+    if (frame->function->locator) {
+        frame->lexer = lexer_start(frame->function->locator);
+        take_location(builder, frame, &frame->lexer);
+    }
     frame->lexer = lexer_start(frame->function->header);
     parse_header(parser, frame);
     bool parsed = parse_body(parser, frame) && resolve_jumps(parser, frame);
