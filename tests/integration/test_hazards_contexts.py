@@ -65,8 +65,8 @@ def test_C7_names_stay_right_when_handles_are_reused(sim, driver_version):
     assert names == ["k0", "l0", "l0", "k1", "l1", "l1", "k2", "l2", "l2"]
 
 
-def test_C7_a_kernel_that_was_only_enumerated_has_its_name(sim):
-    assert_matches_log(sim.record("kernels", "enumerated_kernel"))
+def test_C7_kernels_that_were_only_enumerated_have_their_names(sim):
+    assert_matches_log(sim.record("kernels", "enumerated_handles"))
 
 
 def test_C8_packed_arguments_vast_grids_and_long_names_are_recorded_whole(sim):

@@ -28,16 +28,25 @@ static void reused_handles(void) {
     }
 }
 
-/* No call that returns this handle is given its name. */
-static void enumerated_kernel(void) {
+/* The same, but no call that returns a handle is given its name. */
+static void enumerated_handles(void) {
     start(0);
-    char *ptx = kernel_ptx("enumerated");
-    CUlibrary library;
-    CUkernel kernel;
-    CHECK(cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
-    CHECK(cuLibraryEnumerateKernels(&kernel, 1, library));
-    launch((CUfunction)kernel, NULL, 0);
-    free(ptx);
+    for (int round = 0; round < 3; round++) {
+        char *ptx = kernel_ptx((char[]){'e', (char)('0' + round), '\0'});
+        CUmodule module;
+        CUlibrary library;
+        CUfunction function;
+        if (round < 2) {
+            CHECK(cuModuleLoadData(&module, ptx));
+            CHECK(cuModuleEnumerateFunctions(&function, 1, module));
+        } else {
+            CHECK(cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+            CHECK(cuLibraryEnumerateKernels((CUkernel *)&function, 1, library));
+        }
+        launch(function, NULL, 0);
+        CHECK(round < 2 ? cuModuleUnload(module) : cuLibraryUnload(library));
+        free(ptx);
+    }
 }
 
 static void extremes(void) {
@@ -113,5 +122,5 @@ static void parameters(void) {
     printf("shared %d\n", shared_bytes);
 }
 
-SCENARIOS(SCENARIO(reused_handles), SCENARIO(enumerated_kernel), SCENARIO(extremes),
+SCENARIOS(SCENARIO(reused_handles), SCENARIO(enumerated_handles), SCENARIO(extremes),
           SCENARIO(unified_copies), SCENARIO(exit_status), SCENARIO(pauses), SCENARIO(parameters))
