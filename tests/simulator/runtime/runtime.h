@@ -10,29 +10,54 @@
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuInit, 2000)                                                                                \
     X(cuDriverGetVersion, 2020)                                                                    \
-    X(cuGetErrorString, 6000) X(cuDeviceGetCount, 2000) X(cuDeviceGetName, 2000) X(                \
-        cuDeviceGetAttribute, 2000) X(cuDeviceTotalMem, 3020) X(cuDevicePrimaryCtxRetain, 7000)    \
-        X(cuCtxSetCurrent, 4000) X(cuCtxSynchronize, 2000) X(cuLibraryLoadData, 12000) X(          \
-            cuLibraryGetKernel, 12000) X(cuLibraryUnload, 12000) X(cuLaunchKernel, 4000)           \
-            X(cuLaunchHostFunc, 10000) X(cuMemAlloc, 3020) X(cuMemAllocManaged, 6000) X(           \
-                cuMemHostAlloc, 2020) X(cuMemAllocAsync, 11020) X(cuMemFree, 3020)                 \
-                X(cuMemFreeHost, 2000) X(cuMemFreeAsync, 11020) X(cuMemcpy, 4000) X(               \
-                    cuMemcpyHtoD, 3020) X(cuMemcpyDtoH, 3020) X(cuMemcpyDtoD, 3020)                \
-                    X(cuMemcpyAsync, 4000) X(cuMemcpyHtoDAsync, 3020) X(cuMemcpyDtoHAsync, 3020)   \
-                        X(cuMemcpyDtoDAsync, 3020) X(cuMemsetD8, 3020) X(cuMemsetD8Async, 3020)    \
-                            X(cuStreamCreate, 2000)                                                \
-                                X(cuStreamDestroy, 4000) X(cuStreamSynchronize, 2000)              \
-                                    X(cuStreamWaitEvent, 3020) X(cuStreamBeginCapture, 10010)      \
-                                        X(cuStreamEndCapture, 10000) X(cuEventCreate, 2000) X(     \
-                                            cuEventDestroy, 4000) X(cuEventRecord, 2000)           \
-                                            X(cuEventQuery, 2000) X(cuEventSynchronize, 2000)      \
-                                                X(cuEventElapsedTime, 12080)                       \
-                                                    X(cuGraphInstantiateWithFlags, 11040)          \
-                                                        X(cuGraphLaunch, 10000)                    \
-                                                            X(cuGraphDestroy, 10000)               \
-                                                                X(cuGraphExecDestroy, 10000)       \
-                                                                    X(cuProfilerStart, 4000)       \
-                                                                        X(cuProfilerStop, 4000)
+    X(cuGetErrorString, 6000)                                                                      \
+    X(cuDeviceGetCount, 2000)                                                                      \
+    X(cuDeviceGetName, 2000)                                                                       \
+    X(cuDeviceGetAttribute, 2000)                                                                  \
+    X(cuDeviceTotalMem, 3020)                                                                      \
+    X(cuDevicePrimaryCtxRetain, 7000)                                                              \
+    X(cuCtxSetCurrent, 4000)                                                                       \
+    X(cuCtxSynchronize, 2000)                                                                      \
+    X(cuLibraryLoadData, 12000)                                                                    \
+    X(cuLibraryGetKernel, 12000)                                                                   \
+    X(cuLibraryUnload, 12000)                                                                      \
+    X(cuLaunchKernel, 4000)                                                                        \
+    X(cuLaunchHostFunc, 10000)                                                                     \
+    X(cuMemAlloc, 3020)                                                                            \
+    X(cuMemAllocManaged, 6000)                                                                     \
+    X(cuMemHostAlloc, 2020)                                                                        \
+    X(cuMemAllocAsync, 11020)                                                                      \
+    X(cuMemFree, 3020)                                                                             \
+    X(cuMemFreeHost, 2000)                                                                         \
+    X(cuMemFreeAsync, 11020)                                                                       \
+    X(cuMemcpy, 4000)                                                                              \
+    X(cuMemcpyHtoD, 3020)                                                                          \
+    X(cuMemcpyDtoH, 3020)                                                                          \
+    X(cuMemcpyDtoD, 3020)                                                                          \
+    X(cuMemcpyAsync, 4000)                                                                         \
+    X(cuMemcpyHtoDAsync, 3020)                                                                     \
+    X(cuMemcpyDtoHAsync, 3020)                                                                     \
+    X(cuMemcpyDtoDAsync, 3020)                                                                     \
+    X(cuMemsetD8, 3020)                                                                            \
+    X(cuMemsetD8Async, 3020)                                                                       \
+    X(cuStreamCreate, 2000)                                                                        \
+    X(cuStreamDestroy, 4000)                                                                       \
+    X(cuStreamSynchronize, 2000)                                                                   \
+    X(cuStreamWaitEvent, 3020)                                                                     \
+    X(cuStreamBeginCapture, 10010)                                                                 \
+    X(cuStreamEndCapture, 10000)                                                                   \
+    X(cuEventCreate, 2000)                                                                         \
+    X(cuEventDestroy, 4000)                                                                        \
+    X(cuEventRecord, 2000)                                                                         \
+    X(cuEventQuery, 2000)                                                                          \
+    X(cuEventSynchronize, 2000)                                                                    \
+    X(cuEventElapsedTime, 12080)                                                                   \
+    X(cuGraphInstantiateWithFlags, 11040)                                                          \
+    X(cuGraphLaunch, 10000)                                                                        \
+    X(cuGraphDestroy, 10000)                                                                       \
+    X(cuGraphExecDestroy, 10000)                                                                   \
+    X(cuProfilerStart, 4000)                                                                       \
+    X(cuProfilerStop, 4000)
 
 struct driver {
 #define DECLARE(name, version) PFN_##name##_v##version name;
