@@ -134,11 +134,7 @@ static bool connect_as_allowed(struct session *session, int flags) {
     return locks_work;
 }
 
-static void go_live(struct session *session) {
-    session_script(session, "COMMIT");
-    publish(session);
-    if (session->failed)
-        return;
+static void connect_live(struct session *session) {
     /* Where the log cannot be set up, the rollback journal stays. */
     if (connect_as_allowed(session, SQLITE_OPEN_READWRITE) && !is_on_network(session->path)) {
         sqlite3_busy_timeout(session->database, READER_PATIENCE_MS);
@@ -150,6 +146,23 @@ static void go_live(struct session *session) {
     session_script(session, "BEGIN");
 }
 
+static void go_live(struct session *session) {
+    session_script(session, SQL_MARK_UNCLEAN);
+    session_script(session, "COMMIT");
+    publish(session);
+    if (!session->failed)
+        connect_live(session);
+}
+
+/* SQLite tries again read-only, and reports only why that failed. */
+static void create_draft(struct session *session) {
+    if (mknod(session->scratch_path, S_IFREG | 0644, 0) != 0 && (errno == EROFS || errno == EACCES))
+        fail_with_errno(session);
+    else
+        connect_to(session, session->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                   WITHOUT_LOCKS);
+}
+
 struct session *session_create(const char *path, enum session_use use, const char *session_id,
                                const char *source, struct error *error) {
     struct session *session = session_new(path, error);
@@ -159,8 +172,7 @@ struct session *session_create(const char *path, enum session_use use, const cha
     sqlite3_randomness(sizeof salt, &salt);
     session->scratch_path = sqlite3_mprintf("%s.%08x.draft", path, salt);
     if (session_accept(session, session->scratch_path ? SQLITE_OK : SQLITE_NOMEM))
-        connect_to(session, session->scratch_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
-                   WITHOUT_LOCKS);
+        create_draft(session);
     char stamp[100];
     snprintf(stamp, sizeof stamp, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
              SESSION_APPLICATION_ID, SESSION_FORMAT);
@@ -304,6 +316,18 @@ void session_roll_back(struct session *session) {
     map_clear(&session->activities);
     session->failed = false;
     session_script(session, "BEGIN");
+}
+
+void session_reopen(struct session *session) {
+    session_roll_back(session);
+    session->failed = false;
+    connect_live(session);
+}
+
+bool session_has_locks(const struct session *session) {
+    sqlite3_vfs *layer = NULL;
+    sqlite3_file_control(session->database, "main", SQLITE_FCNTL_VFS_POINTER, &layer);
+    return layer && strcmp(layer->zName, WITHOUT_LOCKS) != 0;
 }
 
 void session_limit_journal(struct session *session, int64_t size_bytes) {

@@ -48,6 +48,12 @@ bool session_commit(struct session *session, struct error *error);
 /* Forgets the failure and all that was not committed, and begins again. */
 void session_roll_back(struct session *session);
 
+/* The same for a live session whose descriptors have been closed: opens its file again. */
+void session_reopen(struct session *session);
+
+/* Without locks, a reader can damage a live session. */
+bool session_has_locks(const struct session *session);
+
 /* Has the write-ahead log applied to the file, and cut back, whenever it reaches this size. */
 void session_limit_journal(struct session *session, int64_t size_bytes);
 

@@ -7,7 +7,12 @@ PRAGMA synchronous = OFF;
 -- name: add_session
 INSERT INTO session (session_id, source) VALUES (?, ?)
 
+-- name: mark_unclean
+UPDATE session SET clean_exit = 0
+
 -- name: prepare_writer
+-- Spilling would wait for a reader's lock at every page.
+PRAGMA cache_spill = OFF;
 PRAGMA secure_delete = OFF;
 PRAGMA synchronous = NORMAL;
 PRAGMA temp_store = MEMORY;

@@ -7,12 +7,25 @@
 
 enum { ROWS_PER_INSERT = 32 };
 
+/* A failed commit leaves its errno only with the journal or the file. */
+static int system_cause(sqlite3 *database) {
+    static const int FILES[] = {SQLITE_FCNTL_JOURNAL_POINTER, SQLITE_FCNTL_FILE_POINTER};
+    int cause = sqlite3_system_errno(database);
+    for (size_t i = 0; !cause && i < COUNT_OF(FILES); i++) {
+        sqlite3_file *file = NULL;
+        sqlite3_file_control(database, "main", FILES[i], &file);
+        if (file && file->pMethods && file->pMethods->xFileControl)
+            file->pMethods->xFileControl(file, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    }
+    return cause;
+}
+
 bool session_accept(struct session *session, int code) {
     if (session->failed || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return !session->failed;
     session->failed = true;
     int primary = code & 0xFF;
-    int cause = session->database ? sqlite3_system_errno(session->database) : 0;
+    int cause = session->database ? system_cause(session->database) : 0;
     bool own_message = session->database && (sqlite3_errcode(session->database) & 0xFF) == primary;
     const char *message = own_message ? sqlite3_errmsg(session->database) : sqlite3_errstr(code);
     if (primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB)

@@ -22,7 +22,7 @@ static double read_quota(void) {
     if (file < 0)
         return 0;
     long long quota = read(file, text, sizeof text - 1) > 0 ? strtoll(text, &period, 10) : 0;
-    close(file);
+    descriptors_close(file);
     return quota > 0 ? (double)quota / (double)MAX(strtoll(period, NULL, 10), 1) : 0;
 }
 

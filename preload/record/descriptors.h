@@ -2,11 +2,18 @@
  *
  * A program may close every descriptor and open its own files under the same numbers. So the writer
  * thread has a descriptor table to itself, which children do not inherit either. Where the system
- * refuses that, its descriptors have numbers that a program is unlikely to reach. */
+ * refuses that, its descriptors have numbers that a program is unlikely to reach, and SQLite checks
+ * before each use that one still leads to the same file. Everything here runs on the writer. */
 #pragma once
 
-/* On the writer, before it opens anything. */
+#include <stdbool.h>
+
+/* Before it opens anything. */
 void descriptors_isolate(void);
 
 /* As `open`, with a high number, closed on exec. */
 int descriptors_open(const char *path, int flags, int mode);
+int descriptors_close(int file);
+
+/* False from when the program closes or replaces one of ours until we have closed that too. */
+bool descriptors_are_intact(void);

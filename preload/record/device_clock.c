@@ -62,7 +62,7 @@ static CUresult place_start(struct context *context, const struct lane_tail *tai
 }
 
 CUresult device_clock_place(struct context *context, struct lane_tail *tail, struct record *record,
-                            int64_t seen_ns) {
+                            int64_t unfinished_ns, int64_t seen_ns) {
     struct device_clock *clock = &context->clock;
     bool shared = !record->start_event;
     int64_t start_ns = tail->device_ns, duration_ns = 0;
@@ -76,11 +76,8 @@ CUresult device_clock_place(struct context *context, struct lane_tail *tail, str
     int64_t end_ns = start_ns + duration_ns;
     int64_t returned_ns = record->call_ns + record->call_duration_ns;
     int64_t submitted_ns = returned_ns + record->after_call_ns;
-    fix_offset(clock, end_ns, returned_ns, false);
-    if (end_ns + clock->offset_ns > seen_ns) {
-        clock->offset_ns = seen_ns - end_ns;
-        clock->fixed_ns = end_ns;
-    }
+    fix_offset(clock, end_ns, MAX(returned_ns, unfinished_ns), false);
+    clock->offset_ns = MIN(clock->offset_ns, seen_ns - end_ns);
 
     int64_t host_start_ns = start_ns + clock->offset_ns;
     if (shared && host_start_ns < record->call_ns) {
@@ -92,7 +89,8 @@ CUresult device_clock_place(struct context *context, struct lane_tail *tail, str
     record->start_ns = MAX(host_start_ns, tail->host_ns);
     record->duration_ns = duration_ns;
     events_give_back(context, tail->event);
-    *tail =
-        (struct lane_tail){record->end_event, end_ns, record->start_ns + duration_ns, submitted_ns};
+    /* On a stream that is never idle, a fast device clock would push each start further ahead. */
+    *tail = (struct lane_tail){record->end_event, end_ns,
+                               MIN(record->start_ns + duration_ns, seen_ns), submitted_ns};
     return CUDA_SUCCESS;
 }

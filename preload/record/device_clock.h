@@ -3,7 +3,8 @@
  * The driver gives only the time between two events, as a float. So device time is summed in
  * nanoseconds from an anchor event that moves on several times a second. Its offset from the host's
  * clock needs no work of our own on the device: an event cannot be stamped before it was recorded
- * or after it was seen finished, and on an idle stream it is stamped at once. */
+ * or last seen unfinished, nor after it was seen finished, and on an idle stream it is stamped at
+ * once. */
 #pragma once
 
 #include <cuda.h>
@@ -25,7 +26,8 @@ struct lane_tail {
 struct context;
 struct record;
 
-/* Fills in the outcome of a record whose end event was finished at `seen_ns`. On success it takes
- * over the record's events, and the end event becomes the tail's. */
+/* Fills in the outcome of a record whose end event was finished at `seen_ns`, and not yet at
+ * `unfinished_ns` (or 0). On success it takes over the record's events, and the end event becomes
+ * the tail's. */
 CUresult device_clock_place(struct context *context, struct lane_tail *tail, struct record *record,
-                            int64_t seen_ns);
+                            int64_t unfinished_ns, int64_t seen_ns);

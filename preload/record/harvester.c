@@ -57,6 +57,8 @@ static void collect(int64_t now_ns) {
 static void finish_oldest(struct lane_queue *queue) {
     struct record *record = queue->oldest;
     queue->oldest = record->next[INBOX_HARVESTER];
+    if (queue->unfinished == record)
+        queue->unfinished = NULL;
     records_finish(record);
 }
 
@@ -67,7 +69,7 @@ static void abandon(struct lane *lane) {
         struct record *record = lane->queue.oldest;
         events_give_back(context, record->start_event);
         events_give_back(context, record->end_event);
-        record->failure = context->failure;
+        record->failure = record->ran ? CUDA_SUCCESS : context->failure;
         record->outcome_flags = record->failure ? OPERATION_SUSPECT : 0;
         finish_oldest(&lane->queue);
     }
@@ -83,35 +85,52 @@ static void learn_duration(const struct record *record) {
 }
 
 /* A stream finishes its work in order, so one query vouches for all before it. Queries contend with
- * launches for a lock in the driver: the stride doubles while they succeed, then halves. */
-static CUresult harvest(struct lane *lane) {
-    struct lane_queue *queue = &lane->queue;
+ * launches for a lock in the driver: the stride grows while they succeed, then halves. */
+static CUresult find_finished(struct lane *lane) {
+    struct record *first = lane->queue.oldest;
     bool widening = true;
-    for (int stride = 1; queue->oldest && stride && !lane->context->parked;) {
-        struct record *probe = queue->oldest;
+    for (int stride = 1; first && stride && !lane->context->parked;) {
+        struct record *probe = first;
         int count = 1;
         for (; count < stride && probe->next[INBOX_HARVESTER]; count++)
             probe = probe->next[INBOX_HARVESTER];
+        int64_t asked_ns = clock_now_ns();
         CUresult result = driver->event_query(events_handle(probe->end_event));
         if (result == CUDA_ERROR_NOT_READY) {
+            lane->queue.unfinished = probe;
+            lane->queue.unfinished_ns = asked_ns;
             widening = false;
             stride = count / 2;
             continue;
         }
-        queue->last_progress_ns = clock_now_ns();
-        for (; count && result == CUDA_SUCCESS; count--) {
-            result = device_clock_place(lane->context, &queue->tail, queue->oldest,
-                                        queue->last_progress_ns);
-            if (result == CUDA_SUCCESS) {
-                learn_duration(queue->oldest);
-                finish_oldest(queue);
-            }
-        }
         if (result != CUDA_SUCCESS)
             return result;
+        for (; count--; first = first->next[INBOX_HARVESTER])
+            atomic_store_explicit(&first->ran, true, memory_order_relaxed);
         stride = widening ? MIN(stride * 8, WIDEST_STRIDE) : stride / 2;
     }
     return CUDA_SUCCESS;
+}
+
+/* Asking for a time can block on a hung device, so all that has run is marked first. What is left
+ * pending then starts with the operation that hangs. */
+static CUresult harvest(struct lane *lane) {
+    struct lane_queue *queue = &lane->queue;
+    const struct record *unfinished = queue->unfinished;
+    int64_t unfinished_ns = queue->unfinished_ns;
+    CUresult result = find_finished(lane);
+    int64_t seen_ns = clock_now_ns();
+    while (result == CUDA_SUCCESS && queue->oldest && queue->oldest->ran &&
+           !lane->context->parked) {
+        queue->last_progress_ns = seen_ns;
+        result = device_clock_place(lane->context, &queue->tail, queue->oldest,
+                                    queue->oldest == unfinished ? unfinished_ns : 0, seen_ns);
+        if (result == CUDA_SUCCESS) {
+            learn_duration(queue->oldest);
+            finish_oldest(queue);
+        }
+    }
+    return result;
 }
 
 /* Any answer but "finished" or "not yet" is final. */

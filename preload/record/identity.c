@@ -73,7 +73,7 @@ static char *read_command(void) {
         if (!command[i])
             command[i] = ' ';
     if (file >= 0)
-        close(file);
+        descriptors_close(file);
     return command;
 }
 

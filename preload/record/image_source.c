@@ -200,7 +200,7 @@ void *image_source_read(const struct image_source *source, size_t *size) {
     for (int i = 0; i < source->piece_count && !reader.failed; i++)
         append_piece(&reader, &source->pieces[i]);
     if (reader.file >= 0)
-        close(reader.file);
+        descriptors_close(reader.file);
     *size = reader.size;
     if (!reader.failed)
         return reader.bytes;

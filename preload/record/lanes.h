@@ -27,6 +27,8 @@ struct lane {
         struct lane *next_active;
         bool active, retired;
         int64_t next_poll_ns, last_progress_ns;
+        const struct record *unfinished; /* The last that a query found so, and when. */
+        int64_t unfinished_ns;
         struct lane_tail tail;
     } queue;
 };

@@ -26,8 +26,10 @@ struct result_name {
 
 static _Atomic uint64_t seen[MOST_DISTINCT];
 static struct stat standard_error;
-static char warning[TEXT_SIZE];
-static atomic_bool warning_claimed, warning_ready;
+static struct warning {
+    char text[TEXT_SIZE];
+    atomic_bool claimed, ready;
+} warnings[WARNING_TOPIC_COUNT];
 
 static bool is_new(uint64_t hash) {
     for (size_t probe = 0; probe < MOST_DISTINCT; probe++) {
@@ -83,24 +85,25 @@ void notes_open(void) {
     fstat(STDERR_FILENO, &standard_error);
 }
 
-void notes_warn(const char *format, ...) {
-    if (atomic_exchange(&warning_claimed, true))
+void notes_warn(enum warning_topic topic, const char *format, ...) {
+    struct warning *warning = &warnings[topic];
+    if (atomic_exchange(&warning->claimed, true))
         return;
-    char *text = stpcpy(warning, "warpline: ");
+    char *text = stpcpy(warning->text, "warpline: ");
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, warning + sizeof warning - text - 1, format, arguments);
+    vsnprintf(text, warning->text + sizeof warning->text - text - 1, format, arguments);
     va_end(arguments);
     for (; *text; text++)
         if ((unsigned char)*text < ' ')
             *text = '?';
     *text = '\n';
-    warning_ready = true;
+    warning->ready = true;
 }
 
-void notes_print_warning(void) {
+static void print(struct warning *warning) {
     struct stat now;
-    if (!warning_ready || !atomic_exchange(&warning_ready, false) ||
+    if (!warning->ready || !atomic_exchange(&warning->ready, false) ||
         fstat(STDERR_FILENO, &now) != 0 || now.st_dev != standard_error.st_dev ||
         now.st_ino != standard_error.st_ino)
         return;
@@ -110,7 +113,12 @@ void notes_print_warning(void) {
     sigaddset(&provoked, SIGPIPE);
     sigaddset(&provoked, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &provoked, &before);
-    if (write(STDERR_FILENO, warning, strlen(warning)) < 0)
+    if (write(STDERR_FILENO, warning->text, strlen(warning->text)) < 0)
         sigtimedwait(&provoked, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void notes_print_warning(void) {
+    for (int topic = 0; topic < WARNING_TOPIC_COUNT; topic++)
+        print(&warnings[topic]);
 }

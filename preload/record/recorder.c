@@ -77,7 +77,7 @@ static void read_settings(void) {
         settings.timing = TIMING_SAMPLED;
     settings_ready = true; /* Posting a note needs them. */
     if (!valid) {
-        notes_warn("%s; using the default", error.message);
+        notes_warn(WARNING_SETTING, "%s; using the default", error.message);
         notes_post("control", "A setting was ignored: %s.", error.message);
     }
     if (must_sample) {

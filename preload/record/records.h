@@ -37,6 +37,7 @@ struct record {
     bool follows_directly;   /* No other work came between the lane's last operation and this. */
 
     /* The outcome. */
+    atomic_bool ran; /* Its end event was seen finished. Set ahead of the rest. */
     uint16_t outcome_flags;
     int32_t failure;
     int64_t start_ns, duration_ns; /* On the device, or UNKNOWN. A range has only the duration. */
@@ -44,6 +45,7 @@ struct record {
     /* The writer's own. */
     int64_t row_id;
     uint32_t row_commit; /* The commit that first held the row. */
+    bool row_is_pending;
 };
 
 struct thread;

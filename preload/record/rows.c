@@ -65,6 +65,7 @@ static void flush_batch(struct session *session) {
 static void write_operation(struct session *session, struct record *record, bool finished) {
     enum entry_role role = ENTRY_POINTS[record->tally->work.entry].role;
     bool has_bytes = (role == ROLE_COPY || role == ROLE_MEMSET) && !record->result;
+    record->row_is_pending = !record->ran;
     struct operation_row row = {
         .activity_id = record->work ? work_store_activity(record->work, session)
                                     : tallies_activity(record->tally, session),
@@ -78,7 +79,9 @@ static void write_operation(struct session *session, struct record *record, bool
         .start_ns = finished ? record->start_ns : UNKNOWN,
         .duration_ns = finished ? record->duration_ns : UNKNOWN,
         .bytes = has_bytes ? record->bytes : UNKNOWN,
-        .flags = record->flags | (finished ? record->outcome_flags : OPERATION_PENDING),
+        .flags = record->flags | (finished                 ? record->outcome_flags
+                                  : record->row_is_pending ? OPERATION_PENDING
+                                                           : 0),
         .result = finished && record->failure ? record->failure : record->result,
     };
     counts.operations += !record->row_id;
@@ -120,7 +123,8 @@ size_t rows_store(struct session *session, bool all, size_t most_rows) {
     while (*link && uncommitted_rows < most_rows) {
         struct record *record = *link;
         bool finished = atomic_load_explicit(&record->finished, memory_order_acquire);
-        if (finished || (!record->row_id && record->call_ns < overdue_ns && provisional_room > 0))
+        if (finished || (record->row_is_pending && record->ran) ||
+            (!record->row_id && record->call_ns < overdue_ns && provisional_room > 0))
             write_row(session, record, finished);
         if (!finished) {
             provisional_room -= record->row_id != 0;
@@ -170,6 +174,12 @@ void rows_store_open_calls(struct session *session) {
     }
 }
 
+static void forget_uncommitted(struct record *record) {
+    if (record->row_commit == commit)
+        record->row_id = 0;
+    record->row_is_pending = record->row_id != 0;
+}
+
 void rows_settle(bool committed) {
     if (committed) {
         for (struct record *record = written.first, *next; record; record = next) {
@@ -182,8 +192,7 @@ void rows_settle(bool committed) {
         waiting = (struct list){NULL, &waiting.first};
         append(&waiting, written.first);
         for (struct record *record = waiting.first; record; record = record->next[INBOX_WRITER])
-            if (record->row_commit == commit)
-                record->row_id = 0;
+            forget_uncommitted(record);
         counts = committed_counts;
     }
     written = (struct list){NULL, &written.first};

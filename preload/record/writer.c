@@ -38,15 +38,23 @@ static _Atomic enum { OPENING, OPEN, NO_FILE } state;
 static atomic_bool flush_wanted;
 static struct session *session;
 static enum bound_room room;
-static int reserve = -1;
 
-/* Disk that we can give back when it is full, to have room to say so. */
-static void take_reserve(void) {
+/* Disk that we can give back when it is full, to have room to say so: at once, and at the end. */
+static int first_reserve = -1, last_reserve = -1;
+
+static int take_reserve(void) {
     char *path = strdup(session_path(session));
-    reserve = path ? descriptors_open(dirname(path), O_TMPFILE | O_WRONLY, 0600) : -1;
+    int reserve = path ? descriptors_open(dirname(path), O_TMPFILE | O_WRONLY, 0600) : -1;
     if (reserve >= 0)
         fallocate(reserve, 0, 0, RESERVE_BYTES);
     free(path);
+    return reserve;
+}
+
+static void spend_reserve(int *reserve) {
+    if (*reserve >= 0)
+        descriptors_close(*reserve);
+    *reserve = -1;
 }
 
 /* With `lost`, the operations that have no row or roll-up yet count as dropped. */
@@ -77,29 +85,42 @@ static void settle(bool committed) {
 /* What could not be written stays in memory for the next try. Meanwhile the file says so. */
 static void admit_failure(const struct error *cause, bool is_last) {
     struct error ignored;
-    notes_warn("%s; the program runs on, and what cannot be written is counted", cause->message);
+    notes_warn(WARNING_STORAGE, "%s; the program runs on, and what cannot be written is counted",
+               cause->message);
     session_roll_back(session);
     settle(false);
-    if (reserve >= 0)
-        close(reserve);
-    reserve = -1;
+    spend_reserve(&first_reserve);
+    if (is_last)
+        spend_reserve(&last_reserve);
     store_totals(is_last, true);
     store_note(session, "storage",
                "Writing failed for a time (%s). Operations that lost their rows "
                "are counted as dropped.",
-               cause->message + strlen(session_path(session)) + 2);
+               strrchr(cause->message, ':') ? strrchr(cause->message, ':') + 2 : cause->message);
     if (!session_commit(session, &ignored))
         session_roll_back(session);
 }
 
+/* The program has closed our descriptors. What was not committed is still in memory. */
+static void reopen(void) {
+    spend_reserve(&first_reserve);
+    spend_reserve(&last_reserve);
+    session_reopen(session);
+    bound_start(session);
+    settle(false);
+    last_reserve = take_reserve();
+}
+
 static bool try_commit(bool is_last) {
     struct error error;
-    if (!session_commit(session, &error)) {
+    bool committed = session_commit(session, &error);
+    if (committed)
+        settle(true);
+    else if (descriptors_are_intact())
         admit_failure(&error, is_last);
-        return false;
-    }
-    settle(true);
-    return true;
+    else
+        reopen();
+    return committed;
 }
 
 static bool make_room(void) {
@@ -155,6 +176,8 @@ static void keep_writing(void) {
 static void write_the_rest(void) {
     bool sound = true;
     int64_t deadline_ns = clock_now_ns() + STOP_PATIENCE_NS / 2;
+    if (!descriptors_are_intact())
+        reopen();
     control_explain();
     for (bool more = true;
          more && sound && room == ROOM_FOR_ROWS && clock_now_ns() < deadline_ns;) {
@@ -172,24 +195,33 @@ static void run(void) {
     descriptors_isolate();
     session = identity_create_session(&error);
     if (!session || !session_commit(session, &error)) {
-        notes_warn("%s; the program runs on, and nothing is recorded", error.message);
+        notes_warn(WARNING_STORAGE, "%s; the program runs on, and nothing is recorded",
+                   error.message);
         session_close(session);
         state = NO_FILE;
         return;
     }
-    take_reserve();
+    if (!session_has_locks(session))
+        notes_warn(WARNING_LOCKS,
+                   "%s: the file system refuses locks; recording goes on, but do not open the file "
+                   "until the program has ended",
+                   session_path(session));
+    first_reserve = take_reserve();
+    last_reserve = take_reserve();
     bound_start(session);
     cpu_samples_start();
     state = OPEN;
     keep_writing();
     write_the_rest();
-    session_finish(session, &error);
+    if (!session_finish(session, &error))
+        notes_warn(WARNING_STORAGE, "%s; the end of the run is not in the file", error.message);
 }
 
 bool writer_start(void) {
     identity_gather();
     if (!worker_start(&worker)) {
-        notes_warn("cannot start a thread; the program runs on, and nothing is recorded");
+        notes_warn(WARNING_STORAGE,
+                   "cannot start a thread; the program runs on, and nothing is recorded");
         return false;
     }
     int64_t deadline_ns = clock_now_ns() + START_PATIENCE_NS;
