@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static atomic_bool profiler_on;
+static atomic_bool profiler_on, any_counted;
 static atomic_int open_triggers;
 static _Atomic uint32_t openings;
 static _Atomic int64_t first_open_ns = UNKNOWN;
@@ -44,6 +44,8 @@ struct verdict control_judge(void) {
     bool gated = is_gated(settings);
     if (gated && !is_open(settings))
         return (struct verdict){0};
+    if (gated && !any_counted)
+        any_counted = true;
     if (settings->timing == TIMING_ALL)
         return (struct verdict){true, true, gated ? 1 + openings : 0};
     uint32_t window = settings->timing == TIMING_SAMPLED ? sampling_window() : 0;
@@ -71,13 +73,17 @@ void control_set_trigger(bool opened) {
 
 void control_explain(void) {
     const struct settings *settings = recorder_settings();
-    if (!is_gated(settings) || first_open_ns != UNKNOWN)
+    if (!is_gated(settings) || any_counted)
         return;
     if (settings->range && !openings)
         notes_post("control", "Nothing was recorded: no NVTX range was named '%s'.",
                    settings->range);
     else if (settings->profiler_api && !openings)
         notes_post("control", "Nothing was recorded: the program never called cudaProfilerStart.");
+    else if (first_open_ns != UNKNOWN)
+        notes_post("control",
+                   "Nothing was recorded: --duration, which counts from the start of the process "
+                   "or the end of --delay, ran out before the program's next CUDA call.");
     else
         notes_post("control", "Nothing was recorded: the program's CUDA calls all came before "
                               "--delay, --range or --profiler-api let recording start.");

@@ -5,6 +5,7 @@
 #include "preload/record/records.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define ANCHOR_AGE_NS (250 * NS_PER_MS)
 #define LAUNCH_LATENCY_NS (10 * NS_PER_US) /* Above any that has been published. */
@@ -41,6 +42,19 @@ static void fix_offset(struct device_clock *clock, int64_t device_ns, int64_t re
     clock->fixed_ns = device_ns;
 }
 
+static int64_t ceiling_at(const struct device_clock *clock, int64_t device_ns) {
+    return clock->ceiling_ns + llabs(device_ns - clock->ceiling_set_ns) / MOST_DRIFT_ONE_IN;
+}
+
+/* An event with this device time had been stamped by `host_ns`. */
+static void lower_ceiling(struct device_clock *clock, int64_t device_ns, int64_t host_ns) {
+    if (clock->has_ceiling && ceiling_at(clock, device_ns) <= host_ns - device_ns)
+        return;
+    clock->has_ceiling = true;
+    clock->ceiling_ns = host_ns - device_ns;
+    clock->ceiling_set_ns = device_ns;
+}
+
 static CUresult place_start(struct context *context, const struct lane_tail *tail,
                             struct record *record, int64_t *start_ns) {
     struct device_clock *clock = &context->clock;
@@ -50,8 +64,10 @@ static CUresult place_start(struct context *context, const struct lane_tail *tai
     if (result != CUDA_SUCCESS)
         return result;
     *start_ns = clock->anchor_ns + age_ns;
-    fix_offset(clock, *start_ns, recorded_ns,
-               was_stamped_at_once(tail, record, *start_ns, recorded_ns));
+    bool at_once = was_stamped_at_once(tail, record, *start_ns, recorded_ns);
+    fix_offset(clock, *start_ns, recorded_ns, at_once);
+    if (at_once)
+        lower_ceiling(clock, *start_ns, record->call_ns);
     if (!anchor || age_ns > ANCHOR_AGE_NS) {
         events_give_back(context, atomic_exchange(&context->anchor_event, record->start_event));
         clock->anchor_ns = *start_ns;
@@ -78,10 +94,13 @@ CUresult device_clock_place(struct context *context, struct lane_tail *tail, str
     int64_t submitted_ns = returned_ns + record->after_call_ns;
     fix_offset(clock, end_ns, MAX(returned_ns, unfinished_ns), false);
     clock->offset_ns = MIN(clock->offset_ns, seen_ns - end_ns);
+    lower_ceiling(clock, end_ns, seen_ns);
 
     int64_t host_start_ns = start_ns + clock->offset_ns;
     if (shared && host_start_ns < record->call_ns) {
-        duration_ns = MAX(duration_ns - (record->call_ns - host_start_ns), 0);
+        /* Only what surely came before the call goes, so that the rest is still an upper bound. */
+        int64_t latest_start_ns = MAX(host_start_ns, start_ns + ceiling_at(clock, start_ns));
+        duration_ns = MAX(duration_ns - MAX(record->call_ns - latest_start_ns, 0), 0);
         host_start_ns = record->call_ns;
     }
     if (host_start_ns < submitted_ns + LAUNCH_LATENCY_NS)
@@ -89,8 +108,10 @@ CUresult device_clock_place(struct context *context, struct lane_tail *tail, str
     record->start_ns = MAX(host_start_ns, tail->host_ns);
     record->duration_ns = duration_ns;
     events_give_back(context, tail->event);
-    /* On a stream that is never idle, a fast device clock would push each start further ahead. */
-    *tail = (struct lane_tail){record->end_event, end_ns,
-                               MIN(record->start_ns + duration_ns, seen_ns), submitted_ns};
+    /* The next may overlap this one by as much as clocks drift. Otherwise a fast device clock would
+     * push a stream that is never idle further and further into the future. */
+    int64_t host_end_ns = MAX(end_ns + clock->offset_ns,
+                              record->start_ns + duration_ns - duration_ns / MOST_DRIFT_ONE_IN);
+    *tail = (struct lane_tail){record->end_event, end_ns, host_end_ns, submitted_ns};
     return CUDA_SUCCESS;
 }

@@ -15,6 +15,8 @@ struct device_clock {
     int64_t anchor_ns; /* The device time of the context's anchor event. */
     int64_t offset_ns; /* Host time less device time. */
     int64_t fixed_ns;  /* The device time at which the offset was last known to be right. */
+    int64_t ceiling_ns, ceiling_set_ns; /* The most that the offset was, at that device time. */
+    bool has_ceiling;
 };
 
 /* The end of a lane's last harvested operation. */

@@ -87,19 +87,17 @@ static void learn_duration(const struct record *record) {
 /* A stream finishes its work in order, so one query vouches for all before it. Queries contend with
  * launches for a lock in the driver: the stride grows while they succeed, then halves. */
 static CUresult find_finished(struct lane *lane) {
-    struct record *first = lane->queue.oldest;
-    bool widening = true;
-    for (int stride = 1; first && stride && !lane->context->parked;) {
+    struct record *first = lane->queue.oldest, *unfinished = NULL;
+    for (int stride = 1; first != unfinished && !lane->context->parked;) {
         struct record *probe = first;
         int count = 1;
-        for (; count < stride && probe->next[INBOX_HARVESTER]; count++)
+        for (; count < stride && probe->next[INBOX_HARVESTER] != unfinished; count++)
             probe = probe->next[INBOX_HARVESTER];
         int64_t asked_ns = clock_now_ns();
         CUresult result = driver->event_query(events_handle(probe->end_event));
         if (result == CUDA_ERROR_NOT_READY) {
-            lane->queue.unfinished = probe;
+            lane->queue.unfinished = unfinished = probe;
             lane->queue.unfinished_ns = asked_ns;
-            widening = false;
             stride = count / 2;
             continue;
         }
@@ -107,7 +105,7 @@ static CUresult find_finished(struct lane *lane) {
             return result;
         for (; count--; first = first->next[INBOX_HARVESTER])
             atomic_store_explicit(&first->ran, true, memory_order_relaxed);
-        stride = widening ? MIN(stride * 8, WIDEST_STRIDE) : stride / 2;
+        stride = unfinished ? stride / 2 : MIN(stride * 8, WIDEST_STRIDE);
     }
     return CUDA_SUCCESS;
 }

@@ -84,23 +84,17 @@ def assert_matches_log(run, *, exact_share=0.0, undisturbed=lambda line: True):
 
     A backlogged operation must be exact, unless other threads could put work inside its bracket,
     which `undisturbed` decides. At least `exact_share` of all must have been held to that.
-
-    A row whose shared start was moved up to its call rests on the estimated offset between the
-    clocks, which is loose until an event has met an idle stream. So one in 500 may read short.
     """
     pairs = pair_with_log(run)
     assert pairs, "nothing ran"
-    exact = short = 0
+    exact = 0
     for line, row in pairs:
         assert row["timing"] == "timed", line
         excess_ns = row["execution_time_ns"] - (line["end_ns"] - line["start_ns"])
-        if excess_ns < -TOLERANCE_NS:
-            assert row["start_time"] == row["timestamp"], (line, row)
-            short += 1
-        elif line["backlogged"] and undisturbed(line):
+        assert excess_ns >= -TOLERANCE_NS, (line, row)
+        if line["backlogged"] and undisturbed(line):
             assert excess_ns <= TOLERANCE_NS, (line, row)
             exact += 1
-    assert short <= len(pairs) // 500
     assert exact >= exact_share * len(pairs)
     (session,) = run.query("SELECT * FROM sessions")
     counts = (session["operations_timed"], session["operations_dropped"], session["clean_exit"])
