@@ -20,7 +20,7 @@ WARPLINE = BUILD / "bin" / "warpline"
 PRELOAD = BUILD / "lib" / "libwarpline.so"
 SIMULATOR = BUILD / "simulator"
 PROGRAMS = BUILD / "programs"
-TIMEOUT_S = 60
+TIMEOUT_S = int(os.environ.get("WARPLINE_TEST_TIMEOUT_S", "60"))
 OPERATION_KINDS = ("kernel", "copy", "memset", "graph")
 
 

@@ -1,21 +1,9 @@
 /* Runs that outgrow a small --max-size. The process's clock leaps, so a day takes seconds. */
-#include "tests/programs/program.h"
+#include "tests/programs/skip.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-
 enum { KERNELS = 8, STEPS_IN_A_DAY = 4320, LAUNCHES_IN_A_STEP = 48, COPY_BYTES = 4096 };
-
-static _Atomic int64_t leap_s;
-
-/* Hides the C library's from the recorder and the driver alike. */
-int clock_gettime(clockid_t clock, struct timespec *now) { // NOLINT(readability-inconsistent-*)
-    int result = (int)syscall(SYS_clock_gettime, clock, now);
-    if (clock != CLOCK_THREAD_CPUTIME_ID)
-        now->tv_sec += leap_s;
-    return result;
-}
 
 static void day(void) {
     start(0);
@@ -37,7 +25,7 @@ static void day(void) {
         CHECK(cuCtxSynchronize());
         CHECK(cuMemFree(scratch));
         nvtxRangePop();
-        leap_s += 24 * 3600 / STEPS_IN_A_DAY;
+        skip_ms(INT64_C(1000) * (24 * 3600 / STEPS_IN_A_DAY));
     }
 }
 

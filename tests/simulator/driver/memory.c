@@ -23,6 +23,8 @@ struct block {
     struct handle handle;
     size_t size;
     CUdevice device;
+    int holds;           /* Its handles and its mapping. */
+    CUdeviceptr address; /* Where it is mapped, or 0. */
 };
 
 static ARRAY(struct allocation) allocations; /* By address. */
@@ -175,17 +177,53 @@ static CUresult create_block(struct call *call, CUmemGenericAllocationHandle *ou
     TRY(device_check(properties->location.id));
     TRY(memory_take(call, properties->location.id, size));
     struct block *block = handle_create(&blocks);
-    *block = (struct block){block->handle, size, properties->location.id};
+    *block = (struct block){block->handle, size, properties->location.id, 1, 0};
     log_memory(call, "allocation", "physical", block->device, (uintptr_t)block, size);
     return GIVE(out, (uintptr_t)block);
 }
 
 static CUresult release_block(const struct call *call, CUmemGenericAllocationHandle handle) {
     FIND(block, block, &blocks, (void *)handle);
+    if (--block->holds)
+        return CUDA_SUCCESS;
     devices[block->device].used_bytes -= block->size;
     log_memory(call, "free", "physical", block->device, handle, block->size);
     handle_destroy(&blocks, &block->handle);
     return CUDA_SUCCESS;
+}
+
+static CUresult reserve_addresses(CUdeviceptr *out, size_t size) {
+    static CUdeviceptr end = 2 * DEVICE_BASE;
+    end += size;
+    return GIVE(out, end - size);
+}
+
+static CUresult map_block(const struct call *call, CUdeviceptr address, size_t size,
+                          CUmemGenericAllocationHandle handle) {
+    FIND(block, block, &blocks, (void *)handle);
+    if (!address || block->address || size != block->size)
+        return CUDA_ERROR_INVALID_VALUE;
+    block->address = address;
+    block->holds++;
+    return CUDA_SUCCESS;
+}
+
+static CUresult unmap_blocks(const struct call *call, CUdeviceptr address, size_t size) {
+    EACH_HANDLE (block, block, &blocks)
+        if (block->address && block->address - address < size) {
+            block->address = 0;
+            release_block(call, (uintptr_t)block);
+        }
+    return CUDA_SUCCESS;
+}
+
+static CUresult retain_block(CUmemGenericAllocationHandle *out, CUdeviceptr address) {
+    EACH_HANDLE (block, block, &blocks)
+        if (out && block->address && address - block->address < block->size) {
+            block->holds++;
+            return GIVE(out, (uintptr_t)block);
+        }
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 /* An address that the driver does not know has zeros for attributes. */
@@ -282,6 +320,17 @@ ENTRY(cuMemCreate, 10020, 0,
        UNUSED unsigned long long flags),
       create_block(call, out, size, properties))
 ENTRY(cuMemRelease, 10020, 0, (CUmemGenericAllocationHandle block), release_block(call, block))
+ENTRY(cuMemAddressReserve, 10020, 0,
+      (CUdeviceptr * out, size_t size, UNUSED size_t alignment, UNUSED CUdeviceptr hint,
+       UNUSED unsigned long long flags),
+      reserve_addresses(out, size))
+ENTRY(cuMemMap, 10020, 0,
+      (CUdeviceptr address, size_t size, UNUSED size_t offset, CUmemGenericAllocationHandle block,
+       UNUSED unsigned long long flags),
+      map_block(call, address, size, block))
+ENTRY(cuMemUnmap, 10020, 0, (CUdeviceptr address, size_t size), unmap_blocks(call, address, size))
+ENTRY(cuMemRetainAllocationHandle, 11000, 0, (CUmemGenericAllocationHandle * out, void *address),
+      retain_block(out, (CUdeviceptr)address))
 ENTRY(cuPointerGetAttribute, 4000, 0,
       (void *out, CUpointer_attribute attribute, CUdeviceptr address),
       memory_find(address) ? get_attribute(out, attribute, address) : CUDA_ERROR_INVALID_VALUE)

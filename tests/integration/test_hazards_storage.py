@@ -1,0 +1,210 @@
+"""Faults of the file system, and others who touch the recorder's files. See docs/safety.md."""
+
+import resource
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, warpline
+from staging import ROWS, TIMED, assert_intact, meet, on_network, totals
+from truth import assert_matches_log
+
+FLOOD = 200_000  # More than the recorder's buffer holds.
+SEEN = "SELECT operations_seen FROM sessions"
+
+
+class SmallDisk:
+    """A file system in memory, which only programs started through `enter` see at `folder`."""
+
+    def __init__(self, folder, options):
+        script = f'mount -t tmpfs -o {options} tmpfs "$0" && echo mounted && read -r _'
+        folder.mkdir()
+        self.holder = subprocess.Popen(
+            ["unshare", "-Urm", "sh", "-c", script, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self.mounted = bool(self.holder.stdout.readline())
+        self.folder = folder
+        self.enter = ["nsenter", f"-t{self.holder.pid}", "-U", "-m", "--preserve-credentials"]
+        self.outside = Path(f"/proc/{self.holder.pid}/root{folder}")
+
+    def fill(self):
+        with suppress(OSError), (self.outside / "ballast").open("ab", buffering=0) as ballast:
+            while True:
+                ballast.write(bytes(1 << 16))
+
+    def await_value(self, sql, wanted):
+        script = 'until [ "$(sqlite3 -readonly "$0"/*.sqlite "$1")" = "$2" ]; do sleep 0.02; done'
+        words = [*self.enter, "sh", "-c", script, self.folder, sql, str(wanted)]
+        subprocess.run(words, check=True, timeout=60)
+
+    def copy_to(self, run):
+        for path in self.outside.glob("*.sqlite*"):
+            shutil.copy(path, run.output)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disks = []
+
+    def mount(options):
+        disks.append(SmallDisk(tmp_path / "disk", options))
+        if not disks[0].mounted:
+            pytest.skip("this system lets no user mount a file system")
+        return disks[0]
+
+    yield mount
+    for disk in disks:
+        disk.holder.communicate()
+
+
+def assert_one_warning(run, cause):
+    (warning,) = run.stderr.splitlines()
+    assert warning.startswith("warpline: ")
+    assert cause in warning
+
+
+def fill_disk_under(sim, disk):
+    """Returns once the program has launched a flood, and nothing more could be written."""
+    command = [*disk.enter, PROGRAMS / "faults", "batches", FLOOD, 10]
+    run = sim.start(*command, WARPLINE_OUTPUT=disk.folder, WARPSIM_LOG=None)
+    run.await_ready()
+    disk.await_value(TIMED, 3)
+    disk.fill()
+    run.resume()
+    run.await_ready()
+    return run
+
+
+def test_F7_on_a_full_disk_the_program_runs_on_and_the_losses_are_counted(sim, small_disk):
+    disk = small_disk("size=2m")
+    run = fill_disk_under(sim, disk)
+    disk.fill()
+    disk.copy_to(run.finish())
+    assert_one_warning(run, "No space left on device")
+    assert_intact(run.session)
+    rows = run.value(ROWS)
+    assert 3 <= rows < FLOOD / 2
+    assert totals(run) == (FLOOD + 13, rows, FLOOD + 13 - rows, 1)
+    assert "No space left" in warpline("report", run.session).stdout
+
+
+def assert_recovered(run, cause):
+    assert_one_warning(run, cause)
+    assert_intact(run.session)
+    seen, _, dropped, clean_exit = totals(run)
+    assert (seen, clean_exit) == (FLOOD + 13, 1)
+    assert 0 < dropped == seen - run.value(ROWS) < FLOOD / 2
+    assert run.value("SELECT count(DISTINCT call_ns) FROM operations") == seen - dropped
+    assert run.query("SELECT kernel_name, calls FROM kernel_summary") == [
+        {"kernel_name": "sound", "calls": seen}
+    ]
+
+
+def test_F7_what_was_held_back_is_written_when_space_returns(sim, small_disk):
+    disk = small_disk("size=32m")
+    run = fill_disk_under(sim, disk)
+    (disk.outside / "ballast").unlink()
+    disk.await_value("SELECT count(*) > 100000 FROM operations", 1)
+    disk.copy_to(run.finish())
+    assert_recovered(run, "No space left on device")
+
+
+@pytest.mark.address
+def test_F7_a_limit_on_file_size_neither_signals_the_program_nor_spoils_the_file(sim):
+    run = sim.start("faults", "batches", FLOOD, 10, WARPSIM_LOG=None)
+    run.await_ready()
+    run.await_value(TIMED, 3)
+    _, most = resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (300_000, most))
+    run.resume()
+    run.await_ready()
+    resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (most, most))
+    assert_recovered(run.finish(), "File too large")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [("ro", "Read-only file system"), ("size=16k", "No space left on device")]
+)
+def test_F7_a_folder_that_takes_no_session_gets_one_warning(sim, small_disk, options, cause):
+    disk = small_disk(options)
+    run = sim.record(*disk.enter, PROGRAMS / "faults", "batches", WARPLINE_OUTPUT=disk.folder)
+    assert_one_warning(run, cause)
+    assert (len(run.operations()), run.calls("cuEvent")) == (3, 0)
+    assert not list(disk.outside.iterdir())
+
+
+@pytest.mark.address
+@pytest.mark.thread
+def test_F7_a_folder_that_cannot_be_made_gets_one_warning(sim, tmp_path):
+    (tmp_path / "file").touch()
+    run = sim.record("faults", "batches", WARPLINE_OUTPUT=tmp_path / "file/sessions")
+    assert_one_warning(run, "file/sessions: Not a directory")
+    assert len(run.operations()) == 3
+
+
+def test_F7_where_locks_are_refused_nothing_is_lost(sim):
+    run = sim.record("deny", "locks", PROGRAMS / "faults", "steady", 20)
+    assert_one_warning(run, "refuses locks")
+    assert_matches_log(run)
+    assert [path.name for path in run.output.iterdir()] == [run.session.name]
+
+
+@pytest.mark.parametrize("system", [[], ["deny", "unsharing"]], ids=["unsharing", "no_unsharing"])
+def test_F8_files_that_take_our_descriptors_numbers_are_never_touched(sim, tmp_path, system):
+    own, text = tmp_path / "own", "the program's own " * 1000
+    own.write_text(text)
+    changed_ns = own.stat().st_mtime_ns
+    command = [*system, PROGRAMS / "daemon", "replace_descriptors", own]
+    run = meet(sim.start(*command, WARPLINE_OUTPUT="sessions"), TIMED, 3)
+    meet(run, TIMED, 53).finish()
+    assert (own.read_text(), own.stat().st_mtime_ns) == (text, changed_ns)
+    assert_matches_log(run)
+    assert_intact(run.session)
+
+
+def test_F8_the_writer_keeps_no_pipe_of_the_programs_open(sim):
+    assert sim.record_unharmed("daemon", "close_pipe").sessions
+
+
+def read_for_long(sim, **variables):
+    """Returns once the program has launched a batch under a query that is still open."""
+    run = sim.start("faults", "batches", 20_000, WARPSIM_LOG=None, **variables)
+    run.await_ready()
+    run.await_value(TIMED, 3)
+    reader = sqlite3.connect(run.session)
+    reader.execute("BEGIN")
+    assert reader.execute(ROWS).fetchone() == (3,)
+    run.resume()
+    run.await_ready()
+    return run, reader
+
+
+@pytest.mark.address
+@pytest.mark.thread
+def test_F10_a_long_query_holds_up_neither_the_program_nor_its_rows(sim):
+    run, reader = read_for_long(sim)
+    with closing(reader):
+        run.await_value(SEEN, 20_003)
+        assert run.finish().stderr == ""
+        assert reader.execute(ROWS).fetchone() == (3,)
+    assert totals(run) == (20_003, 20_003, 0, 1)
+
+
+def test_F10_on_a_network_file_system_rows_wait_for_the_reader_and_the_program_does_not(sim):
+    run, reader = read_for_long(sim, **on_network())
+    assert not list(run.output.glob("*-shm"))
+    reader.close()
+    assert totals(run.finish()) == (20_003, 20_003, 0, 1)
+
+
+def test_F10_rows_that_a_reader_keeps_out_to_the_end_are_not_lost_in_silence(sim):
+    run, reader = read_for_long(sim, **on_network())
+    with closing(reader):
+        assert_one_warning(run.finish(), "locked")
+    assert_intact(run.session)
+    assert totals(run) == (3, 3, 0, 0)

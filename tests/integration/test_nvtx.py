@@ -1,0 +1,83 @@
+"""NVTX ranges, from programs built with the toolkit's headers."""
+
+import pytest
+from harness import warpline_sql
+from truth import rows_of
+
+pytestmark = pytest.mark.address
+NESTED, SPAN, MARK = range(3)
+MS = 1_000_000
+
+
+def launched_in(run):
+    return [row["range"] for row in rows_of(run)]
+
+
+def ranges(run):
+    sql = "SELECT * FROM ranges JOIN range_paths p ON p.id = range_id ORDER BY start_ns"
+    return run.query(sql)
+
+
+def test_every_form_gives_its_name_to_a_range_and_to_the_work_in_it(sim):
+    run = sim.record("annotated", "forms")
+    pushed = ["push", "push é世🚀", "push ex", "push ex wide", "registered", "registered wide"]
+    started = ["start", "start wide", "start ex"]
+    assert launched_in(run) == [*pushed, *started, None]
+    assert [(row["kind"], row["name"]) for row in ranges(run)] == [
+        *((NESTED, name) for name in pushed),
+        *((SPAN, name) for name in started),
+        *((MARK, name) for name in ["mark", "mark wide", "mark ex"]),
+    ]
+    calls = run.query("SELECT call_ns FROM operations ORDER BY call_ns")
+    for row, call in zip(ranges(run)[:9], calls, strict=False):
+        assert 0 < call["call_ns"] - row["start_ns"] < row["duration_ns"]
+
+
+def test_each_domain_has_its_own_stack_and_prefixes_its_names(sim):
+    run = sim.record("annotated", "domains")
+    assert launched_in(run) == ["io:read/plain", "plain", "net:send"]
+    assert [row["name"] for row in ranges(run)] == ["io:read", "plain", "net:send", "io:done"]
+
+
+@pytest.mark.thread
+def test_a_range_may_end_on_another_thread_and_none_outlives_its_thread(sim):
+    run = sim.record("annotated", "threads")
+    assert launched_in(run) == ["request", None, "left open", None, None]
+    request, left_open = ranges(run)
+    assert request["thread"] == run.process.pid != left_open["thread"]
+    assert request["start_ns"] + request["duration_ns"] > left_open["start_ns"]
+    assert left_open["duration_ns"] > 0
+
+
+def test_a_range_has_the_gpu_time_of_the_work_launched_in_it_whenever_that_ran(sim):
+    run = sim.record("annotated", "steps")
+    rows = warpline_sql(run.session, "SELECT range, count, operations, gpu_ns FROM range_time")
+    found = {row.pop("range"): tuple(row.values()) for row in rows}
+    assert found["train/step"] == (5, 15, 15 * MS)
+    assert found["train/step/forward"] == (5, 10, 10 * MS)
+    assert found["train"][:2] == (1, 16)
+    assert [row["path"] for row in ranges(run) if row["duration_ns"] is None] == ["never closed"]
+
+
+def test_missing_names_vast_names_and_unbalanced_calls_do_no_harm(sim):
+    assert launched_in(sim.record("annotated", "misuse")) == [
+        "unnamed",
+        "unnamed",
+        "x" * 1023,
+        "deep",
+    ]
+
+
+def test_the_ranges_of_two_modules_nest(sim):
+    assert launched_in(sim.record("annotated", "two_modules")) == ["program/library", "program"]
+
+
+def test_ranges_alone_make_no_session(sim):
+    run = sim.record("annotated", "without_cuda")
+    assert run.stdout.endswith("/libwarpline.so\n")
+    assert not list(run.output.iterdir())
+
+
+def test_another_tools_injection_is_left_in_place(sim):
+    run = sim.record("annotated", "without_cuda", NVTX_INJECTION64_PATH="libother.so")
+    assert run.stdout == "libother.so\n"

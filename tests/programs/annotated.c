@@ -1,0 +1,151 @@
+/* Every way to name a range, through the toolkit's own NVTX headers. */
+#include "tests/programs/skip.h"
+
+#include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
+
+#define MESSAGE(kind, member, text)                                                                \
+    (&(nvtxEventAttributes_t){.version = NVTX_VERSION,                                             \
+                              .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,                               \
+                              .messageType = NVTX_MESSAGE_TYPE_##kind,                             \
+                              .message.member = (text)})
+
+static CUcontext context;
+static CUfunction kernel;
+static nvtxRangeId_t handed_over;
+
+static void begin(void) {
+    context = start(0);
+    kernel = load_kernel("work");
+}
+
+static void work(void) {
+    launch(kernel, NULL, NS_PER_MS);
+}
+
+static void work_and_pop(int depth) {
+    work();
+    EXPECT(nvtxRangePop(), depth);
+}
+
+static void work_and_end(nvtxRangeId_t id) {
+    work();
+    nvtxRangeEnd(id);
+}
+
+static void forms(void) {
+    begin();
+    nvtxStringHandle_t narrow = nvtxDomainRegisterStringA(NULL, "registered");
+    nvtxStringHandle_t wide = nvtxDomainRegisterStringW(NULL, L"registered wide");
+    char changing[] = "push";
+    int depth = nvtxRangePushA(changing);
+    changing[0] = '?';
+    work_and_pop(depth);
+    work_and_pop(nvtxRangePushW(L"push \u00e9\u4e16\U0001F680"));
+    work_and_pop(nvtxRangePushEx(MESSAGE(ASCII, ascii, "push ex")));
+    work_and_pop(nvtxRangePushEx(MESSAGE(UNICODE, unicode, L"push ex wide")));
+    work_and_pop(nvtxRangePushEx(MESSAGE(REGISTERED, registered, narrow)));
+    work_and_pop(nvtxRangePushEx(MESSAGE(REGISTERED, registered, wide)));
+    work_and_end(nvtxRangeStartA("start"));
+    work_and_end(nvtxRangeStartW(L"start wide"));
+    work_and_end(nvtxRangeStartEx(MESSAGE(ASCII, ascii, "start ex")));
+    nvtxMarkA("mark");
+    nvtxMarkW(L"mark wide");
+    nvtxMarkEx(MESSAGE(ASCII, ascii, "mark ex"));
+    work();
+}
+
+/* Each domain has a stack of its own, so these need not nest. */
+static void domains(void) {
+    begin();
+    nvtxDomainHandle_t io = nvtxDomainCreateA("io"), net = nvtxDomainCreateW(L"net");
+    EXPECT(nvtxDomainRangePushEx(io, MESSAGE(ASCII, ascii, "read")), 0);
+    EXPECT(nvtxRangePushA("plain"), 0);
+    work();
+    EXPECT(nvtxDomainRangePop(io), 0);
+    EXPECT(nvtxDomainRangePop(net) < 0, true);
+    work_and_pop(0);
+    nvtxStringHandle_t send = nvtxDomainRegisterStringA(net, "send");
+    nvtxRangeId_t id = nvtxDomainRangeStartEx(net, MESSAGE(REGISTERED, registered, send));
+    work();
+    nvtxDomainRangeEnd(net, id);
+    nvtxDomainMarkEx(io, MESSAGE(ASCII, ascii, "done"));
+    nvtxDomainDestroy(io);
+}
+
+static void *end_elsewhere(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    work();
+    nvtxRangePushA("left open");
+    work_and_end(handed_over);
+    return unused;
+}
+
+static void *work_unnamed(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    work();
+    return unused;
+}
+
+static void threads(void) {
+    begin();
+    handed_over = nvtxRangeStartA("request");
+    work();
+    run_threads(1, end_elsewhere);
+    run_threads(1, work_unnamed);
+    work();
+}
+
+/* The outer range opens before CUDA starts, and the inner ones close before their work runs. */
+static void steps(void) {
+    nvtxRangePushA("train");
+    begin();
+    CUfunction holder = load_kernel("holder");
+    nvtxRangePushA("warm");
+    hold(holder, NULL);
+    nvtxRangePop();
+    for (int step = 0; step < 5; step++) {
+        nvtxRangePushA("step");
+        work();
+        nvtxRangePushA("forward");
+        work();
+        work_and_pop(2);
+        nvtxRangePop();
+    }
+    release_hold();
+    nvtxRangePop();
+    nvtxRangePushA("never closed");
+}
+
+static void misuse(void) {
+    static char vast[100000];
+    begin();
+    EXPECT(nvtxRangePop() < 0, true);
+    nvtxRangeEnd(12345);
+    work_and_pop(nvtxRangePushA(NULL));
+    work_and_pop(nvtxRangePushEx(NULL));
+    work_and_pop(nvtxRangePushA(memset(vast, 'x', sizeof vast - 1)));
+    for (int depth = 0; depth < 1000; depth++)
+        EXPECT(nvtxRangePushA("deep"), depth);
+    for (int depth = 999; depth > 0; depth--)
+        EXPECT(nvtxRangePop(), depth);
+    work_and_pop(0);
+}
+
+static void two_modules(void) {
+    begin();
+    void (*push)(void) = dlsym(dlopen("libannotated.so", RTLD_NOW), "push_in_library");
+    nvtxRangePushA("program");
+    push();
+    work_and_pop(1);
+    work_and_pop(0);
+}
+
+static void without_cuda(void) {
+    nvtxRangePushA("alone");
+    nvtxRangePop();
+    puts(getenv("NVTX_INJECTION64_PATH"));
+}
+
+SCENARIOS(SCENARIO(forms), SCENARIO(domains), SCENARIO(threads), SCENARIO(steps), SCENARIO(misuse),
+          SCENARIO(two_modules), SCENARIO(without_cuda))
