@@ -199,9 +199,9 @@ static const struct column ACCESS[] = {
     PROFILE_COLUMNS("kernel"),
     {"basis", COLUMN_TEXT, "basis", "Of the estimate, or `measured` if there are only counters"},
     {"estimated_efficiency", COLUMN_SHARE, "coalesced", "Ideal over actual sectors, from PTX"},
-    {"measured_efficiency", COLUMN_SHARE, "measured", "The same from counters"},
+    {"measured_efficiency", COLUMN_SHARE, "meas. coal.", "The same from counters"},
     {"estimated_conflicts", COLUMN_COUNT, "conflicts", "Extra passes through the shared banks"},
-    {"measured_conflicts", COLUMN_COUNT, "measured", "The same from counters"},
+    {"measured_conflicts", COLUMN_COUNT, "meas. confl.", "The same from counters"},
     {"cache_hit_rate", COLUMN_PERCENT, "cache hits", "0 to 100, of L2 or else of L1"},
     {"worst_line", COLUMN_TEXT, "worst line", "That which wastes most, if any does"},
 };
@@ -238,8 +238,8 @@ const struct table_definition TABLE_memory_access = {
 static const struct column ROOFLINE[] = {
     PROFILE_COLUMNS("kernel"),
     {"average_time_ms", COLUMN_MS, "mean", "Of the timed launches"},
-    {"flops", COLUMN_COUNT, NULL, "In one launch"},
-    {"flops_basis", COLUMN_TEXT, "FLOPs", "As in `runtime_coalescing_profile`"},
+    {"flops", COLUMN_COUNT, "FLOPs", "In one launch"},
+    {"flops_basis", COLUMN_TEXT, "basis", "As in `runtime_coalescing_profile`"},
     {"unit", COLUMN_TEXT, "unit", "That does most of them"},
     {"dram_bytes", COLUMN_BYTES, NULL, "Measured, or else the distinct bytes read and written"},
     {"dram_basis", COLUMN_TEXT, NULL, "Of that"},

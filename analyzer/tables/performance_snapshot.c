@@ -63,6 +63,10 @@ static void add_row(const struct slice *slice, void *context) {
     struct tally kernels = slice_tally_of_kind(slice, OPERATION_KERNEL);
     struct tally copies = slice_tally_of_kind(slice, OPERATION_COPY);
     double peak_gigaflops = NAN, peak_gbps = NAN;
+    const struct session_work *work = work_of(analysis);
+    ARRAY_EACH (counted, work->counted)
+        if (!analysis->operations.count)
+            peak_gigaflops = fmax(peak_gigaflops, ratio_of(counted->work.flops, counted->mean_ns));
     ARRAY_EACH (shape, slice->shapes) {
         const struct tally *tally = &shape->tally;
         peak_gigaflops = fmax(peak_gigaflops, ratio_of(ratio_of(tally->flops, tally->flops_calls),

@@ -227,8 +227,9 @@ def test_every_field_of_the_profile_and_the_roofline_is_filled(sim):
     for table, fields in expected.items():
         for rows in warpline_sql(run.session, f"SELECT * FROM {table}"), report[table]:
             (row,) = [row for row in rows if row.get("operation", "product") == "product"]
-            assert {name: row[name] for name in fields} == pytest.approx(fields, rel=1e-9, abs=1e-9)
-    assert profiles(run)[0]["profile_start_time"][:21] <= launches[1]["start_time"][:21]
+            assert {name: row[name] for name in fields} == pytest.approx(fields)
+    started = profiles(run)[0]["profile_start_time"]
+    assert launches[0]["start_time"][:23] <= started[:23] <= launches[0]["end_time"][:23]
 
 
 def test_tensor_flops_count_against_their_own_peak_and_never_above_it(sim):

@@ -64,6 +64,7 @@ def test_counters_alone_give_the_calculated_fields_and_hit_rates(tmp_path):
     metrics = {"total_flops": 252, "cache_hit_rate": 60, "memory_utilization": 12}
     assert_row(counters, "performance_metrics", metrics | {"compute_utilization": None})
     assert_row(counters, "profile_analysis", {"average_cache_hit_rate": 0.6})
+    assert_row(counters, "performance_snapshot", {"peak_gigaflops": 126 / 50_000})
 
 
 def test_the_report_shows_the_estimate_beside_the_measurement(sim, tmp_path):
