@@ -134,6 +134,7 @@ struct analysis {
     ARRAY(struct host_call) calls; /* Waits, allocations and frees, in order of start. */
     struct host_activity host_activity;
     struct intervals windows; /* In which operations got rows. None: always. */
+    int64_t longest_trim_ns;  /* The most by which a start was moved up to its call's return. */
     bool has_spot_checks, has_failed_calls;
     bool has_rollups;                   /* Some operations have no row: see rollups.h. */
     struct abbreviations abbreviations; /* Knows every activity's name. */

@@ -115,6 +115,8 @@ static void take_operation(sqlite3_context *context, int count, sqlite3_value **
         if (op.flags & OPERATION_IDLE_STREAM && !(op.flags & OPERATION_BLOCKING) &&
             !operation_was_awaited(&op))
             op.start_ns = MIN(MAX(op.start_ns, op.return_ns), op.end_ns);
+        analysis->longest_trim_ns =
+            MAX(analysis->longest_trim_ns, op.duration_ns - (op.end_ns - op.start_ns));
         ARRAY_PUSH(analysis->operations, op);
     } else if (!loader->excluded) {
         op.start_ns = op.end_ns = op.call_ns;

@@ -22,6 +22,8 @@ static struct slicer slicer_begin(struct analysis *analysis, struct slice *slice
     struct slicer slicer = {.analysis = analysis, .context = tally_context_of(analysis)};
     slicer.rollups = rollups_begin(analysis);
     slicer.has_rollup = rollups_next(&slicer.rollups);
+    slice->shapes.capacity = analysis->shapes.count;
+    slice->shapes.items = memory_zeroed(slice->shapes.capacity, sizeof *slice->shapes.items);
     ARRAY_EACH (shape, analysis->shapes)
         ARRAY_PUSH(slice->shapes, (struct shape_tally){.activity = (*shape)->activity});
     return slicer;

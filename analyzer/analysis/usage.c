@@ -2,10 +2,19 @@
 
 #include "analyzer/analysis/steps.h"
 
+enum { LEAST_HELD = 4096 };
+
+/* A union of intervals that come nearly in order, of which only the recent ones are held. */
+struct bound {
+    struct intervals recent;
+    size_t held_after_retiring;
+    int64_t retired_ns;
+};
+
 struct meter {
     struct device_usage usage;
     struct coverage busy, compute, communication, copy, kernel, kernel_or_copy, graph;
-    struct intervals low, high;
+    struct bound low, high;
 };
 
 static void add_gap(struct device_usage *usage, const struct idle_gap *gap) {
@@ -33,18 +42,37 @@ static void add_operation(struct meter *meter, const struct operation *op) {
         coverage_add(&meter->kernel_or_copy, op->start_ns, op->end_ns);
 }
 
-static void add_bounds(struct meter *meter, const struct operation *op) {
-    int64_t floor_ns = op->flags & OPERATION_IDLE_STREAM ? TIMING_FLOOR_NS : 0;
-    intervals_add(&meter->low, MIN(op->start_ns + floor_ns, op->end_ns), op->end_ns);
-    intervals_add(&meter->high, op->end_ns - op->duration_ns, op->end_ns);
+static void retire(struct bound *bound, int64_t before_ns) {
+    intervals_settle(&bound->recent);
+    size_t kept = 0;
+    ARRAY_EACH (interval, bound->recent.list) {
+        if (interval->end_ns < before_ns)
+            bound->retired_ns += interval->end_ns - interval->start_ns;
+        else
+            bound->recent.list.items[kept++] = *interval;
+    }
+    bound->recent.list.count = bound->held_after_retiring = kept;
 }
 
-static int64_t settle_and_measure(struct intervals *set, struct interval extent) {
-    size_t hint = 0;
-    intervals_settle(set);
-    int64_t total_ns = intervals_overlap_ns(set, &hint, extent);
-    ARRAY_FREE(set->list);
-    return total_ns;
+/* No later interval will start before `horizon_ns`. */
+static void add_to_bound(struct bound *bound, int64_t start_ns, int64_t end_ns,
+                         int64_t horizon_ns) {
+    intervals_add(&bound->recent, start_ns, end_ns);
+    if (bound->recent.list.count > 2 * bound->held_after_retiring + LEAST_HELD)
+        retire(bound, horizon_ns);
+}
+
+static void add_bounds(struct meter *meter, const struct operation *op, int64_t longest_trim_ns) {
+    int64_t floor_ns = op->flags & OPERATION_IDLE_STREAM ? TIMING_FLOOR_NS : 0;
+    add_to_bound(&meter->low, MIN(op->start_ns + floor_ns, op->end_ns), op->end_ns, op->start_ns);
+    add_to_bound(&meter->high, MAX(op->end_ns - op->duration_ns, meter->usage.extent.start_ns),
+                 op->end_ns, op->start_ns - longest_trim_ns);
+}
+
+static int64_t finish_bound(struct bound *bound) {
+    retire(bound, INT64_MAX);
+    ARRAY_FREE(bound->recent.list);
+    return bound->retired_ns;
 }
 
 static struct device_usage read_meter(struct meter *meter, bool is_recorded) {
@@ -59,9 +87,9 @@ static struct device_usage read_meter(struct meter *meter, bool is_recorded) {
     usage.kernel_or_copy_ns = meter->kernel_or_copy.total_ns;
     usage.graph_ns = meter->graph.total_ns;
     if (is_recorded) {
-        int64_t high_ns = settle_and_measure(&meter->high, usage.extent);
+        int64_t high_ns = finish_bound(&meter->high);
         usage.busy_high_ns = MIN(high_ns, usage_observed_ns(&usage));
-        usage.busy_low_ns = settle_and_measure(&meter->low, usage.extent);
+        usage.busy_low_ns = finish_bound(&meter->low);
     }
     return usage;
 }
@@ -78,7 +106,7 @@ struct usage usage_measure(const struct analysis *analysis, struct interval wind
             add_gap(&meter->usage, &walk.gap);
         add_operation(meter, walk.operation);
         if (analysis->is_recorded)
-            add_bounds(meter, walk.operation);
+            add_bounds(meter, walk.operation, analysis->longest_trim_ns);
     }
     struct usage usage = {0};
     int64_t most_ns = 0;
@@ -124,7 +152,7 @@ struct device_usage usage_mean(const struct usage *usage) {
     ARRAY_EACH (device, usage->devices) {
         if (!device->is_main || count == 0)
             continue;
-#define ADD(field) mean.field += device->field / count
+#define ADD(field) (mean.field += device->field / count)
         ADD(span_ns), ADD(busy_ns), ADD(idle_ns), ADD(unobserved_ns), ADD(compute_ns);
         ADD(communication_ns), ADD(copy_ns), ADD(kernel_ns), ADD(kernel_or_copy_ns), ADD(graph_ns);
         ADD(busy_low_ns), ADD(busy_high_ns);

@@ -120,7 +120,7 @@ static void copy_rows(struct query *query, const struct source *source, struct s
     struct sql_inserter inserter =
         sql_inserter_begin(query->database, source->name, source->columns.count);
     struct table table = {.columns = source->columns.items, .column_count = source->columns.count};
-    if (source_is_stored(source)) {
+    if (!source->definition || source_is_stored(source)) {
         struct value *row = memory_zeroed(table.column_count, sizeof *row);
         for (sqlite3_stmt *rows = source_select(source, session, "");
              session_step(session, rows);) {

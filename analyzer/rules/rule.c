@@ -39,7 +39,7 @@ char *rule_query(const struct rule_context *context, const char *format, ...) {
     char *id = memory_check(sqlite3_mprintf("%Q", context->analysis->id));
     for (const char *at = format; *at; at++) {
         if (strncmp(at, MARK, strlen(MARK)) != 0) {
-            sqlite3_str_appendchar(template, 1, *at == '\n' ? ' ' : *at);
+            sqlite3_str_appendchar(template, 1, (char)(*at == '\n' ? ' ' : *at));
             continue;
         }
         for (const char *c = id; *c; c++)

@@ -235,7 +235,7 @@ def test_no_stored_value_crashes_the_report(loop):
             "INSERT INTO operation_rollups VALUES (1, 1, 0, 9, 2, 8, 4, 1, 5, 5, 5, 0, x'0501');"
             "INSERT INTO call_rollups VALUES (1, 1, 1, 2, 0, 9, 3, 9);"
             "INSERT INTO device_rollups VALUES (1, 0, 0, 9, 5);"
-            "INSERT INTO open_calls VALUES (1, 1, 1, 1, 5); INSERT INTO windows VALUES (0, 1e8);"
+            "INSERT INTO open_calls VALUES (1, 1, 1, 1, 5); INSERT INTO windows VALUES (1, 0, 1e8);"
         )
         tables = [
             name
@@ -254,7 +254,7 @@ def test_no_stored_value_crashes_the_report(loop):
         with closing(sqlite3.connect(loop)) as database, database:
             database.execute("PRAGMA synchronous = OFF")
             for table, column in rng.sample(columns, 5):
-                if column not in ("id", "device") and (table, column) != ("windows", "start_ns"):
+                if column not in ("id", "device"):
                     some = f"coalesce(unicode({column}), 0) % ? = 0"
                     sql = f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {some}"
                     database.execute(sql, (rng.choice(values), rng.randint(1, 3)))

@@ -156,6 +156,19 @@ def test_an_idle_stream_bracket_starts_when_its_call_returns(tmp_path):
     assert "busy 45% to 67% of the time" in " ".join(warpline("report", tmp_path).stdout.split())
 
 
+def test_the_busy_range_is_exact_over_many_operations(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        s.operation("k", 0, 0, call=(0, 0))
+        for start in range(100 * US, 1000 * MS + 1, 100 * US):
+            s.operation("k", start, 50 * US, call=(start, 20 * US), flags=IDLE_STREAM)
+    row = one(tmp_path, "SELECT * FROM device_time")
+    assert (row["busy_low_ns"], row["busy_ns"], row["busy_high_ns"]) == (
+        250 * MS,
+        300 * MS,
+        500 * MS,
+    )
+
+
 def test_steps_come_from_ranges(loop):
     steps = warpline_sql(loop, "SELECT marker, duration_ns, operations FROM steps WHERE step > 1")
     assert steps == [{"marker": "step N", "duration_ns": 10 * MS, "operations": 3}] * 9
