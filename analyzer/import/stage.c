@@ -161,7 +161,7 @@ void stage_host_event(struct stage *stage, const struct host_event *event) {
 }
 
 static int64_t add_activity(struct stage *stage, const struct device_event *event) {
-    static const char *const LABELS[] = {"(unnamed)", "memcpy", "memset", "graph launch"};
+    static const char *const LABELS[] = {"(unnamed)", "memcpy", "memset", "graph"};
     struct activity_row activity = event->activity;
     const char *name = event->name ? event->name : LABELS[activity.kind];
     char label[32];

@@ -30,7 +30,7 @@ def test_operations_meet_the_calls_of_their_own_process(sessions):
         [
             ("add(float *)", 1100, 1500, 10, "solve/NCCL:reduce", "1000Z"),
             ("memcpy HtoD", 2100, 2200, 10, "solve", "2000Z"),
-            ("graph launch", 4100, 4600, 10, "solve", "4000Z"),
+            ("graph", 4100, 4600, 10, "solve", "4000Z"),
         ],
         [("add(float *)", 1200, 1900, 12, "epoch", "1150Z")],
     ]
