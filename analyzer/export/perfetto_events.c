@@ -222,7 +222,10 @@ static void write_operation(struct exported_session *exported, struct device_tra
     if (timed && call_ns != UNKNOWN) {
         int64_t id = wrapping_sum(exported->last_id, column_integer(row, ID));
         write_flow_end(exported->trace, 's', id, host, call_ns);
-        write_flow_end(exported->trace, 'f', id, track, start_ns);
+        /* A flow cannot go back in time, and an idle stream's bracket opens before its call. */
+        int64_t end_ns = wrapping_sum(start_ns, column_integer(row, DURATION_NS));
+        write_flow_end(exported->trace, 'f', id, track,
+                       call_ns < end_ns ? MAX(start_ns, call_ns) : start_ns);
     }
 }
 

@@ -37,6 +37,8 @@ CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);
 CREATE TABLE TARGET_INFO_SESSION_START_TIME (utcEpochNs);
 CREATE TABLE TARGET_INFO_SYSTEM_ENV (name, value);
 CREATE TABLE META_DATA_CAPTURE (name, value);
+CREATE TABLE ANALYSIS_DETAILS (duration, startTime, stopTime);
+CREATE TABLE ProcessStreams (globalPid);
 CREATE TABLE PROCESSES (globalPid, name);
 CREATE TABLE MPI_RANKS (globalTid, rank);
 
@@ -95,13 +97,18 @@ LEFT JOIN StringIds ON id = nameId
 
 -- name: read_nsys_ranges
 -- Event type 75 names a domain, whose number means something only in its process.
+-- A range still open when its process exits is left on the system's clock, not the session's.
 WITH domains AS MATERIALIZED (
     SELECT globalTid >> 24 AS process, domainId, min(coalesce(text, value)) AS name
     FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textId
-    WHERE eventType = 75 AND domainId != 0 GROUP BY 1, 2)
-SELECT globalTid >> 24, start, "end", globalTid & 0xFFFFFF,
+    WHERE eventType = 75 AND domainId != 0 GROUP BY 1, 2),
+clock AS MATERIALIZED (SELECT * FROM ANALYSIS_DETAILS LIMIT 1)
+SELECT globalTid >> 24, start - coalesce(startTime, 0), "end" - coalesce(startTime, 0),
+    globalTid & 0xFFFFFF,
     coalesce(d.name || ':', '') || coalesce(text, value), eventType
 FROM NVTX_EVENTS e
+LEFT JOIN clock ON start BETWEEN max(startTime, duration) AND stopTime
+    AND startTime < 1e18 -- Not an export in Unix time.
 LEFT JOIN StringIds ON id = textId
 LEFT JOIN domains d ON d.process = globalTid >> 24 AND d.domainId = e.domainId
 
@@ -135,10 +142,12 @@ FROM TARGET_INFO_CUDA_GPU
 
 -- name: read_nsys_process
 -- Of the process ?1: command, host, rank, world size, start of the clock and driver version.
--- The environment is that of the launched program, so it gives a rank only to that process.
+-- The environment is that of the launched program, so it gives a rank only to that process:
+-- the one that nsys attached to, or whose output it kept.
 WITH launched AS (
     SELECT substr(name, 1, instr(name, ':')) AS prefix FROM META_DATA_CAPTURE
-    WHERE name GLOB 'PROCESS_*:PID' AND CAST(value AS INTEGER) = ?1 & 0xFFFFFF),
+    WHERE name GLOB 'PROCESS_*:PID' AND (CAST(value AS INTEGER) = ?1 & 0xFFFFFF
+        OR name = 'PROCESS_0:PID' AND ?1 IN (SELECT globalPid >> 24 FROM ProcessStreams))),
 facts AS (
     SELECT substr(name, length(prefix) + 1) AS name, value FROM META_DATA_CAPTURE, launched
     WHERE name GLOB prefix || '*'),

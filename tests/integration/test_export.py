@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import pytest
 from harness import example, warpline, warpline_sql
-from samples import KINETO, import_all, import_content, kernel, nsys_export, rows, timeline
+from samples import KINETO, event, import_all, import_content, kernel, nsys_export, rows, timeline
 
 HOSTILE = ["=1+1", '</script>"\\', "two\nlines \x1b[31m"]
 FIGURES = (
@@ -86,6 +86,12 @@ def test_each_flow_leads_from_a_call_to_its_operation(job):
         assert flow["s"]["cat"] == "cuda_runtime"
         assert "stream" in flow["f"]["args"]
         assert flow["s"]["args"]["correlation"] == flow["f"]["args"]["correlation"]
+
+
+def test_a_flow_never_goes_back_in_time(tmp_path):
+    call = event("cuda_runtime", "cudaLaunchKernel", 12, 1, correlation=1)
+    trace = events(import_content(tmp_path, [call, kernel("k", 10, 5, correlation=1)]))
+    assert [e["ts"] for e in trace if e["ph"] in "sf"] == [2, 2]
 
 
 def test_operations_that_overlap_on_a_stream_get_tracks_of_their_own():
