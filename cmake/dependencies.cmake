@@ -26,6 +26,8 @@ static_library(yajl_s)
 static_library(z)
 static_library(zstd)
 static_library(lz4)
+static_library(tinfo)
+static_library(ncursesw static::tinfo ${CMAKE_DL_LIBS})
 static_library(elf static::z static::zstd)
 static_library(dw static::elf Threads::Threads)
 

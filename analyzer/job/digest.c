@@ -48,7 +48,7 @@ static struct identity identity_of(struct analysis *analysis, const struct diges
     const struct steps *steps = steps_of(analysis);
     struct identity identity = {
         .id = memory_copy_text(analysis->id),
-        .program = verdict_program(analysis),
+        .program = verdict_program(analysis->command, analysis->source),
         .subject = verdict_subject(analysis),
         .command = memory_copy_text(analysis->command),
         .host = memory_copy_text(analysis->host),

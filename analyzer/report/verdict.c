@@ -25,11 +25,11 @@ static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
     [IDLE_UNKNOWN] = "idle for no recorded cause",
 };
 
-char *verdict_program(const struct analysis *analysis) {
-    if (!analysis->command || !*analysis->command)
-        return memory_format("%s %s", analysis->source,
-                             analysis->is_recorded ? "program" : "trace");
-    char *words = memory_copy_text(analysis->command), *rest = NULL;
+char *verdict_program(const char *command, const char *source) {
+    if (!command || !*command)
+        return memory_format("%s %s", source,
+                             strcmp(source, "recorded") == 0 ? "program" : "trace");
+    char *words = memory_copy_text(command), *rest = NULL;
     char *program = strtok_r(words, " '", &rest);
     if (program && strncmp(basename(program), "python", strlen("python")) == 0)
         for (char *word; (word = strtok_r(NULL, " '", &rest)) && strcmp(word, "-c") != 0;)
@@ -43,7 +43,7 @@ char *verdict_program(const struct analysis *analysis) {
 }
 
 char *verdict_subject(struct analysis *analysis) {
-    char *subject = verdict_program(analysis);
+    char *subject = verdict_program(analysis->command, analysis->source);
     struct map models = {0};
     bool *used = memory_zeroed(analysis->devices.count, sizeof *used), any = false;
     const struct slice *slice = slice_of_whole(analysis);

@@ -10,7 +10,7 @@ void verdict_write(struct report *report, struct analysis *analysis);
 char *verdict_subject(struct analysis *analysis);
 
 /* The program's file name, or its script's if it is an interpreter. For the caller to free. */
-char *verdict_program(const struct analysis *analysis);
+char *verdict_program(const char *command, const char *source);
 
 /* The worst fault among its findings, which matters more than speed: "it hung". Or NULL. */
 const char *verdict_fault(const struct report *report);

@@ -1,5 +1,6 @@
 """Writes sessions row by row, so that a test knows exactly what the analyzer must find."""
 
+import random
 import sqlite3
 from contextlib import contextmanager
 
@@ -100,4 +101,29 @@ def training_loop(path, steps=10, stall=4 * MS, **fields):
             s.operation("forward(float*)", work + MS, 2 * MS, calls[1], range=f"{name}/forward")
             s.operation("backward(float*)", work + 3 * MS, 3 * MS, calls[2], range=name)
             s.call("cudaDeviceSynchronize", SYNC, work, 6 * MS)
+    return path
+
+
+def irregular_run(path, count, **fields):
+    """Kernels on two streams whose every time is noise, which is the worst case for compression.
+
+    The kernel in the middle comes after a stall of a tenth of the run."""
+    noise = random.Random(count).randrange
+    with session(path, source="recorded", **fields) as s:
+        kernels = [s.activity(f"kernel_{k}") for k in range(40)]
+
+        def rows():
+            end = 0
+            for i in range(count):
+                end += noise(20 * US) + (i == count // 2) * count * 4 * US
+                start, duration = end, US + noise(60 * US)
+                end += duration
+                call = (start - 6 * US - noise(2 * US), US + noise(4 * US))
+                yield kernels[noise(40)], 1 + noise(2), *call, start, duration
+
+        s.database.executemany(
+            "INSERT INTO operations (activity_id, stream, call_ns, call_duration_ns, start_ns,"
+            " duration_ns, thread, flags, result) VALUES (?, ?, ?, ?, ?, ?, 1, 0, 0)",
+            rows(),
+        )
     return path

@@ -1,0 +1,60 @@
+/* Running totals of a table that a recorder is writing, at a cost that follows the new rows.
+ *
+ * The recorder appends rows, changes those that are still open, and folds the oldest away. So the
+ * totals are kept in blocks of ids, and only a block that has lost rows is read again. */
+#pragma once
+
+#include "schema/session.h"
+#include "support/array.h"
+
+/* Reals, so that no file can overflow them. */
+struct amounts {
+    double calls, timed_calls, total_ns, bytes, timed_bytes, pending_calls;
+};
+
+typedef ARRAY(struct amounts) amounts_list; /* By subject. It may end before the last subject. */
+
+struct ledger_row {
+    int64_t id;
+    size_t subject;
+    struct amounts amounts;
+    int64_t call_ns, start_ns; /* Each may be UNKNOWN. */
+    bool is_open;              /* It may yet change. */
+};
+
+struct ledger_source {
+    /* The rows with ids from ?1 to ?2, in order: id, is_open, activity_id, call_ns, start_ns, and
+     * the amounts. */
+    const char *read_sql;
+    const char *count_sql; /* Of the same rows. */
+};
+
+struct ledger_reader {
+    struct session *session;
+    size_t (*subject_of)(int64_t activity_id, void *context);
+    /* Told of each row when it is first seen, and again when it closes. */
+    void (*on_row)(const struct ledger_row *row, void *context);
+    void *context;
+};
+
+struct ledger_block {
+    int64_t first_id, rows; /* Open rows are counted here, but are not in `closed`. */
+    amounts_list closed;
+};
+
+/* Set `source`, and zero the rest. */
+struct ledger {
+    const struct ledger_source *source;
+    ARRAY(struct ledger_row) open;
+
+    ARRAY(struct ledger_block) blocks; /* Private, like the rest. */
+    int64_t last_id;
+};
+
+/* Reads at most `most_rows` new rows. Returns whether those were all. */
+bool ledger_update(struct ledger *ledger, const struct ledger_reader *reader, size_t most_rows);
+
+void ledger_add_totals(const struct ledger *ledger, amounts_list *totals);
+void ledger_clear(struct ledger *ledger);
+
+void amounts_add(struct amounts *into, const struct amounts *more);

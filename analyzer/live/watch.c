@@ -1,0 +1,323 @@
+#include "analyzer/live/watch.h"
+
+#include "analyzer/live/watch.sql.h"
+#include "support/clock.h"
+#include "support/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { ROWS_A_REFRESH = 1 << 20, MOST_ACTIVITIES = 1 << 16 };
+
+#define SHORTEST_PERIOD_NS (2 * NS_PER_S)
+#define PATIENCE_NS (3 * NS_PER_S)
+#define CLOCK_MARGIN_NS (10 * NS_PER_MS) /* A start may be placed a little before its call. */
+#define LATEST_NS (INT64_C(1) << 61)
+
+static const struct ledger_source OPERATIONS = {SQL_WATCH_OPERATIONS, SQL_WATCH_COUNT_OPERATIONS};
+static const struct ledger_source ROLLUPS = {SQL_WATCH_ROLLUPS, SQL_WATCH_COUNT_ROLLUPS};
+
+struct visit {
+    struct watch *watch;
+    struct session *session;
+    bool is_over; /* Nothing more will be written. */
+    int64_t end_ns, complete_ns, committed_unix_ns;
+};
+
+static int64_t bounded(int64_t moment_ns) {
+    return MAX(MIN(moment_ns, LATEST_NS), -LATEST_NS);
+}
+
+static size_t device_index(struct watch *watch, int64_t number) {
+    ARRAY_EACH (device, watch->devices)
+        if (device->number == number)
+            return device - watch->devices.items;
+    ARRAY_PUSH(watch->devices,
+               (struct watched_device){number, UNKNOWN, UNKNOWN, .utilization = UNKNOWN});
+    return watch->devices.count - 1;
+}
+
+static size_t subject_index(struct watch *watch, int64_t kind, int64_t device, const char *name) {
+    bool added = false;
+    char *key = memory_format("%" PRId64 " %" PRId64 " %s", kind, device, name);
+    size_t *index =
+        memory_check(map_put(&watch->subject_indices, key, strlen(key), sizeof *index, &added));
+    free(key);
+    if (added) {
+        *index = watch->subjects.count;
+        ARRAY_PUSH(watch->subjects,
+                   (struct subject){(enum operation_kind)kind, device_index(watch, device),
+                                    memory_copy_text(name)});
+    }
+    return *index;
+}
+
+static size_t subject_of(int64_t activity_id, void *context) {
+    const struct visit *visit = context;
+    bool added = false;
+    size_t *index = memory_check(map_put(&visit->watch->activities, &activity_id,
+                                         sizeof activity_id, sizeof *index, &added));
+    if (!added)
+        return *index;
+    sqlite3_stmt *row =
+        session_query(visit->session, SQL_WATCH_ACTIVITY, VALUES(value_integer(activity_id)));
+    if (session_step(visit->session, row) && column_text(row, 2)) {
+        *index = subject_index(visit->watch, column_integer(row, 0), column_integer(row, 1),
+                               column_text(row, 2));
+        sqlite3_reset(row);
+    } else {
+        session_fail(visit->session, "the file is damaged (an operation has no activity)");
+        *index = subject_index(visit->watch, OPERATION_KERNEL, UNKNOWN, "");
+    }
+    return *index;
+}
+
+static void on_row(const struct ledger_row *row, void *context) {
+    struct watch *watch = ((struct visit *)context)->watch;
+    struct watched_device *device =
+        &watch->devices.items[watch->subjects.items[row->subject].device];
+    bool is_timed = row->start_ns != UNKNOWN && row->amounts.timed_calls > 0;
+    int64_t start_ns = is_timed ? row->start_ns : row->call_ns;
+    if (start_ns == UNKNOWN)
+        return;
+    start_ns = bounded(start_ns);
+    watch->extent.start_ns = MIN(watch->extent.start_ns, start_ns);
+    if (is_timed) {
+        int64_t end_ns = start_ns + (int64_t)MAX(MIN(row->amounts.total_ns, (double)LATEST_NS), 0);
+        watch->extent.end_ns = MAX(watch->extent.end_ns, end_ns);
+        busy_add(&device->busy, start_ns, end_ns);
+        device->row_count++;
+    }
+}
+
+static void replace_text(char **text, const char *with) {
+    free(*text);
+    *text = memory_copy_text(with);
+}
+
+static void read_session(struct visit *visit) {
+    struct watch *watch = visit->watch;
+    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_SESSION, NO_VALUES);
+    while (session_step(visit->session, row)) {
+        char **texts[] = {&watch->id, &watch->source, &watch->command, &watch->host,
+                          &watch->timing_mode};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            replace_text(texts[i], column_text(row, (int)i));
+        watch->pid = column_integer(row, 5);
+        watch->rank = column_integer(row, 6);
+        visit->is_over =
+            column_integer(row, 7) != 0 || !watch->source || strcmp(watch->source, "recorded") != 0;
+        visit->end_ns = bounded(column_integer(row, 8));
+        visit->complete_ns = bounded(column_integer(row, 9));
+        visit->committed_unix_ns = column_integer(row, 10);
+        watch->dropped_count = column_integer(row, 11);
+    }
+}
+
+static void read_levels(const struct visit *visit) {
+    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_DEVICES, NO_VALUES);
+    while (session_step(visit->session, row))
+        device_index(visit->watch, column_integer(row, 0));
+    ARRAY_EACH (device, visit->watch->devices) {
+        row =
+            session_query(visit->session, SQL_WATCH_LEVELS, VALUES(value_integer(device->number)));
+        while (session_step(visit->session, row)) {
+            device->live_bytes = column_integer(row, 0);
+            device->peak_bytes = column_integer(row, 1);
+            device->utilization = column_integer(row, 2);
+        }
+    }
+}
+
+static void read_unfinished(const struct visit *visit) {
+    struct watch *watch = visit->watch;
+    watch->oldest_operation = watch->oldest_call = (struct unfinished){0};
+    ARRAY_EACH (open, watch->operations.open) {
+        int64_t age_ns = open->call_ns == UNKNOWN ? 0 : visit->end_ns - bounded(open->call_ns);
+        if (!watch->oldest_operation.name || age_ns > watch->oldest_operation.age_ns)
+            watch->oldest_operation =
+                (struct unfinished){watch->subjects.items[open->subject].name, age_ns};
+    }
+    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_OPEN_CALL, NO_VALUES);
+    while (session_step(visit->session, row)) {
+        replace_text(&watch->call_name, column_text(row, 0));
+        watch->oldest_call =
+            (struct unfinished){watch->call_name, visit->end_ns - bounded(column_integer(row, 1))};
+    }
+}
+
+static void reading_clear(struct reading *reading) {
+    ARRAY_FREE(reading->totals);
+    ARRAY_FREE(reading->devices);
+}
+
+/* Whatever is still unfinished or unwritten was called after the frontier. */
+static int64_t frontier_of(const struct visit *visit) {
+    const struct watch *watch = visit->watch;
+    if (visit->is_over)
+        return watch->extent.end_ns;
+    int64_t frontier_ns = visit->complete_ns;
+    if (watch->oldest_operation.name)
+        frontier_ns = MIN(frontier_ns, visit->end_ns - watch->oldest_operation.age_ns);
+    return MAX(frontier_ns - CLOCK_MARGIN_NS, watch->now.frontier_ns);
+}
+
+static struct reading take_reading(const struct visit *visit) {
+    struct watch *watch = visit->watch;
+    struct reading reading = {.moment_ns = visit->is_over ? MAX(visit->end_ns, watch->extent.end_ns)
+                                                          : visit->end_ns,
+                              .frontier_ns = frontier_of(visit)};
+    ledger_add_totals(&watch->operations, &reading.totals);
+    ledger_add_totals(&watch->rollups, &reading.totals);
+    ARRAY_EACH (device, watch->devices) {
+        busy_settle(&device->busy, reading.frontier_ns);
+        ARRAY_PUSH(reading.devices,
+                   (struct device_count){device->busy.settled_ns, (double)device->busy.late_count,
+                                         device->row_count});
+    }
+    ARRAY_EACH (open, watch->operations.open)
+        reading.devices.items[watch->subjects.items[open->subject].device].row_count++;
+    return reading;
+}
+
+static void measure_from_start(struct watch *watch) {
+    reading_clear(&watch->before);
+    watch->before.moment_ns = watch->before.frontier_ns = watch->extent.start_ns;
+}
+
+/* `next_before` is an earlier reading that waits until it is old enough to measure from. */
+static void advance(const struct visit *visit) {
+    struct watch *watch = visit->watch;
+    bool is_first = watch->next_before.moment_ns == UNKNOWN;
+    bool is_due = !is_first && visit->end_ns - watch->next_before.moment_ns >= SHORTEST_PERIOD_NS;
+    struct reading now = take_reading(visit);
+    reading_clear(&watch->now);
+    watch->now = now;
+    if (is_due) {
+        reading_clear(&watch->before);
+        watch->before = watch->next_before;
+    }
+    if (is_due || is_first)
+        watch->next_before = take_reading(visit);
+    if (visit->is_over || !watch->before.devices.count)
+        measure_from_start(watch);
+}
+
+static enum watch_state read_news(struct visit *visit) {
+    struct watch *watch = visit->watch;
+    struct ledger_reader reader = {visit->session, subject_of, on_row, visit};
+    int64_t last_end_ns = watch->now.moment_ns;
+    read_session(visit);
+    if (map_count(&watch->activities) > MOST_ACTIVITIES)
+        map_clear(&watch->activities);
+    bool has_all = ledger_update(&watch->operations, &reader, ROWS_A_REFRESH);
+    if (!has_all || !ledger_update(&watch->rollups, &reader, ROWS_A_REFRESH))
+        return WATCH_READING;
+    read_levels(visit);
+    read_unfinished(visit);
+    advance(visit);
+    /* Once a commit has been seen to arrive, another host's clock no longer matters. */
+    if (last_end_ns == UNKNOWN)
+        watch->changed_at_ns =
+            bounded(MIN(visit->committed_unix_ns, clock_read_ns(CLOCK_REALTIME)));
+    else if (last_end_ns != visit->end_ns)
+        watch->changed_at_ns = clock_read_ns(CLOCK_REALTIME);
+    return visit->is_over ? WATCH_ENDED : WATCH_RUNNING;
+}
+
+static bool is_gone(const struct watch *watch) {
+    char host[HOST_NAME_MAX + 1] = "";
+    return gethostname(host, sizeof host - 1) == 0 && watch->host &&
+           strcmp(host, watch->host) == 0 && watch->pid > 0 && watch->pid <= INT_MAX &&
+           kill((pid_t)watch->pid, 0) != 0 && errno == ESRCH;
+}
+
+/* Changes with any write to the file or its log. */
+static int64_t stamp_of(const char *path) {
+    char *log = memory_format("%s-wal", path);
+    const char *const files[] = {path, log};
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct stat info = {0};
+        stat(files[i], &info);
+        int64_t facts[] = {info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+        stamp = hash_bytes(stamp, facts, sizeof facts);
+    }
+    free(log);
+    return (int64_t)stamp;
+}
+
+static void start_over(struct watch *watch, char *path) {
+    *watch = (struct watch){.path = path,
+                            .rank = UNKNOWN,
+                            .pid = UNKNOWN,
+                            .now = {.moment_ns = UNKNOWN, .frontier_ns = -LATEST_NS},
+                            .next_before.moment_ns = UNKNOWN,
+                            .operations.source = &OPERATIONS,
+                            .rollups.source = &ROLLUPS,
+                            .extent = {LATEST_NS, -LATEST_NS}};
+}
+
+static void release(struct watch *watch) {
+    char *texts[] = {watch->id,   watch->source,      watch->command,
+                     watch->host, watch->timing_mode, watch->call_name};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    ARRAY_EACH (subject, watch->subjects)
+        free(subject->name);
+    ARRAY_EACH (device, watch->devices)
+        busy_clear(&device->busy);
+    ARRAY_FREE(watch->subjects);
+    ARRAY_FREE(watch->devices);
+    reading_clear(&watch->before);
+    reading_clear(&watch->next_before);
+    reading_clear(&watch->now);
+    ledger_clear(&watch->operations);
+    ledger_clear(&watch->rollups);
+    map_clear(&watch->activities);
+    map_clear(&watch->subject_indices);
+}
+
+struct watch *watch_begin(const char *path) {
+    struct watch *watch = memory_zeroed(1, sizeof *watch);
+    start_over(watch, memory_copy_text(path));
+    return watch;
+}
+
+/* A read that fails leaves the totals half done, so the next one starts from nothing. */
+static void read_file(struct watch *watch) {
+    struct error failure;
+    struct visit visit = {.watch = watch, .session = session_open(watch->path, &failure)};
+    if (visit.session)
+        watch->state = read_news(&visit);
+    if (!visit.session || !session_check(visit.session, &failure)) {
+        release(watch);
+        start_over(watch, watch->path);
+        watch->state = WATCH_UNREADABLE;
+        watch->failure = failure;
+    }
+    session_close(visit.session);
+}
+
+void watch_refresh(struct watch *watch) {
+    if (watch->state == WATCH_ENDED)
+        return;
+    int64_t stamp = stamp_of(watch->path);
+    if (watch->state <= WATCH_RUNNING || stamp != watch->file_stamp)
+        read_file(watch);
+    watch->file_stamp = stamp;
+    bool is_alive = watch->state == WATCH_RUNNING || watch->state == WATCH_SILENT;
+    if (is_alive && clock_read_ns(CLOCK_REALTIME) - watch->changed_at_ns > PATIENCE_NS)
+        watch->state = is_gone(watch) ? WATCH_KILLED : WATCH_SILENT;
+}
+
+void watch_end(struct watch *watch) {
+    release(watch);
+    free(watch->path);
+    free(watch);
+}
