@@ -110,8 +110,9 @@ static void read_session(struct visit *visit) {
             replace_text(texts[i], column_text(row, (int)i));
         watch->pid = column_integer(row, 5);
         watch->rank = column_integer(row, 6);
+        /* A file appears a moment before its recorder says anything of the process. */
         visit->is_over =
-            column_integer(row, 7) != 0 || !watch->source || strcmp(watch->source, "recorded") != 0;
+            column_integer(row, 7) == 1 || !watch->source || strcmp(watch->source, "recorded") != 0;
         visit->end_ns = bounded(column_integer(row, 8));
         visit->complete_ns = bounded(column_integer(row, 9));
         visit->committed_unix_ns = column_integer(row, 10);
@@ -222,7 +223,7 @@ static enum watch_state read_news(struct visit *visit) {
     read_unfinished(visit);
     advance(visit);
     /* Once a commit has been seen to arrive, another host's clock no longer matters. */
-    if (last_end_ns == UNKNOWN)
+    if (last_end_ns == UNKNOWN && visit->committed_unix_ns != UNKNOWN)
         watch->changed_at_ns =
             bounded(MIN(visit->committed_unix_ns, clock_read_ns(CLOCK_REALTIME)));
     else if (last_end_ns != visit->end_ns)

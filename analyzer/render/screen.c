@@ -14,6 +14,9 @@ bool screen_open(void) {
     if (!isatty(STDOUT_FILENO))
         return false;
     setlocale(LC_CTYPE, "");
+    /* Exported LINES and COLUMNS would otherwise fix the size for good. */
+    use_env(false);
+    use_tioctl(true);
     terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return false;

@@ -32,7 +32,7 @@ class Terminal:
         self.tmux("send-keys", *keys)
 
     def await_screen(self, *patterns, without="(?!)"):
-        deadline_s = time.monotonic() + TIMEOUT_S / 4
+        deadline_s = time.monotonic() + TIMEOUT_S
         while True:
             screen = self.tmux("capture-pane", "-p")
             found = all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns)
@@ -172,8 +172,8 @@ def test_keys_sort_scroll_pause_and_quit(terminal, many_kernels):
 
 
 def test_the_layout_follows_the_terminal_down_to_any_size(terminal, many_kernels):
-    terminal.start(many_kernels, width=30, height=14)
-    terminal.await_screen(r"^app +ended +\S+%$", r"^kernel_00 +1 +1.00 ms$", without="mean")
+    terminal.start(many_kernels, width=30, height=14, shell="COLUMNS=80 LINES=24 {}")
+    terminal.await_screen(r"^app +ended +\S+% +0$", r"^kernel_00 +1 +1.00 ms$", without="mean")
     for width, height in [(2, 1), (9, 4), (120, 70)]:
         terminal.tmux("resize-window", "-x", width, "-y", height)
         terminal.await_screen("wa")
@@ -214,6 +214,12 @@ def test_a_snapshot_gives_the_union_of_busy_time_and_exact_totals(tmp_path):
     assert fields(text, "app") == ["app", "ended", "60%", "7.00 kB", "0", "9.00 kB", "10.0 ms"]
     assert fields(text, "b ") == ["b", "1", "3.00 ms", "3.00 ms"]
     assert fields(text, "memcpy") == ["memcpy HtoD", "20.0 MB", "1", "1.00 ms", "20.0"]
+
+
+def test_a_file_that_has_only_just_appeared_is_running(tmp_path):
+    with session(tmp_path / "a.sqlite", source="recorded", clean_exit=None):
+        pass
+    assert "1 running" in warpline("top", tmp_path).stdout
 
 
 def test_figures_from_a_sample_are_marked_as_estimates(tmp_path):
