@@ -94,7 +94,7 @@ static const char *obstacle_of(const struct builder *builder, const struct shape
     if (shape->obstacle)
         return shape->obstacle;
     return builder->analysis->is_recorded
-               ? "it has no PTX, or its code or arguments were not recorded"
+               ? "it has no PTX, ran only in graphs, or was recorded without its code"
                : "an imported file holds no code";
 }
 
