@@ -18,11 +18,13 @@ static CUresult absent(void) {
     return CUDA_ERROR_NOT_FOUND;
 }
 
-/* What a linked call would have reached. A plugin's driver may be outside the global scope. */
+/* What a linked call would have reached. A plugin's driver may be outside the global scope, and
+ * so may a stub under the driver's name that loads the driver when it is first called. */
 static void *behind_export(const struct entry_point *entry) {
     loader_driver_symbol("cuInit"); /* Keeps the driver loaded for as long as we point into it. */
     void *target = loader_next_symbol(entry->symbol);
-    return target ? target : loader_driver_symbol(entry->symbol);
+    target = target ? target : loader_driver_symbol(entry->symbol);
+    return target ? target : loader_hidden_function(entry->symbol);
 }
 
 struct route thunks_route(void) {

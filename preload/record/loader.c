@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifdef __aarch64__
@@ -77,6 +78,44 @@ void *loader_symbol_of(const void *address, const char *name) {
     void *found = loader_symbol(handle, name);
     loader_close(handle);
     return found;
+}
+
+struct nth_library {
+    int to_skip;
+    char *path;
+};
+
+static int copy_nth_path(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size;
+    struct nth_library *nth = data;
+    if (nth->to_skip-- > 0)
+        return 0;
+    nth->path = strdup(library->dlpi_name);
+    return 1;
+}
+
+static bool is_foreign_function(const void *address) {
+    Dl_info info, own;
+    const ElfW(Sym) *symbol = NULL;
+    return address && dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
+           dladdr(&driver_handle, &own) && info.dli_fbase != own.dli_fbase &&
+           !(symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT);
+}
+
+/* One library at a time, since `dlopen` inside `dl_iterate_phdr` can deadlock. */
+void *loader_hidden_function(const char *name) {
+    for (int index = 1;; index++) {
+        struct nth_library nth = {.to_skip = index};
+        if (!dl_iterate_phdr(copy_nth_path, &nth))
+            return NULL;
+        void *handle = nth.path ? quietly(dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD)) : NULL;
+        free(nth.path);
+        void *found = handle ? loader_symbol(handle, name) : NULL;
+        if (is_foreign_function(found))
+            return found;
+        if (handle)
+            loader_close(handle);
+    }
 }
 
 void *loader_open(const char *library) {

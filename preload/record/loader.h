@@ -21,6 +21,9 @@ void *loader_next_symbol(const char *name);
 void *loader_driver_symbol(const char *name); /* Loads no driver, but keeps one that is loaded. */
 void *loader_symbol_of(const void *address, const char *name); /* Within that address's library. */
 
+/* Another library's function of that name, whatever its scope. That library stays loaded. */
+void *loader_hidden_function(const char *name);
+
 /* Fails as a look-up of this name would without us. */
 void *loader_fail(const char *name);
 

@@ -128,6 +128,22 @@ def test_L5_an_export_with_nothing_behind_it_returns_an_error(sim, tmp_path, has
     assert "0" not in results.values()
 
 
+def test_L5_a_plugins_stub_that_loads_the_driver_is_still_reached(sim, tmp_path):
+    source = """
+    #include <dlfcn.h>
+    int cuInit(unsigned flags) {
+        int (*real)(unsigned) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit");
+        return real(flags);
+    }
+    int begin(void) { return cuInit(0); }
+    """
+    stub = compile_library(source, tmp_path / "stub.so", "cc", "-ldl")
+    script = f"from ctypes import CDLL; stub = CDLL('{stub}'); print(stub.begin(), stub.begin())"
+    run = sim.record_unharmed(sys.executable, "-c", script)
+    assert run.stdout == "0 0\n"
+    assert run.value("SELECT count(*) FROM calls") == run.calls("cuInit") == 2
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_L6_a_driver_that_forwards_by_dlsym_gives_one_row_a_launch(sim, tmp_path, route):
     run = sim.record(
