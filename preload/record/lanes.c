@@ -54,7 +54,8 @@ struct lane *lanes_get(const struct call *call, CUstream stream) {
         return *held;
     if (held)
         retire(call->thread, held);
-    return add(call->thread, handle, key, sizeof key);
+    /* Some questions about a capturing stream spoil its capture, and NVIDIA lists none as safe. */
+    return lanes_is_capturing(call, stream) ? NULL : add(call->thread, handle, key, sizeof key);
 }
 
 /* The legacy stream and the blocking ones wait for each other, so their work is in each other's

@@ -42,7 +42,8 @@ struct turn {
     bool interleaved;
 };
 
-/* NULL if the driver does not know the stream, or there is no context. */
+/* NULL if the driver does not know the stream, or there is no context, or the stream is new to this
+ * thread and capturing. */
 struct lane *lanes_get(const struct call *call, CUstream stream);
 
 struct turn lanes_enter(struct lane *lane);

@@ -39,6 +39,8 @@ static void find_lane(struct operation *operation) {
     operation->lane = lanes_get(&operation->call, operation->stream);
     if (operation->lane)
         operation->work.device = (int16_t)operation->lane->context->device;
+    else
+        operation->captured = lanes_is_capturing(&operation->call, operation->stream);
 }
 
 /* Sharing is only worth its risk where the last end event should still be waiting. One that had
@@ -151,7 +153,7 @@ bool operation_stop(struct operation *operation, CUresult result) {
     /* The driver adds exit handlers of its own as it gets ready for its first work. */
     if (!any_submitted && !atomic_exchange(&any_submitted, true))
         recorder_precede_exit_handlers();
-    if (!operation->lane)
+    if (!operation->lane && !operation->captured)
         find_lane(operation);
     if (!is_timed(operation) && !operation->captured && call->verdict.counted)
         operation->captured = lanes_is_capturing(call, operation->stream);

@@ -15,6 +15,10 @@ def test_G1_captured_work_gets_no_event_and_no_row(sim):
     assert run.value("SELECT operations_seen FROM sessions") == 3
 
 
+def test_G1_a_capturing_stream_is_asked_only_whether_it_captures(sim):
+    assert len(assert_matches_log(sim.record("graphs", "first_use_in_capture"))) == 1
+
+
 def test_G2_a_global_capture_survives_harvesting_and_new_events(sim):
     run = sim.record_unharmed("graphs", "busy_capture")
     assert run.stdout == "0 nodes\n"

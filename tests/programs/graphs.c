@@ -51,6 +51,19 @@ static void joined_capture(void) {
     launch(outside, joined, 0);
 }
 
+static void first_use_in_capture(void) {
+    start(0);
+    CUfunction kernel = load_kernel("twice");
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUevent event = new_event(CU_EVENT_DISABLE_TIMING);
+    begin(stream);
+    launch(kernel, stream, 0);
+    CHECK(cuEventRecord(event, stream));
+    EXPECT(warpsim_call_count("cuStreamGetCtx") + warpsim_call_count("cuStreamGetFlags"), 0);
+    end(stream);
+    launch(kernel, stream, 0);
+}
+
 static void invalidated_capture(void) {
     start(0);
     CUfunction kernel = load_kernel("captured");
@@ -138,5 +151,5 @@ static void replays(void) {
     CHECK(cuGraphLaunch(executable, streams[1]));
 }
 
-SCENARIOS(SCENARIO(joined_capture), SCENARIO(invalidated_capture), SCENARIO(busy_capture),
-          SCENARIO(endless_capture), SCENARIO(replays))
+SCENARIOS(SCENARIO(joined_capture), SCENARIO(first_use_in_capture), SCENARIO(invalidated_capture),
+          SCENARIO(busy_capture), SCENARIO(endless_capture), SCENARIO(replays))
