@@ -99,11 +99,22 @@ void kernels_forget_context(CUcontext context) {
     recorder_unlock();
 }
 
+/* CUDA 11's runtime loads modules by a private route. Without an owner their names would go at any
+ * unload, and its drivers cannot be asked for them again. */
+static void adopt(void *owner, CUcontext context) {
+    recorder_lock();
+    if (!find(owner))
+        learn(owner, (struct handle){.owner = owner, .context = context}, NULL);
+    recorder_unlock();
+}
+
 void kernels_learn_function(CUfunction function, CUmodule module, const char *symbol) {
+    adopt(module, driver_current_context());
     derive(function, module, symbol, false);
 }
 
 void kernels_learn_kernel(CUkernel kernel, CUlibrary library, const char *symbol) {
+    adopt(library, NULL);
     derive(kernel, library, symbol, true);
 }
 
@@ -134,10 +145,10 @@ static void ask_name(CUfunction handle, bool is_kernel) {
     CUlibrary library = NULL;
     if (!is_kernel && driver->function_get_name(&symbol, handle) == CUDA_SUCCESS) {
         driver->function_get_module(&module, handle);
-        kernels_learn_function(handle, module, symbol);
+        derive(handle, module, symbol, false);
     } else if (driver->kernel_get_name(&symbol, (CUkernel)handle) == CUDA_SUCCESS) {
         driver->kernel_get_library(&library, (CUkernel)handle);
-        kernels_learn_kernel((CUkernel)handle, library, symbol);
+        derive(handle, library, symbol, true);
     } else {
         derive(handle, NULL, "", is_kernel);
     }

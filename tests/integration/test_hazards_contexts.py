@@ -65,6 +65,11 @@ def test_C7_names_stay_right_when_handles_are_reused(sim, driver_version):
     assert names == ["k0", "l0", "l0", "k1", "l1", "l1", "k2", "l2", "l2"]
 
 
+def test_C7_a_module_that_was_loaded_unseen_keeps_its_names_when_another_is_unloaded(sim):
+    run = sim.record("kernels", "privately_loaded", WARPSIM_DRIVER_VERSION=11080)
+    assert [row["kernel_name"] for row in rows_of(run)] == ["private"] * 2
+
+
 def test_C7_kernels_that_were_only_enumerated_have_their_names(sim):
     assert_matches_log(sim.record("kernels", "enumerated_handles"))
 

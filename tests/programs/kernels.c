@@ -1,6 +1,8 @@
 /* Kernels and copies of unusual kinds, and programs that end in different ways. */
 #include "tests/programs/program.h"
 
+#include <dlfcn.h>
+
 /* Each round's handles have the addresses of the last round's. */
 static void reused_handles(void) {
     start(0);
@@ -47,6 +49,24 @@ static void enumerated_handles(void) {
         CHECK(round < 2 ? cuModuleUnload(module) : cuLibraryUnload(library));
         free(ptx);
     }
+}
+
+/* A module is loaded past every interposer, and another is unloaded between its launches. */
+static void privately_loaded(void) {
+    start(0);
+    __typeof__(dlsym) *plain_dlsym = dlsym(dlopen("libdl.so.2", RTLD_NOW), "dlsym");
+    __typeof__(cuModuleLoadData) *load =
+        plain_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuModuleLoadData");
+    char *ptx = kernel_ptx("private");
+    CUmodule module, other;
+    CUfunction function;
+    CHECK(load(&module, ptx));
+    CHECK(cuModuleGetFunction(&function, module, "private"));
+    launch(function, NULL, 0);
+    CHECK(cuModuleLoadData(&other, ptx));
+    CHECK(cuModuleUnload(other));
+    launch(function, NULL, 0);
+    free(ptx);
 }
 
 static void extremes(void) {
@@ -122,5 +142,6 @@ static void parameters(void) {
     printf("shared %d\n", shared_bytes);
 }
 
-SCENARIOS(SCENARIO(reused_handles), SCENARIO(enumerated_handles), SCENARIO(extremes),
-          SCENARIO(unified_copies), SCENARIO(exit_status), SCENARIO(pauses), SCENARIO(parameters))
+SCENARIOS(SCENARIO(reused_handles), SCENARIO(enumerated_handles), SCENARIO(privately_loaded),
+          SCENARIO(extremes), SCENARIO(unified_copies), SCENARIO(exit_status), SCENARIO(pauses),
+          SCENARIO(parameters))
