@@ -20,7 +20,9 @@ struct handle {
     char *symbol;
     bool is_loaded; /* It holds the reference to its image. */
     bool is_kernel;
-    uint64_t launched_on; /* A bit for each device. */
+    uint64_t launched_on;           /* A bit for each device. */
+    const struct kernel *described; /* What the driver last said, and for which device. */
+    int described_on;
 };
 
 static struct map handles; /* void * -> struct handle */
@@ -212,7 +214,7 @@ static bool count_launch(CUfunction handle, int device) {
     return is_first;
 }
 
-const struct kernel *kernels_resolve(CUfunction handle, int device, bool *is_first) {
+static const struct kernel *ask_driver(CUfunction handle, int device) {
     struct parameter *parameters = malloc(MOST_PARAMETERS * sizeof *parameters);
     const struct kernel *kernel = NULL;
     CUstreamCaptureMode mode = driver_relax();
@@ -235,10 +237,34 @@ const struct kernel *kernels_resolve(CUfunction handle, int device, bool *is_fir
             },
             parameters);
     driver_restore(mode);
-    if (is_first)
-        *is_first = count_launch(handle, device);
     free(known.symbol);
     free(parameters);
+    return kernel;
+}
+
+/* A program may update a graph of a thousand kernels before each replay. */
+static const struct kernel *describe(CUfunction handle, int device) {
+    recorder_lock();
+    struct handle *known = find(handle);
+    const struct kernel *kernel = known && known->described_on == device ? known->described : NULL;
+    recorder_unlock();
+    if (kernel)
+        return kernel;
+    kernel = ask_driver(handle, device);
+    recorder_lock();
+    known = find(handle);
+    if (known) {
+        known->described = kernel;
+        known->described_on = device;
+    }
+    recorder_unlock();
+    return kernel;
+}
+
+const struct kernel *kernels_resolve(CUfunction handle, int device, bool *is_first) {
+    const struct kernel *kernel = describe(handle, device);
+    if (is_first)
+        *is_first = count_launch(handle, device);
     return kernel;
 }
 

@@ -44,6 +44,12 @@ def test_G4_neither_a_flush_nor_the_exit_synchronises(sim):
     assert run.calls(("cuCtxSynchronize", "cuStreamSynchronize")) == 0
 
 
+def test_G5_the_driver_is_asked_about_a_kernel_once_however_many_nodes_hold_it(sim):
+    run = sim.record("graphs", "replays")
+    kernels, attributes = 4, 2
+    assert run.calls(("cuFuncGetAttribute", "cuKernelGetAttribute")) == kernels * attributes
+
+
 def test_G5_each_replay_is_one_timed_row_that_lists_its_kernels(sim):
     run = sim.record_unharmed("graphs", "replays")
     assert len(assert_matches_log(run)) == 8
