@@ -25,6 +25,9 @@ bool driver_load(void) {
         return false;
 #define FIND(field, name, suffix, version) table->field = find("cu" #name #suffix);
     EACH_DRIVER_CALL(FIND)
+    /* Before CUDA 12 there is only the first version, which fills in the same leading fields. */
+    if ((void *)table->node_get_kernel == (void *)unsupported)
+        table->node_get_kernel = find("cuGraphKernelNodeGetParams");
     const struct driver *none = NULL;
     if (!atomic_compare_exchange_strong(&driver, &none, table))
         free(table);

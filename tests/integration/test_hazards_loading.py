@@ -40,14 +40,15 @@ def compile_driver(source, folder):
     )
 
 
-def forwarding_driver(folder, without=()):
+def forwarding_driver(folder, without=(), renamed=None):
     """A library path whose libcuda.so.1 only passes each call on to a second library, by dlsym."""
     second = shutil.copy(DRIVER, folder / "libsecond.so")
     parameters = ", ".join(f"long a{i}" for i in range(11))
     source = "#include <dlfcn.h>\n"
     for symbol in sorted(exported_symbols(DRIVER) - set(without)):
+        name = (renamed or {}).get(symbol, symbol)
         source += (
-            f'long {symbol}({parameters}) {{ long (*next)({parameters}) = dlsym(dlopen("{second}",'
+            f'long {name}({parameters}) {{ long (*next)({parameters}) = dlsym(dlopen("{second}",'
             f' RTLD_NOW), "{symbol}"); return next({parameters.replace("long ", "")}); }}\n'
         )
     compile_driver(source, folder)
@@ -104,6 +105,13 @@ def test_L5_a_symbol_that_the_driver_lacks_is_not_found(sim, tmp_path, symbol):
     run = sim.record_unharmed("loader", "missing_symbol", symbol, LD_LIBRARY_PATH=path)
     assert f"undefined symbol: {symbol}" in run.stdout
     assert_matches_log(run)
+
+
+def test_L5_graphs_list_their_kernels_on_a_driver_with_only_the_first_node_query(sim, tmp_path):
+    old = "cuGraphKernelNodeGetParams"
+    path = forwarding_driver(tmp_path, renamed={f"{old}_v2": old})
+    run = sim.record("graphs", "replays", LD_LIBRARY_PATH=f"{path}:{SIMULATOR}")
+    assert {kernel["name"] for kernel in rows_of(run)[0]["kernels"]} == {"plain", "kern_only"}
 
 
 def test_L5_without_a_driver_dlsym_finds_none_of_our_exports(sim):
