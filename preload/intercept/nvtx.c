@@ -9,6 +9,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -144,8 +145,10 @@ EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
 
 /* So that plain LD_PRELOAD gets ranges too, unless another tool has asked for them. */
 __attribute__((constructor)) static void offer_to_nvtx(void) {
+    int errno_before = errno; /* A program starts with 0, and `realpath` sets it even on success. */
     char *path = realpath(loader_own_path(), NULL);
     if (path)
         loader_default_variable("NVTX_INJECTION64_PATH", path);
     free(path);
+    errno = errno_before;
 }

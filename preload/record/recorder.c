@@ -9,6 +9,7 @@
 #include "preload/record/threads.h"
 #include "preload/record/writer.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,7 @@ static void after_fork_in_child(void) {
 }
 
 static void load(void) {
+    int errno_before = errno;
     clock_origin_ns = clock_read_ns(CLOCK_MONOTONIC);
     owner = getpid();
     identity_note_birth();
@@ -51,6 +53,7 @@ static void load(void) {
     pthread_atfork(recorder_lock, recorder_unlock, after_fork_in_child);
     if (getauxval(AT_SECURE))
         recorder_phase = PHASE_DISABLED;
+    errno = errno_before;
 }
 
 /* Another library's constructor may call CUDA before this runs. */

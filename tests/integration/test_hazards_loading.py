@@ -221,6 +221,10 @@ def test_L10_a_program_without_cuda_gets_no_thread_and_no_file(sim, command, bin
     assert sorted(path.name for path in run.folder.rglob("*")) == ["log", "sessions"]
 
 
+def test_L10_a_program_starts_with_errno_clear(sim):
+    assert sim.record("loader", "first_errno").stdout == "0\n"
+
+
 def test_L10_the_library_exports_its_list_and_needs_only_glibc():
     assert exported_symbols(PRELOAD) == set(
         Path(__file__).with_name("exports.txt").read_text().split()

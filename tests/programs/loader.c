@@ -2,6 +2,7 @@
 #include "tests/programs/program.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 static void *open_library(const char *name, int flags) {
     void *library = dlopen(name, RTLD_NOW | flags);
@@ -55,6 +56,10 @@ static void no_driver(void) {
     show_error("next");
 }
 
+static void first_errno(void) {
+    printf("%d\n", errno);
+}
+
 static void deep_binding(void) {
     call(open_library("libplugin.so", RTLD_DEEPBIND), "plugin_launch");
 }
@@ -82,4 +87,5 @@ static void constructors(void) {
 }
 
 SCENARIOS(SCENARIO(scopes), SCENARIO(names), SCENARIO(missing_symbol), SCENARIO(no_driver),
-          SCENARIO(deep_binding), SCENARIO(new_namespace), SCENARIO(constructors))
+          SCENARIO(first_errno), SCENARIO(deep_binding), SCENARIO(new_namespace),
+          SCENARIO(constructors))
