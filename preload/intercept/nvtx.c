@@ -1,6 +1,7 @@
 /* The route in through NVTX, which loads us as its injection library at each module's first call.
  * Every form of a call is reduced to a domain and a UTF-8 name, for ranges.h. */
 #include "preload/record/loader.h"
+#include "preload/record/notes.h"
 #include "preload/record/ranges.h"
 #include "preload/record/recorder.h"
 #include "support/macros.h"
@@ -17,12 +18,27 @@ typedef char name_buffer[RANGE_NAME_SIZE];
 
 /* The handle of a domain or registered string is its text, kept for the life of the process. */
 static struct map texts;
+static size_t kept_bytes;
 
+enum { MOST_KEPT_BYTES = 4 << 20, TEXT_OVERHEAD_BYTES = 96 };
+
+/* Some bindings register every name, such as "step 1234", so there can be no end to them. */
 static const char *keep(const char *text) {
+    if (!text)
+        return NULL;
+    size_t length = strnlen(text, RANGE_NAME_SIZE - 1);
     recorder_lock();
-    void *value = text ? map_put(&texts, text, strlen(text), 0, NULL) : NULL;
+    void *value = map_get(&texts, text, length);
+    if (!value && kept_bytes < MOST_KEPT_BYTES) {
+        value = map_put(&texts, text, length, 0, NULL);
+        kept_bytes += length + TEXT_OVERHEAD_BYTES;
+    }
     recorder_unlock();
-    return value ? map_key(value) : NULL;
+    if (value)
+        return map_key(value);
+    notes_post("storage", "Some ranges are unnamed: the program registered over %d MB of names.",
+               MOST_KEPT_BYTES >> 20);
+    return "unnamed";
 }
 
 /* Not `wcstombs`, whose result follows the program's locale. */

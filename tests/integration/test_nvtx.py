@@ -68,6 +68,12 @@ def test_missing_names_vast_names_and_unbalanced_calls_do_no_harm(sim):
     ]
 
 
+def test_registered_names_take_bounded_memory_and_the_session_says_so(sim):
+    run = sim.record("annotated", "endless_names")
+    assert launched_in(run) == ["step 0", "unnamed"]
+    assert run.value("SELECT count(*) FROM notes WHERE text LIKE '%unnamed%'") == 1
+
+
 def test_the_ranges_of_two_modules_nest(sim):
     assert launched_in(sim.record("annotated", "two_modules")) == ["program/library", "program"]
 

@@ -132,6 +132,25 @@ static void misuse(void) {
     work_and_pop(0);
 }
 
+static void work_in_registered(int number) {
+    char name[32];
+    snprintf(name, sizeof name, "step %d", number);
+    nvtxStringHandle_t handle = nvtxDomainRegisterStringA(NULL, name);
+    work_and_pop(nvtxRangePushEx(MESSAGE(REGISTERED, registered, handle)));
+}
+
+static void endless_names(void) {
+    enum { NAMES = 100000 };
+    char name[32];
+    begin();
+    for (int number = 0; number < NAMES; number++) {
+        snprintf(name, sizeof name, "step %d", number);
+        nvtxDomainRegisterStringA(NULL, name);
+    }
+    work_in_registered(0);
+    work_in_registered(NAMES);
+}
+
 static void two_modules(void) {
     begin();
     void (*push)(void) = dlsym(dlopen("libannotated.so", RTLD_NOW), "push_in_library");
@@ -148,4 +167,4 @@ static void without_cuda(void) {
 }
 
 SCENARIOS(SCENARIO(forms), SCENARIO(domains), SCENARIO(threads), SCENARIO(steps), SCENARIO(misuse),
-          SCENARIO(two_modules), SCENARIO(without_cuda))
+          SCENARIO(endless_names), SCENARIO(two_modules), SCENARIO(without_cuda))
