@@ -263,12 +263,13 @@ static bool survive(struct session *export, const struct stage *stage, struct er
 }
 
 static bool read_tables(struct session *export, struct stage *stage, struct error *error) {
-    for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
+    const size_t table_count = COUNT_OF(TABLES);
+    for (size_t i = 0; i < table_count; i++) {
         sqlite3_stmt *row = session_query(export, TABLES[i].sql, NO_VALUES);
         for (int64_t count = 1; session_step(export, row); count++) {
             TABLES[i].add(stage, row);
             if (count % PROGRESS_ROWS == 0)
-                progress_show("reading", (double)(i + 1) / (double)(COUNT_OF(TABLES) + 1));
+                progress_show("reading", (double)(i + 1) / (double)(table_count + 1));
         }
         if (!survive(export, stage, error))
             return false;
