@@ -121,11 +121,8 @@ bool inputs_add(struct inputs *inputs, char *const *paths, int count, struct err
     return ok && (inputs->files.count || error_set(error, "%s: holds no session", paths[0]));
 }
 
-struct session *inputs_open(struct inputs *inputs, size_t index, const struct filter *filter,
-                            struct error *error) {
-    struct session *session = session_open(inputs->files.items[index], error);
-    if (!session)
-        return NULL;
+struct session *inputs_prepare(struct inputs *inputs, struct session *session,
+                               const struct filter *filter, struct error *error) {
     if (session_run(session, SQL_HAS_STACKS, NO_VALUES) == 1) {
         session_script(session, SQL_SHADOW_CALL_SITES);
         call_sites_store(session, &inputs->binaries);
@@ -135,6 +132,12 @@ struct session *inputs_open(struct inputs *inputs, size_t index, const struct fi
         return session;
     session_close(session);
     return NULL;
+}
+
+struct session *inputs_open(struct inputs *inputs, size_t index, const struct filter *filter,
+                            struct error *error) {
+    struct session *session = session_open(inputs->files.items[index], error);
+    return session ? inputs_prepare(inputs, session, filter, error) : NULL;
 }
 
 struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struct filter *filter,

@@ -27,7 +27,11 @@ bool inputs_hold(const struct inputs *inputs, const char *path);
 struct session *inputs_open(struct inputs *inputs, size_t index, const struct filter *filter,
                             struct error *error);
 
-/* The same, read into an analysis. The caller closes it. */
+/* The second half of `inputs_open`, for a session that is open already. Closes it on failure. */
+struct session *inputs_prepare(struct inputs *inputs, struct session *session,
+                               const struct filter *filter, struct error *error);
+
+/* An opened input, read into an analysis. The caller closes it. */
 struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struct filter *filter,
                                 struct error *error);
 

@@ -38,11 +38,16 @@ static struct change change_of(const struct comparison *comparison, enum figure 
     struct measure base_median = comparison->base->medians[figure];
     struct measure new_median = comparison->new->medians[figure];
     struct change change = {base.value, new.value, noise_of(base, new), .doubt = NULL};
-    double difference = new.value - base.value, rounding = ROUNDING *fabs(base.value);
+    double error = figure == FIGURE_TIME
+                       ? comparison->base->time_error_ns + comparison->new->time_error_ns
+                       : 0;
+    if (error > 0)
+        change.noise = fmax(change.noise, 0) + error;
+    double difference = new.value - base.value, least = ROUNDING *fabs(base.value) + error;
     double median_difference = copysign(1, difference) * (new_median.value - base_median.value);
-    change.is_significant = fabs(difference) > rounding &&
-                            (!(fabs(difference) <= change.noise) ||
-                             median_difference > noise_of(base_median, new_median) + rounding);
+    change.is_significant =
+        fabs(difference) > least && (!(fabs(difference) <= change.noise) ||
+                                     median_difference > noise_of(base_median, new_median) + least);
     return change;
 }
 
@@ -52,6 +57,11 @@ static const char *doubt_of(const struct comparison *comparison, enum figure fig
     if (new->has_critical_fault || base->has_critical_fault)
         return new->has_critical_fault ? "NEW hung or had a sticky error"
                                        : "BASE hung or had a sticky error";
+    if (new->has_lost_work && !base->has_lost_work)
+        return "calls failed in NEW, so it may have done less work";
+    if (new->has_missing_ranks &&new->survey.runs.items->distinct <
+        base->survey.runs.items->distinct)
+        return "some ranks of NEW are missing";
     if (comparison->is_per_step)
         return NULL;
     if (!new->is_clean || !base->is_clean)
@@ -77,28 +87,33 @@ static void apply_limit(struct comparison *comparison, enum figure figure, struc
         return;
     } else if (is_over && figure == FIGURE_TIME &&
                change->noise > MOST_USEFUL_NOISE * change->base) {
-        change->doubt = "the runs are too noisy to tell, so record more steps";
+        change->doubt = "the runs are too noisy to tell, so record for longer";
     } else {
         change->doubt = doubt_of(comparison, figure);
     }
     change->result = change->doubt ? GATE_UNDECIDED : is_over ? GATE_WITHIN_NOISE : GATE_PASSED;
 }
 
-/* Whether a side that marks its steps by a kernel's launches, `of`, has that kernel as often in a
- * step as `other` has. */
-static bool shares_marker(const struct side *of, const struct side *other) {
-    double calls[2] = {0};
-    const struct profile *steps[] = {&of->step, &other->step};
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        MAP_EACH (const struct item, item, &steps[i]->items)
-            calls[i] += texts_equal(item->name, of->first->step_marker) ? item->amounts.calls : 0;
-    return calls[0] > 0 && fabs(calls[1] - calls[0]) < 0.25 * calls[0];
+static double calls_a_step(const struct side *side, const char *name) {
+    double calls = 0;
+    MAP_EACH (const struct item, item, &side->step.items)
+        calls += texts_equal(item->name, name) ? item->amounts.calls : 0;
+    return calls;
 }
 
+/* Where kernels mark the steps, how often they run in a step of each side decides, if both have
+ * them. One kernel may mark an outer loop here and an inner one there. */
 static bool have_same_steps(const struct side *base, const struct side *new) {
-    return texts_equal(base->first->step_marker, new->first->step_marker) ||
-           base->first->steps == new->first->steps || shares_marker(base, new) ||
-           shares_marker(new, base);
+    const char *const markers[] = {base->first->step_marker, new->first->step_marker};
+    bool is_contradicted = false;
+    for (size_t i = 0; i < COUNT_OF(markers); i++) {
+        double ratio = ratio_of(calls_a_step(new, markers[i]), calls_a_step(base, markers[i]));
+        if (ratio > 0.8 && ratio < 1.25)
+            return true;
+        is_contradicted |= ratio > 0;
+    }
+    return base->first->steps == new->first->steps ||
+           (!is_contradicted && identity_steps_agree(base->first, new->first));
 }
 
 /* Nearly all launches of both must be of kernels whose counts are in this one proportion. */

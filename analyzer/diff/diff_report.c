@@ -142,10 +142,15 @@ static void add_notes(struct report *report, const struct comparison *c) {
         bool applies;
         const char *text;
     } NOTES[] = {
-        {has_time && isnan(time->noise),
-         "One run on each side cannot show how much they vary, so any change counts. Put several "
+        {has_time && isnan(c->base->means[FIGURE_TIME].variance) &&
+             isnan(c->new->means[FIGURE_TIME].variance),
+         "One run on each side cannot show how much they vary. Put several "
          "runs in each folder to allow for noise."},
-        {has_time && !isnan(time->noise) && base->survey.runs.count + new->survey.runs.count == 2,
+        {c->base->time_error_ns + c->new->time_error_ns > 0,
+         "The first or last operations were only counted, so the run's time is known to within its "
+         "noise."},
+        {c->is_per_step && !isnan(time->noise) &&
+             base->survey.runs.count + new->survey.runs.count == 2,
          "Noise is the 95% bound from how the steps vary. Several runs in each folder add how "
          "much runs vary."},
         {has_estimates(c->base) || has_estimates(c->new),

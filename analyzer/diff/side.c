@@ -35,6 +35,7 @@ static void describe(struct side *side) {
         side->is_recorded |= identity->is_recorded;
         side->is_clean &= identity->is_clean;
         side->has_critical_fault |= identity->has_critical_fault;
+        side->has_lost_work |= identity->has_lost_work;
         if (identity->gpu_models)
             memory_check(
                 map_put(&models, identity->gpu_models, strlen(identity->gpu_models), 0, NULL));

@@ -11,7 +11,7 @@ struct side {
     const struct identity *first; /* Of its first run's lowest rank. NULL if it has no GPU work. */
     struct profile run, step;     /* `step` is empty unless every session has steps. */
     char *gpu_models;             /* Or NULL. */
-    bool is_recorded, is_clean, has_critical_fault, has_missing_ranks;
+    bool is_recorded, is_clean, has_critical_fault, has_lost_work, has_missing_ranks;
     char *obstacle; /* Why it cannot be compared with anything, or NULL. */
 };
 

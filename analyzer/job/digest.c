@@ -66,8 +66,11 @@ static struct identity identity_of(struct analysis *analysis, const struct diges
         .is_recorded = analysis->is_recorded,
         .is_clean = analysis->clean_exit != 0,
     };
-    ARRAY_EACH (finding, *findings)
+    ARRAY_EACH (finding, *findings) {
         identity.has_critical_fault |= strcmp(finding->severity, "critical") == 0;
+        identity.has_lost_work |=
+            strcmp(finding->rule, "error") == 0 && strcmp(finding->severity, "high") == 0;
+    }
     return identity;
 }
 
@@ -123,6 +126,11 @@ void identity_clear(struct identity *identity) {
 #define FREE(field) free(identity->field);
     EACH_IDENTITY_TEXT(FREE)
     *identity = (struct identity){0};
+}
+
+bool identity_steps_agree(const struct identity *left, const struct identity *right) {
+    return left->step_marker && right->step_marker &&
+           (strcmp(left->step_marker, right->step_marker) == 0 || left->steps == right->steps);
 }
 
 bool texts_equal(const char *left, const char *right) {

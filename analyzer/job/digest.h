@@ -26,7 +26,8 @@ struct identity {
     int64_t pid, rank, world_size;
     struct interval lifetime; /* In Unix time. */
     int64_t operations, steps, collectives;
-    bool is_recorded, is_clean, has_critical_fault;
+    bool is_recorded, is_clean;
+    bool has_critical_fault, has_lost_work; /* By its findings: the latter to failed calls. */
 };
 
 /* The larger part, which only comparisons read. */
@@ -62,6 +63,9 @@ char *identity_label(const struct identity *identity);
 
 struct identity identity_copy(const struct identity *identity);
 void identity_clear(struct identity *identity);
+
+/* Whether both have steps that seem to be rounds of one loop: marked alike, or as many. */
+bool identity_steps_agree(const struct identity *left, const struct identity *right);
 
 /* Either may be NULL. */
 bool texts_equal(const char *left, const char *right);

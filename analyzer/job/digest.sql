@@ -7,7 +7,7 @@ SELECT group_concat(value, ' ') FROM (
 SELECT count(*) FROM main.sqlite_master WHERE name = 'stored_digest' AND type = 'table'
 
 -- name: read_digest
-SELECT stamp, bytes FROM main.stored_digest
+SELECT stamp, bytes FROM main.stored_digest LIMIT 1
 
 -- name: replace_digest
 DROP TABLE IF EXISTS stored_digest;

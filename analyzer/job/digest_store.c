@@ -85,15 +85,17 @@ static void read_digest(struct session *session, const struct filter *filter,
         return;
     uint64_t progress = digest_progress(session);
     sqlite3_stmt *row = session_query(session, SQL_READ_DIGEST, NO_VALUES);
-    const void *bytes = session_step(session, row) ? sqlite3_column_blob(row, 1) : NULL;
-    size_t size = bytes ? (size_t)sqlite3_column_bytes(row, 1) : 0;
-    if (!bytes || column_integer(row, 0) != stamp_of(filter, progress, counter, bytes, size))
-        return;
-    struct archive archive = archive_read(bytes, size);
-    digest_archive(&archive, digest);
-    digest->was_stored = true;
-    if (archive.is_damaged)
-        digest_clear(digest);
+    while (session_step(session, row)) {
+        const void *bytes = sqlite3_column_blob(row, 1);
+        size_t size = (size_t)sqlite3_column_bytes(row, 1);
+        if (!bytes || column_integer(row, 0) != stamp_of(filter, progress, counter, bytes, size))
+            continue;
+        struct archive archive = archive_read(bytes, size);
+        digest_archive(&archive, digest);
+        digest->was_stored = true;
+        if (archive.is_damaged)
+            digest_clear(digest);
+    }
 }
 
 static bool get_digest(struct inputs *inputs, size_t index, const struct filter *filter,
@@ -102,10 +104,12 @@ static bool get_digest(struct inputs *inputs, size_t index, const struct filter 
     if (!session)
         return false;
     read_digest(session, filter, digest);
-    session_close(session);
-    if (digest->was_stored)
+    if (digest->was_stored) {
+        session_close(session);
         return true;
-    struct analysis *analysis = inputs_analyze(inputs, index, filter, error);
+    }
+    session = inputs_prepare(inputs, session, filter, error);
+    struct analysis *analysis = session ? analysis_open(session, filter, error) : NULL;
     if (analysis)
         *digest = digest_of(analysis);
     bool ok = analysis && analysis_check(analysis, error);

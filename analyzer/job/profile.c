@@ -63,6 +63,7 @@ static void add_measure(struct measure *into, const struct measure *from, double
 void profile_add(struct profile *into, const struct profile *from, double weight,
                  bool keeps_shapes) {
     into->steps += weight * from->steps;
+    into->time_error_ns += weight * from->time_error_ns;
     for (int figure = 0; figure < FIGURES; figure++) {
         add_measure(&into->means[figure], &from->means[figure], weight);
         add_measure(&into->medians[figure], &from->medians[figure], weight);
@@ -85,6 +86,7 @@ struct amounts profile_sum(const struct profile *profile, enum item_kind kind) {
 
 void profile_archive(struct archive *archive, struct profile *profile) {
     ARCHIVE_PLAIN(archive, profile->steps);
+    ARCHIVE_PLAIN(archive, profile->time_error_ns);
     ARCHIVE_PLAIN(archive, profile->means);
     ARCHIVE_PLAIN(archive, profile->medians);
     ARCHIVE_PLAIN(archive, profile->part_ns);

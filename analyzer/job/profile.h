@@ -47,6 +47,7 @@ struct item {
 struct profile {
     double steps; /* That it is the mean of. 0 for a whole run. */
     struct measure means[FIGURES], medians[FIGURES];
+    double time_error_ns; /* How far FIGURE_TIME may be off, where operations have no row. */
     double part_ns[PARTS];
     struct map items; /* of struct item */
 };

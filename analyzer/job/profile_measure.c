@@ -15,6 +15,8 @@
 /* Of normal values: the standard deviation over the median absolute deviation. */
 #define DEVIATIONS_IN_A_MAD 1.4826
 
+#define LONGEST_COMMIT_INTERVAL_NS NS_PER_S
+
 static struct measure single(double value) {
     return (struct measure){value, NAN, 0};
 }
@@ -49,6 +51,19 @@ static void add_shape(struct profile *profile, const struct activity *activity,
                                                        : ITEM_KERNEL;
     add_tally(profile_item(profile, kind, activity->name, shape), tally, divisor);
     free(shape);
+}
+
+/* A wait's name is the runtime's or the driver's, as its stack was taken or not, so it is matched
+ * by what it waits for. */
+static struct item *wait_item(struct profile *profile, const char *api) {
+    static const char *const KINDS[][2] = {{"StreamSync", "stream synchronize"},
+                                           {"EventSync", "event synchronize"},
+                                           {"DeviceSync", "device synchronize"},
+                                           {"CtxSync", "device synchronize"}};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if (strstr(api, KINDS[i][0]))
+            return profile_item(profile, ITEM_WAIT, KINDS[i][1], "");
+    return profile_item(profile, ITEM_WAIT, api, "");
 }
 
 /* Counts `calls` operations into the figures that a step or a run sums. */
@@ -100,20 +115,28 @@ static bool cuts_steps_apart(const struct filter *filter) {
     return filter->range || filter->kernel;
 }
 
-/* Where some operations have no row, the run lasts from the first to the last that is known of. */
-static double length_of_run(struct analysis *analysis, const struct device_usage *usage) {
-    if (!usage->operations || (analysis->has_rollups && cuts_steps_apart(analysis->filter)))
-        return NAN;
-    if (!analysis->has_rollups)
-        return (double)usage->span_ns;
-    struct interval run = {INT64_MAX, INT64_MIN};
+/* Operations with no row are known only by the commits between which they were counted, so each end
+ * of the run lies between that commit and the nearest timed row. */
+static void set_length_of_run(struct profile *profile, struct analysis *analysis,
+                              const struct device_usage *usage) {
+    bool is_known =
+        usage->operations && !(analysis->has_rollups && cuts_steps_apart(analysis->filter));
+    set_figure(profile, FIGURE_TIME, is_known ? (double)usage->span_ns : NAN);
+    if (!is_known || !analysis->has_rollups)
+        return;
+    struct interval timed = {analysis->operations.items[0].start_ns, INT64_MIN};
     ARRAY_EACH (op, analysis->operations)
-        run = (struct interval){MIN(run.start_ns, op->start_ns), MAX(run.end_ns, op->end_ns)};
+        timed.end_ns = MAX(timed.end_ns, op->end_ns);
+    struct interval outer = timed;
     struct rollup_cursor cursor = rollups_begin(analysis);
     while (rollups_next(&cursor))
-        run = (struct interval){MIN(run.start_ns, cursor.rollup.interval.start_ns),
-                                MAX(run.end_ns, cursor.rollup.interval.end_ns)};
-    return (double)(run.end_ns - run.start_ns);
+        outer = (struct interval){MIN(outer.start_ns, cursor.rollup.interval.start_ns),
+                                  MAX(outer.end_ns, cursor.rollup.interval.end_ns)};
+    int64_t doubt_ns = MIN(timed.start_ns - outer.start_ns, LONGEST_COMMIT_INTERVAL_NS) +
+                       MIN(outer.end_ns - timed.end_ns, LONGEST_COMMIT_INTERVAL_NS);
+    profile->time_error_ns = (double)doubt_ns / 2;
+    set_figure(profile, FIGURE_TIME,
+               (double)(outer.end_ns - outer.start_ns) - profile->time_error_ns);
 }
 
 struct profile profile_of_run(struct analysis *analysis) {
@@ -127,13 +150,13 @@ struct profile profile_of_run(struct analysis *analysis) {
     MAP_EACH (const struct metric, row, &metrics_of(analysis)->rows) {
         if (strcmp(row->kind, "wait") != 0 || !row->tally.calls)
             continue;
-        add_tally(profile_item(&profile, ITEM_WAIT, row->name, ""), &row->tally, 1);
+        add_tally(wait_item(&profile, row->name), &row->tally, 1);
         sums[FIGURE_WAITS] += row->tally.calls;
     }
     for (int figure = FIGURE_LAUNCHES; figure <= FIGURE_WAITS; figure++)
         set_figure(&profile, figure, (double)sums[figure]);
     struct device_usage usage = usage_mean(usage_of_whole(analysis));
-    set_figure(&profile, FIGURE_TIME, length_of_run(analysis, &usage));
+    set_length_of_run(&profile, analysis, &usage);
     set_parts(&profile, &usage, !analysis->has_rollups, 1);
     set_memory(&profile, analysis, analysis->selection, 1);
     forget_unrecorded(&profile, analysis);
@@ -183,7 +206,7 @@ static void add_waits(struct profile *profile, const struct analysis *analysis,
             continue;
         struct item **item = &of_site[call->site->index];
         if (!*item)
-            *item = profile_item(profile, ITEM_WAIT, call->site->api, "");
+            *item = wait_item(profile, call->site->api);
         (*item)->amounts.calls += 1 / profile->steps;
         (*item)->amounts.ns += (double)(call->end_ns - call->start_ns) / profile->steps;
         sums[FIGURE_WAITS]++;

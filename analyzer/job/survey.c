@@ -84,7 +84,9 @@ static void measure_members(const struct survey *survey, struct job_run *run) {
     run->is_compared = run->distinct > 1 && !run->is_mixed;
     run->has_steps = true;
     ARRAY_EACH (member, run->members)
-        run->has_steps &= (*member)->is_duplicate || (*member)->identity.step_marker;
+        run->has_steps &=
+            (*member)->is_duplicate ||
+            identity_steps_agree(&(*member)->identity, &run->members.items[0]->identity);
     ARRAY_EACH (each, run->members) {
         struct member *member = *each;
         struct digest_detail detail = survey_detail(survey, member);

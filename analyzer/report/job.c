@@ -5,6 +5,7 @@
 #include "analyzer/report/job_verdict.h"
 #include "analyzer/text/words.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { MOST_NOTES = 10 };
@@ -15,11 +16,9 @@ struct job {
     struct survey survey;
     struct job_findings findings;
     struct table sessions;
-    struct map notes; /* Keys only. */
-    /* Of the first session that did GPU work, or else the first. Its number is 0 until it is set.
-     */
-    struct report main;
-    size_t main_number;
+    struct map notes;   /* Keys only. */
+    struct report main; /* Of the first session that did GPU work, or else the first. */
+    size_t main_number; /* 0 until there is one. */
 };
 
 static void add_digest(struct digest *digest, void *context) {
@@ -36,12 +35,18 @@ static size_t main_number_of(const struct survey *survey) {
     return survey->members.count ? survey->members.items[0].session_number : 1;
 }
 
-static void keep_main(struct job *job, struct report report, size_t number) {
+static void keep_main(struct job *job, const struct analysis *analysis, struct report report,
+                      size_t number) {
     report_clear(&job->main);
     job->main = report;
     job->main_number = number;
     ARRAY_EACH (finding, job->main.findings)
         finding->session_number = number;
+    if (analysis->rank != UNKNOWN && analysis->world_size > 1)
+        ARRAY_PUSH(job->main.notes,
+                   memory_format("This is rank %" PRId64 " of %" PRId64 ". Only with the other "
+                                 "ranks' GPU work can a report say who waits for whom.",
+                                 analysis->rank, analysis->world_size));
 }
 
 static void add_analysis(struct analysis *analysis, void *context) {
@@ -55,7 +60,7 @@ static void add_analysis(struct analysis *analysis, void *context) {
     if (job->request->visit)
         job->request->visit(analysis, &report, job->request->context);
     if (job->main_number != main_number_of(&job->survey))
-        keep_main(job, report, main_number_of(&job->survey));
+        keep_main(job, analysis, report, main_number_of(&job->survey));
     else
         report_clear(&report);
 }
@@ -71,14 +76,14 @@ static bool read_sessions(struct job *job, struct inputs *inputs, struct error *
     size_t number = main_number_of(&job->survey);
     struct analysis *analysis = inputs_analyze(inputs, number - 1, filter, error);
     if (analysis)
-        keep_main(job, report_of_session(analysis, job->request->most_rows), number);
+        keep_main(job, analysis, report_of_session(analysis, job->request->most_rows), number);
     bool ok = analysis && analysis_check(analysis, error);
     analysis_close(analysis);
     return ok;
 }
 
-/* A table that does not fit shows the rows that are largest in `telling_column`, if there is one.
- */
+/* `whole` is NULL for a table of the job. If it does not fit, it shows the rows that are largest in
+ * `telling_column`, or else the first. */
 static void add_section(struct job_result *result, const struct table *whole, const char *name,
                         const char *telling_column, size_t most_rows) {
     const struct table_definition *definition = registry_find(name);

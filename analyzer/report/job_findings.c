@@ -1,5 +1,7 @@
 #include "analyzer/report/job_findings.h"
 
+#include "analyzer/text/words.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -53,8 +55,9 @@ static struct finding finding_of(const struct instance *instance, size_t session
     struct finding finding = finding_copy(&instance->finding);
     free(finding.evidence);
     finding.evidence =
-        memory_format("In %zu of %zu sessions. In %s: %s", session_count, survey->session_count,
-                      instance->session, instance->finding.evidence);
+        memory_format("In %s of %s sessions. In %s: %s", words_count((double)session_count).text,
+                      words_count((double)survey->session_count).text, instance->session,
+                      instance->finding.evidence);
     return finding;
 }
 

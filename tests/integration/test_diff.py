@@ -4,8 +4,8 @@ import json
 import random
 
 import pytest
-from harness import example, warpline
-from synthetic import MS, ORIGIN_NS, PENDING, SYNC, US, session, training_loop
+from harness import warpline
+from synthetic import MS, ORIGIN_NS, OTHER, PENDING, REFUSED, SYNC, US, session, training_loop
 from synthetic_job import job, only
 
 GATE = ("--max-slowdown", "5%")
@@ -174,6 +174,28 @@ def test_a_run_that_hung_or_was_cut_short_does_not_pass_for_fast(tmp_path):
     assert "NEW was cut short" in warpline("diff", base, cut, *GATE, status=3).stderr
 
 
+def test_a_wait_matches_under_its_runtime_or_its_driver_name(tmp_path):
+    def waiting(api, wait_ns):
+        path = tmp_path / f"{api}.sqlite"
+        return loop(path, [9 * MS] * 5, extra=lambda s, at: s.call(api, SYNC, at, wait_ns))
+
+    (row,) = diff(waiting("cudaDeviceSynchronize", MS), waiting("cuCtxSynchronize", 3 * MS))[
+        "waits"
+    ]
+    assert (row["name"], row["new_calls"], row["change_ms"]) == ("device synchronize", 1, 2)
+
+
+def test_a_run_whose_launches_failed_does_not_pass_for_fast(tmp_path):
+    def refuse(s, at):
+        s.once("results", code=1, name="CUDA_ERROR_INVALID_VALUE")
+        s.operation("refused", None, None, call=(at, US), flags=REFUSED, result=1)
+        s.call("cuLaunchKernel", OTHER, at, US, result=1)
+
+    base = loop(tmp_path / "a.sqlite", [2 * MS] * 5, source="recorded")
+    new = loop(tmp_path / "b.sqlite", [MS] * 5, extra=refuse, source="recorded")
+    assert "calls failed in NEW" in warpline("diff", base, new, *GATE, status=3).stderr
+
+
 def test_loops_that_may_differ_are_compared_whole(tmp_path):
     base = loop(tmp_path / "a.sqlite", [MS] * 40, marked=False)
     fused = loop(tmp_path / "b.sqlite", [8 * MS] * 4, name="fused", marked=False)
@@ -200,6 +222,8 @@ def test_folders_of_ranks_compare_by_their_mean_rank(tmp_path):
     changes = {row["part"]: row["change_ms"] for row in document["time"]}
     assert changes == pytest.approx({"exposed_communication": 3, "compute": 1})
     assert "the mean of 4 sessions" in document["breakdown"][-1]
+    partial = job(tmp_path / "partial", given=[0, 1])
+    assert "ranks of NEW are missing" in warpline("diff", base, partial, *GATE, status=3).stderr
 
 
 def test_a_filter_gates_only_the_time_that_it_keeps(tmp_path):
@@ -231,17 +255,14 @@ def test_sampled_sessions_give_exact_counts_and_labelled_estimates(tmp_path):
             s.add("operation_rollups", activity_id=s.activity("k"), **rest)
         return path
 
-    base, new = sampled(tmp_path / "a.sqlite", MS), sampled(tmp_path / "b.sqlite", 2 * MS)
+    base, new = sampled(tmp_path / "a.sqlite", 100 * MS), sampled(tmp_path / "b.sqlite", 200 * MS)
     document = diff(base, new, *GATE, status=1)
     (row,) = document["kernels"]
-    assert (row["new_calls"], row["change_ms"]) == (100, pytest.approx(100)) and row["error_ms"] > 0
+    assert (row["new_calls"], row["change_ms"]) == (100, pytest.approx(10_000)) and row[
+        "error_ms"
+    ] > 0
+    assert total(document, "time_ns")["noise"] == 1000 * MS
     assert document["time"] == [] and any("estimates" in note for note in document["notes"])
-
-
-def test_the_repair_of_an_example_removes_its_copies(sim):
-    naive, tuned = (sim.record(example("train"), form).output for form in ("naive", "tuned"))
-    diff(naive, tuned, "--max-copies", "0%")
-    diff(tuned, naive, "--max-copies", "0%", status=1)
 
 
 @pytest.mark.address

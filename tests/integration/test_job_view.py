@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from harness import warpline, warpline_sql
 from synthetic import MS, session, training_loop
-from synthetic_job import REDUCE, job, only
+from synthetic_job import job, only
 
 SECOND = 1000 * MS
 
@@ -48,12 +48,15 @@ def test_a_host_stall_is_named_as_the_cause(tmp_path):
     assert finding["ceiling_ms"] == pytest.approx(11 * 4)
 
 
-@pytest.mark.parametrize("form", ["markdown", "json"])
+@pytest.mark.parametrize("form", ["markdown", "json", "html"])
 def test_every_format_has_the_job_view(tmp_path, form):
     job(tmp_path, kernel=only(2, 5 * MS))
     text = warpline("report", tmp_path, "--format", form).stdout
     if form == "markdown":
         assert all(words in text for words in ("**straggler", "## Ranks", "## Spread across"))
+        return
+    if form == "html":
+        assert all(words in text for words in ("the others wait for rank 2", "Spread across"))
         return
     document = json.loads(text)
     assert document["findings"][0]["rule"] == "straggler"
@@ -113,6 +116,7 @@ def test_missing_ranks_are_listed(tmp_path):
     job(tmp_path, 16, given=[1, 2, 4, 8, 9])
     assert runs(tmp_path, "missing_ranks") == [("0, 3, 5-7, 10-15",)]
     assert words_of(tmp_path).startswith("5 of 16 ranks of app")
+    assert "This is rank 4 of 16" in words_of(tmp_path / "rank4.sqlite")
 
 
 def test_a_helper_process_with_a_ranks_number_does_not_stand_for_it(tmp_path):
@@ -269,5 +273,5 @@ def test_a_thousand_ranks_need_few_open_files(tmp_path):
     report = warpline("report", tmp_path, **limited).stdout
     assert report.startswith("1,024 ranks") and "wait for rank 777" in report
     assert len(report.splitlines()) < 100
-    sql = f"SELECT count(*), count(DISTINCT session_id) FROM profiling_data WHERE kernel_name = '{REDUCE}'"
-    assert warpline("sql", tmp_path, sql, "-f", "csv", **limited).stdout.split()[-1] == "6144,1024"
+    sql = "SELECT count(*), count(DISTINCT session_id) FROM profiling_data"
+    assert warpline("sql", tmp_path, sql, "-f", "csv", **limited).stdout.split()[-1] == "18432,1024"
