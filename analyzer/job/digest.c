@@ -43,6 +43,13 @@ static char *launch_key_of(struct session *session) {
     return key;
 }
 
+static struct example typical_stretch(const struct analysis *analysis, const struct steps *steps) {
+    if (!steps->steady_count)
+        return (struct example){UNKNOWN, analysis->selection.start_ns, analysis->selection.end_ns};
+    const struct step *step = &steps->list.items[steps->warm_up_count + steps->steady_count / 2];
+    return (struct example){UNKNOWN, step->start_ns, step->end_ns};
+}
+
 static struct identity identity_of(struct analysis *analysis, const struct digest_detail *detail) {
     const finding_list *findings = findings_of(analysis);
     const struct steps *steps = steps_of(analysis);
@@ -60,6 +67,8 @@ static struct identity identity_of(struct analysis *analysis, const struct diges
         .world_size = analysis->world_size > 0 ? analysis->world_size : UNKNOWN,
         .lifetime = {analysis_unix_ns(analysis, analysis->lifetime.start_ns),
                      analysis_unix_ns(analysis, analysis->lifetime.end_ns)},
+        .origin_ns = analysis->origin_ns,
+        .typical = typical_stretch(analysis, steps),
         .operations = slice_calls(slice_of_whole(analysis)),
         .steps = (int64_t)steps->list.count,
         .collectives = (int64_t)detail->collectives.count,

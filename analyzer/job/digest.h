@@ -25,6 +25,8 @@ struct identity {
 #undef FIELD
     int64_t pid, rank, world_size;
     struct interval lifetime; /* In Unix time. */
+    int64_t origin_ns;
+    struct example typical; /* A step from the middle, or else the whole selection. */
     int64_t operations, steps, collectives;
     bool is_recorded, is_clean;
     bool has_critical_fault, has_lost_work; /* By its findings: the latter to failed calls. */

@@ -97,6 +97,14 @@ static void add_section(struct job_result *result, const struct table *whole, co
     report_add_section(&result->report, definition, copy, most_rows);
 }
 
+/* In `job_metrics` they come before the ranges and waits. */
+static size_t count_operations(const struct metrics *metrics) {
+    size_t count = 0;
+    MAP_EACH (const struct metric, row, &metrics->rows)
+        count += strcmp(row->kind, "range") != 0 && strcmp(row->kind, "wait") != 0;
+    return count;
+}
+
 static void report_on_many(struct job *job, struct job_result *result) {
     struct report *report = &result->report;
     const struct job_run *only_job = survey_only_job(&job->survey);
@@ -110,7 +118,8 @@ static void report_on_many(struct job *job, struct job_result *result) {
         add_section(result, NULL, "job_runs", "sessions", rows);
         add_section(result, &job->sessions, "session_summary", "span_ns", rows);
     }
-    add_section(result, NULL, "job_metrics", NULL, rows);
+    add_section(result, NULL, "job_metrics", NULL,
+                MIN(rows, count_operations(&job->survey.metrics)));
     MAP_EACH (char, note, &job->notes)
         ARRAY_PUSH(report->notes, memory_copy_text(map_key(note)));
     ARRAY_PUSH(report->notes,

@@ -1,9 +1,12 @@
 """A report on a folder says which sessions are one job, and which rank the others wait for."""
 
+import base64
 import json
+import re
 import resource
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 
 import pytest
@@ -32,6 +35,7 @@ def test_a_slow_kernel_is_named_with_its_rank_and_what_it_costs(tmp_path):
     assert (finding["session_id"], finding["location"]) == ("rank2", "backward")
     assert finding["ceiling_ms"] == pytest.approx(11 * 5)
     assert "backward takes 11.0 ms a step there and 6.00 ms on the others" in finding["evidence"]
+    assert finding["end_ns"] - finding["start_ns"] == 15 * MS
     worst = warpline_sql(tmp_path, finding["query"])[0]
     assert (worst["rank"], worst["late_ms"]) == (2, pytest.approx(5))
     report = words_of(tmp_path)
@@ -56,6 +60,8 @@ def test_every_format_has_the_job_view(tmp_path, form):
         assert all(words in text for words in ("**straggler", "## Ranks", "## Spread across"))
         return
     if form == "html":
+        packets = re.findall(r'octet-stream" id="[^"]*">([^<]*)<', text)
+        text = str([zlib.decompress(base64.b64decode(packet)) for packet in packets])
         assert all(words in text for words in ("the others wait for rank 2", "Spread across"))
         return
     document = json.loads(text)
