@@ -33,12 +33,15 @@ def repeated_trace(path):
 
 
 def open_once(browser, path):
-    """Seconds from the start of navigation to a drawn timeline, in a new tab."""
+    """Opening lasts from the start of navigation, in a new tab, to a drawn timeline."""
     page = browser.new_page(viewport={"width": 1600, "height": 1000})
     page.goto(path.as_uri())
     settle(page)
     seconds = page.evaluate("performance.now() / 1000")
-    result = seconds, page.evaluate(FRAME_MS), operations_on(page)
+    inspector = page.context.new_cdp_session(page)
+    inspector.send("Performance.enable")
+    metrics = {m["name"]: m["value"] for m in inspector.send("Performance.getMetrics")["metrics"]}
+    result = seconds, metrics["ProcessTime"], page.evaluate(FRAME_MS), operations_on(page)
     page.close()
     return result
 
@@ -46,11 +49,13 @@ def open_once(browser, path):
 def try_out(browser, name, source):
     path = source.with_suffix(".html")
     cost = measure(WARPLINE, "report", source, "--format", "html", "-o", path)
-    seconds, frames_ms, operations = zip(*(open_once(browser, path) for _ in range(3)), strict=True)
-    figure(f"{name}: operations on the timeline", int(operations[0]), at_least=OPERATIONS)
+    runs = [open_once(browser, path) for _ in range(3)]
+    seconds, cpu_seconds, frame_ms, operations = map(statistics.median, zip(*runs, strict=True))
+    figure(f"{name}: operations on the timeline", int(operations), at_least=OPERATIONS)
     figure(f"{name}: file", path.stat().st_size / 1e6, "MB", at_most=10)
-    figure(f"{name}: opening, median of 3", statistics.median(seconds), "s", at_most=3)
-    figure(f"{name}: one frame of the whole run", statistics.median(frames_ms), "ms")
+    figure(f"{name}: opening, median of 3", seconds, "s", at_most=3)
+    figure(f"{name}: CPU time of the tab until then", cpu_seconds, "s")
+    figure(f"{name}: one frame of the whole run", frame_ms, "ms")
     figure(f"{name}: writing it", cost.seconds, "s")
     figure(f"{name}: memory to write it", cost.peak_mb, "MB")
 

@@ -27,15 +27,22 @@ def browser():
         yield browser
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Reports on sessions and opens the result. The page may fetch nothing and log no error."""
-    page = browser.new_page(viewport={"width": 1300, "height": 900}, offline=True)
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A page, and the list of what it did wrong: it may fetch nothing and log no error."""
+    page, faults = browser.new_page(viewport={"width": 1300, "height": 900}, offline=True), []
     page.set_default_timeout(TIMEOUT_S * 1000)
-    path, faults = tmp_path / "report.html", []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
+    return page, faults
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Reports on sessions and opens the result."""
+    (page, faults), path = tab, tmp_path / "report.html"
+    faults.clear()
 
     def show(*words):
         warpline("report", *words, "--format", "html", "-o", path)
@@ -44,7 +51,6 @@ def show(browser, tmp_path):
         return page
 
     yield show
-    page.close()
     assert not faults
 
 
@@ -61,9 +67,10 @@ def view(page):
 def blocks(page, kind):
     """(lane number, depth, start, end, name) of each block in the lanes of one kind."""
     found = page.evaluate(
-        """(kind) => page.viewer.rows.filter(({lane}) => lane.kind === kind).flatMap(({lane, row}) =>
-            Array.from(row.start, (start, i) => [lane.number, lane.rows.indexOf(row), start,
-                row.end[i], page.viewer.timeline.styles[row.style[i]].name]))""",
+        """(kind) => page.viewer.rows.filter(({lane}) => lane.kind === kind)
+            .flatMap(({lane, row}) => Array.from(row.start, (start, i) => [lane.number,
+                lane.rows.indexOf(row), start, row.end[i],
+                page.viewer.timeline.styles[row.style[i]].name]))""",
         kind,
     )
     return sorted(map(tuple, found))
@@ -253,7 +260,9 @@ def test_a_jobs_finding_leads_to_the_session_that_has_it(show, tmp_path):
     start, end = view(page)
     assert (page.input_value("#picker"), end - start) == ("1", 27 * MS)
     page.select_option("#picker", "2")
-    page.wait_for_selector("h1:has-text('8.00 ms')")
+    page.wait_for_selector(".findings:has-text('the longest 2.00 ms')")
+    page.locator("a.place").first.click()
+    assert page.url.endswith("#session=2&finding=1")
     page.select_option("#picker", "job")
     page.wait_for_selector("#timelines")
 
@@ -291,7 +300,8 @@ def test_what_does_not_fit_is_merged_and_the_page_says_so(show, tmp_path):
     page.locator(".findings li", has_text="host_stall").locator("a").click()
     settle(page)
     nearest = page.evaluate(
-        """page.viewer.streamRows.map((row) => countOf(row, countUpTo(row.start, page.viewer.mark.end - 500)))"""
+        """page.viewer.streamRows.map((row) =>
+            countOf(row, countUpTo(row.start, page.viewer.mark.end - 500)))"""
     )
     assert nearest == [1, 1]
 
@@ -300,7 +310,7 @@ def test_a_thinned_memory_curve_keeps_its_peak(show, tmp_path):
     with session(tmp_path / "a.sqlite") as s:
         s.operation("k", 0, 200 * MS)
         levels = [(i * US, 5_000_000 if i == 77_777 else 1000 + i % 7) for i in range(100_000)]
-        sql = "INSERT INTO memory_levels (device, time_ns, live_bytes, peak_bytes) VALUES (0, ?, ?, 0)"
+        sql = "INSERT INTO memory_levels VALUES (0, ?, ?, 0, NULL, NULL, NULL, NULL)"
         s.database.executemany(sql, levels)
     assert "highest 5.00 MB. Thinned" in show(tmp_path / "a.sqlite").text_content(".chart")
 

@@ -52,7 +52,8 @@ static void write_texts(FILE *out, const char *key, const text_list *texts) {
     fputc(']', out);
 }
 
-static void write_finding(FILE *out, const struct finding *finding, const int64_t *starts_ns) {
+static void write_finding(FILE *out, const struct finding *finding, const int64_t *starts_ns,
+                          size_t session_number) {
     const struct example *example = &finding->example;
     fputc('{', out);
     write_member(out, "rule", finding->rule);
@@ -63,10 +64,10 @@ static void write_finding(FILE *out, const struct finding *finding, const int64_
     write_member(out, "fix", finding->recommendation);
     fputs("\"query\":", out);
     document_write_lines(out, finding->query);
-    if (finding->session_number)
-        fprintf(out, ",\"session\":%zu", finding->session_number - 1);
-    if (finding->session_number && example->start_ns != UNKNOWN) {
-        int64_t origin_ns = starts_ns[finding->session_number - 1];
+    if (session_number)
+        fprintf(out, ",\"session\":%zu", session_number - 1);
+    if (session_number && example->start_ns != UNKNOWN) {
+        int64_t origin_ns = starts_ns[session_number - 1];
         fprintf(out, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"device\":",
                 example->start_ns - origin_ns, MAX(example->end_ns, example->start_ns) - origin_ns);
         document_write_integer(out, example->device);
@@ -74,13 +75,15 @@ static void write_finding(FILE *out, const struct finding *finding, const int64_
     fputc('}', out);
 }
 
-void document_write_words(FILE *out, const struct report *report, const int64_t *starts_ns) {
+void document_write_words(FILE *out, const struct report *report, const int64_t *starts_ns,
+                          size_t session_number) {
     write_member(out, "verdict", report->verdict);
     write_member(out, "findingsNote", report->findings_note);
     fputs("\"findings\":[", out);
     ARRAY_EACH (finding, report->findings) {
         fputs(finding == report->findings.items ? "" : ",", out);
-        write_finding(out, finding, starts_ns);
+        write_finding(out, finding, starts_ns,
+                      session_number ? session_number : finding->session_number);
     }
     fputc(']', out);
     write_texts(out, "breakdown", &report->breakdown);

@@ -15,8 +15,10 @@ void document_write_lines(FILE *out, const char *text);
 void document_write_integer(FILE *out, int64_t integer);
 
 /* The verdict, breakdown, findings and notes. `starts_ns` has the start of each session so far, and
- * the page's moments count from there. */
-void document_write_words(FILE *out, const struct report *report, const int64_t *starts_ns);
+ * the page's moments count from there. `session_number` is the report's own, from 1, or 0 for a
+ * job's. */
+void document_write_words(FILE *out, const struct report *report, const int64_t *starts_ns,
+                          size_t session_number);
 
 /* "sections", each with every column and at most `most_rows` rows. With the analysis of the
  * report's one session, kernels also get their histograms and launch shapes. */

@@ -45,7 +45,7 @@ static size_t pack_document(struct packet *packet, const struct rendering *rende
     for (;;) {
         packet_begin(packet);
         fprintf(packet->stream, "{\"isRecorded\":%d,", analysis->is_recorded);
-        document_write_words(packet->stream, report, page->starts_ns.items);
+        document_write_words(packet->stream, report, page->starts_ns.items, page->starts_ns.count);
         fputc(',', packet->stream);
         document_write_sections(packet->stream, report, analysis, rows);
         fputc('}', packet->stream);
@@ -110,23 +110,28 @@ static void print_fallback(const struct report *report, FILE *out) {
     free(text);
 }
 
+static void print_job(const struct page *page, const struct report *report, FILE *out) {
+    struct packet packet;
+    packet_begin(&packet);
+    fputc('{', packet.stream);
+    document_write_words(packet.stream, report, page->starts_ns.items, 0);
+    if (page->working_count > 1) {
+        fputc(',', packet.stream);
+        document_write_sections(packet.stream, report, NULL, MOST_JOB_ROWS);
+    }
+    fputc('}', packet.stream);
+    packet_seal(&packet);
+    packet_print(&packet, "job", 0, out);
+    packet_clear(&packet);
+    print_fallback(report, out);
+}
+
 static void finish(struct rendering *rendering, struct job_result *result) {
     struct page *page = rendering->state;
     if (!page)
         return;
-    struct packet packet;
-    packet_begin(&packet);
-    fputc('{', packet.stream);
-    document_write_words(packet.stream, &result->report, page->starts_ns.items);
-    if (page->working_count > 1) {
-        fputc(',', packet.stream);
-        document_write_sections(packet.stream, &result->report, NULL, MOST_JOB_ROWS);
-    }
-    fputc('}', packet.stream);
-    packet_seal(&packet);
-    packet_print(&packet, "job", 0, rendering->out);
-    packet_clear(&packet);
-    print_fallback(&result->report, rendering->out);
+    if (result->report.verdict)
+        print_job(page, &result->report, rendering->out);
     ARRAY_FREE(page->starts_ns);
     free(page);
 }

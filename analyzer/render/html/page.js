@@ -109,7 +109,7 @@ async function showPage(index) {
 
 async function followAddress() {
   const wanted = new URLSearchParams(location.hash.slice(1));
-  const index = Object.hasOwn(page.sessions, wanted.get("session")) ? Number(wanted.get("session")) : soleSession();
+  const number = parseInt(wanted.get("session"), 10), index = number in page.sessions ? number : soleSession();
   if (index !== page.shown) await showPage(index);
   const finding = page.job.findings[wanted.get("job-finding") - 1] ?? page.report.findings[wanted.get("finding") - 1];
   if (page.viewer && finding?.session === index && "start" in finding) {
