@@ -118,11 +118,11 @@ void operation_start(struct operation *operation, CUstream stream) {
         call_promote(call);
     if (call->verdict.has_row)
         operation->record = records_take(RECORD_OPERATION, call->thread);
+    operation->in_turn = operation->lane && mode != TIMING_OFF;
     bool timed = operation->record && operation->lane && can_time(operation);
     if (operation->record && !operation->captured)
         call_take_context(call);
     call->has_context |= call->verdict.has_row;
-    operation->in_turn = operation->lane && mode != TIMING_OFF;
     if (operation->in_turn)
         operation->turn = lanes_enter(operation->lane);
     if (timed)
@@ -133,7 +133,7 @@ void operation_start(struct operation *operation, CUstream stream) {
 }
 
 static bool is_timed(const struct operation *operation) {
-    return operation->record && operation->record->end_event;
+    return operation->lane && operation->record && operation->record->end_event;
 }
 
 bool operation_stop(struct operation *operation, CUresult result) {
