@@ -53,10 +53,13 @@ def true_span_ms(run):
     return (max(o["end_ns"] for o in operations) - min(o["start_ns"] for o in operations)) / 1e6
 
 
-def stalls_ms(run, case):
-    """What the machine's other work took from the run."""
-    sql = "SELECT max(ns) / 1e6 AS ms FROM idle_time WHERE cause = 'host_stall'"
-    return 0 if case.rule == "host_stall" else warpline_sql(run.session, sql)[0]["ms"]
+def descheduled_ms(run, case):
+    """What the machine's other work took from the run: long gaps that its fault does not cause."""
+    sql = (
+        "SELECT total(ns) / 1e6 AS ms FROM idle_gaps WHERE ns > 20000"
+        f" AND cause IN ('host_stall', 'launch_bound') AND cause != '{case.rule}'"
+    )
+    return warpline_sql(run.session, sql)[0]["ms"]
 
 
 def check(sim, case):
@@ -68,7 +71,8 @@ def check(sim, case):
     repaired, findings = record(sim, case, "repaired")
     assert findings == []
     if case.measurable:
-        saved_ms = true_span_ms(faulty) - stalls_ms(faulty, case) - true_span_ms(repaired)
+        spans = [true_span_ms(run) - descheduled_ms(run, case) for run in (faulty, repaired)]
+        saved_ms = spans[0] - spans[1]
         assert finding["ceiling_ms"] / 2 <= saved_ms <= finding["ceiling_ms"] + CLOCK_ERROR_MS
 
 
