@@ -135,7 +135,10 @@ need_clang_tools() {
     export CLANG_FORMAT=clang-format-14 CLANG_TIDY=clang-tidy-14
     have $CLANG_FORMAT && have $CLANG_TIDY && return
     local wheels=$CACHE/clang
-    [[ ! -d $wheels ]] && have apt-get && apt_install $CLANG_FORMAT $CLANG_TIDY && return
+    if [[ ! -d $wheels ]] && have apt-get; then
+        say "Installing $CLANG_FORMAT and $CLANG_TIDY: by apt, or if that fails from PyPI"
+        apt_install $CLANG_FORMAT $CLANG_TIDY && return
+    fi
     need_wheels "$wheels" clang-format==14.0.6 clang-tidy==14.0.6 ||
         fail "could not install clang-format-14 and clang-tidy-14; put both on the PATH"
     CLANG_FORMAT=$wheels/clang_format/data/bin/clang-format

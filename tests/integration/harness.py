@@ -69,13 +69,25 @@ def exported_symbols(library):
     return {line.split()[-1] for line in lines}
 
 
-def nvcc(*words):
-    """Compiles with the build's nvcc. Skips the test when there is none."""
+def compile_text(source, output, *options, compiler="cc"):
+    """Compiles C, or with the compiler "c++" C++, and returns `output`."""
+    language = "c++" if compiler == "c++" else "c"
+    command = [compiler, "-x", language, "-", "-o", output, *options]
+    subprocess.run(command, input=source, text=True, check=True)
+    return output
+
+
+def toolkit():
+    """The folder of the toolkit whose nvcc the build uses. Skips the test when there is none."""
     settings = (BUILD / "CMakeCache.txt").read_text()
-    path = re.search("^NVCC:FILEPATH=(.*)", settings, re.MULTILINE)[1]
-    if not Path(path).exists():
+    path = Path(re.search("^NVCC:FILEPATH=(.*)", settings, re.MULTILINE)[1])
+    if not path.exists():
         pytest.skip("there is no nvcc")
-    subprocess.run([path, *map(str, words)], check=True)
+    return path.resolve().parents[1]
+
+
+def nvcc(*words):
+    subprocess.run([toolkit() / "bin/nvcc", *map(str, words)], check=True)
 
 
 @cache

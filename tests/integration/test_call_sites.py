@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import WARPLINE, query, real_driver, warpline
+from harness import WARPLINE, nvcc, query, real_driver, toolkit, warpline
 
 SOURCE = Path(__file__).with_name("call_sites.cu")
 SITES = """
@@ -29,18 +29,14 @@ def places(sites):
 
 @pytest.fixture(scope="module")
 def compile_program(tmp_path_factory):
-    if not shutil.which("nvcc"):
-        pytest.skip("no nvcc on the PATH")
     folder = tmp_path_factory.mktemp("programs")
 
     def build(level="-O2", runtime="shared"):
         compiled, program = folder / f"{level[1:]}.o", folder / f"{level[1:]}-{runtime}"
-        nvcc = ("nvcc", "-arch=compute_75")
         if not compiled.exists():
-            subprocess.run([*nvcc, "-g", level, "-c", SOURCE, "-o", compiled], check=True)
+            nvcc("-arch=compute_75", "-g", level, "-c", SOURCE, "-o", compiled)
         if not program.exists():
-            link = ("-cudart", runtime, "--no-device-link", compiled, "-o", program)
-            subprocess.run([*nvcc, *link], check=True)
+            nvcc("-cudart", runtime, "--no-device-link", compiled, "-o", program)
         return program
 
     return build
@@ -125,12 +121,11 @@ def test_stored_names_outlast_the_program(sim, program):
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 @pytest.mark.parametrize("first_call", ["cudaMalloc", "cudaLaunchKernel"])
 def test_nvidias_runtime_is_seen_through(sim, compile_program, runtime, first_call):
-    libraries = Path(shutil.which("nvcc")).resolve().parents[1] / "lib64"
     run = sim.record(
         *(WARPLINE, "run", compile_program(runtime=runtime)),
         *(["launch"] if first_call == "cudaLaunchKernel" else []),
         preload=False,
-        LD_LIBRARY_PATH=f"{real_driver()}:{libraries}",
+        LD_LIBRARY_PATH=f"{real_driver()}:{toolkit()}/lib64",
         CUDA_VISIBLE_DEVICES="",
     )
     sites = run.query(

@@ -1,10 +1,9 @@
 """`warpline doctor` names each obstacle, and how to mend it."""
 
 import shutil
-import subprocess
 
 import pytest
-from harness import SIMULATOR, WARPLINE, real_driver
+from harness import SIMULATOR, WARPLINE, compile_text, real_driver
 
 STUB = """
 int cuDriverGetVersion(int *version) { *version = 13000; return RESULT; }
@@ -26,9 +25,8 @@ def doctor(sim, *words, status=0, program=WARPLINE, **variables):
     return subjects
 
 
-def library(folder, name, text, *options):
-    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", folder / name, *options]
-    subprocess.run(command, input=text, text=True, check=True)
+def stub_driver(folder, result):
+    compile_text(STUB, folder / "libcuda.so.1", "-shared", "-fPIC", f"-DRESULT={result}")
     return folder
 
 
@@ -50,7 +48,7 @@ def test_nvidias_driver_is_wholly_covered(sim):
 
 
 def test_an_entry_point_from_the_future_is_a_gap(sim, tmp_path):
-    folder = library(tmp_path, "libcuda.so.1", STUB, "-DRESULT=0")
+    folder = stub_driver(tmp_path, 0)
     coverage = doctor(sim, status=1, LD_LIBRARY_PATH=folder)["coverage"]
     assert coverage.count("warning") == 1
     assert "cuMemcpyHtoD_v3 is not recorded" in coverage
@@ -60,7 +58,7 @@ def test_an_entry_point_from_the_future_is_a_gap(sim, tmp_path):
     ("result", "said"), [("34", "it is a stub"), ("*(volatile int *)0", "Segmentation fault")]
 )
 def test_a_stub_or_a_crashing_driver_is_a_problem(sim, tmp_path, result, said):
-    folder = library(tmp_path, "libcuda.so.1", STUB, f"-DRESULT={result}")
+    folder = stub_driver(tmp_path, result)
     assert said in doctor(sim, status=1, LD_LIBRARY_PATH=folder)["driver"]
 
 

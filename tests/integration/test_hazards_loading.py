@@ -8,7 +8,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PRELOAD, PROGRAMS, ROOT, SIMULATOR, WARPLINE, exported_symbols, preload_list
+from harness import (
+    PRELOAD,
+    PROGRAMS,
+    ROOT,
+    SIMULATOR,
+    WARPLINE,
+    compile_text,
+    exported_symbols,
+    preload_list,
+)
 from truth import assert_matches_log, rows_of
 
 DRIVER = SIMULATOR / "libcuda.so.1"
@@ -28,10 +37,7 @@ extern "C" void unwind() {
 
 
 def compile_library(source, output, compiler="cc", *options):
-    language = "c++" if compiler == "c++" else "c"
-    command = [compiler, "-shared", "-fPIC", "-x", language, "-", "-o", output, *options]
-    subprocess.run(command, input=source, text=True, check=True)
-    return output
+    return compile_text(source, output, "-shared", "-fPIC", *options, compiler=compiler)
 
 
 def compile_driver(source, folder):

@@ -3,13 +3,10 @@
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from harness import PRELOAD, ROOT, real_driver
+from harness import PRELOAD, ROOT, exported_symbols, nvcc, real_driver, toolkit
 
 # Asks the resolver for every name at every version, and says which file holds each answer.
 PROBE = """
@@ -49,16 +46,8 @@ def without_device(*folders):
     return {"LD_LIBRARY_PATH": path, "CUDA_VISIBLE_DEVICES": ""}
 
 
-@pytest.fixture
-def toolkit():
-    if not shutil.which("nvcc"):
-        pytest.skip("no nvcc on the PATH")
-    return Path(shutil.which("nvcc")).resolve().parents[1]
-
-
 def test_every_route_to_every_launch_and_copy_leads_to_the_recorder(sim):
-    command = ["nm", "-D", "--defined-only", "-j", real_driver() / "libcuda.so.1"]
-    exports = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    exports = sorted(exported_symbols(real_driver() / "libcuda.so.1"))
     work = [symbol for symbol in exports if WORK.match(symbol)]
     # Where a _v2 of CUDA 3.2 exists, the bare symbol takes 32-bit addresses.
     symbols = [each for each in work if f"{each}_v2" not in work or "Batch" in each]
@@ -80,24 +69,24 @@ def test_every_route_to_every_launch_and_copy_leads_to_the_recorder(sim):
 
 
 @pytest.mark.parametrize("runtime", ["static", "shared"])
-def test_nvidias_runtime_fails_as_it_would_have_and_is_recorded(sim, toolkit, tmp_path, runtime):
+def test_nvidias_runtime_fails_as_it_would_have_and_is_recorded(sim, tmp_path, runtime):
     source, program = tmp_path / "first.c", tmp_path / "first"
     source.write_text("""#include <cuda_runtime_api.h>
         #include <stdio.h>
         int main(void) { void *x; return puts(cudaGetErrorName(cudaMalloc(&x, 4))) < 0; }""")
-    subprocess.run(["nvcc", "-cudart", runtime, source, "-o", program], check=True)
-    run = sim.record_unharmed(program, **without_device(toolkit / "lib64"))
+    nvcc("-cudart", runtime, source, "-o", program)
+    run = sim.record_unharmed(program, **without_device(toolkit() / "lib64"))
     assert run.stdout == "cudaErrorNoDevice\n"
     assert run.query(INIT_ERRORS) == NO_DEVICE
 
 
 @pytest.mark.libraries
-def test_cublas_fails_as_it_would_have_and_is_recorded(sim, toolkit, tmp_path):
-    if not (toolkit / "include/cublas_v2.h").exists():
-        pytest.skip(f"the toolkit in {toolkit} has no cuBLAS")
+def test_cublas_fails_as_it_would_have_and_is_recorded(sim, tmp_path):
+    if not (toolkit() / "include/cublas_v2.h").exists():
+        pytest.skip(f"the toolkit in {toolkit()} has no cuBLAS")
     program = tmp_path / "cublas"
-    subprocess.run(["nvcc", ROOT / "tests/gpu/cublas.c", "-lcublas", "-o", program], check=True)
-    run = sim.record_unharmed(program, status=1, **without_device(toolkit / "lib64"))
+    nvcc(ROOT / "tests/gpu/cublas.c", "-lcublas", "-o", program)
+    run = sim.record_unharmed(program, status=1, **without_device(toolkit() / "lib64"))
     assert run.stdout == "create 1\n"
     assert run.query(INIT_ERRORS) == NO_DEVICE
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, PRELOAD, PROGRAMS, WARPLINE, listable, query, warpline
+from harness import BUILD, PRELOAD, PROGRAMS, WARPLINE, compile_text, listable, query, warpline
 
 JOB = PROGRAMS / "job"
 
@@ -22,12 +22,6 @@ def start(sim, *words, **options):
     started = sim.start(WARPLINE, "run", *words, preload=False, **options)
     started.await_ready()
     return started
-
-
-def compile_c(folder, text, *options):
-    command = ["cc", "-x", "c", "-", "-o", folder / "program", *options]
-    subprocess.run(command, input=text, text=True, check=True)
-    return folder / "program"
 
 
 @pytest.mark.address
@@ -194,7 +188,7 @@ def test_a_missing_recorder_is_named(sim, tmp_path):
 def test_an_asan_program_runs_and_is_recorded(sim, tmp_path):
     text = """#include <dlfcn.h>
         int main(void) { return ((int (*)(int))dlsym(dlopen("libcuda.so.1", 2), "cuInit"))(0); }"""
-    program = compile_c(tmp_path, text, "-fsanitize=address")
+    program = compile_text(text, tmp_path / "program", "-fsanitize=address")
     assert len(run(sim, program, ASAN_OPTIONS="detect_leaks=0").sessions) == 1
 
 
@@ -207,7 +201,7 @@ def test_a_program_that_goes_around_the_recorder_is_unharmed_and_explained(sim, 
 
 
 def test_a_static_program_is_explained(sim, tmp_path):
-    program = compile_c(tmp_path, "int main(void) { return 3; }", "-static")
+    program = compile_text("int main(void) { return 3; }", tmp_path / "program", "-static")
     assert "is statically linked" in run(sim, program, status=3).stderr
 
 
