@@ -27,8 +27,8 @@ static int node_count, next_temporary;
 static uint32_t registers[REGISTERS][LANES];
 static struct ptx_counts expected[PTX_SITE_KINDS];
 
-static int below(int limit) {
-    return (int)(lrand48() % limit);
+static int below(size_t limit) {
+    return (int)((size_t)lrand48() % limit);
 }
 
 static int32_t some_constant(void) {
@@ -50,7 +50,8 @@ static void generate(int depth, int loops) {
         if ((node->kind == BREAK && !loops) || (node->kind == IF && depth > 3) ||
             (node->kind == LOOP && loops == 2))
             node->kind = LOAD;
-        node->operation = below(node->kind == COMPUTE ? (below(2) ? 3 : COUNT_OF(operations)) : 4);
+        size_t choices = node->kind != COMPUTE ? 4 : below(2) ? 3 : COUNT_OF(operations);
+        node->operation = below(choices);
         if (node->kind == COMPUTE) {
             bool fresh = below(4) && next_temporary < REGISTERS;
             node->result = fresh ? next_temporary++ : FIRST_TEMPORARY + below(TEMPORARIES);
