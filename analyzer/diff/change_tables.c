@@ -92,6 +92,7 @@ static void fill_time(const struct comparison *comparison, struct table *table) 
 }
 
 struct pair {
+    const struct item *first;      /* Whichever of the two is there, BASE's if both are. */
     const struct item *base, *new; /* One may be NULL. */
 };
 
@@ -120,22 +121,22 @@ static pair_list pair_items(const struct comparison *comparison, enum change_tab
     struct map names = {0};
     MAP_EACH (const struct item, item, &comparison->base->items)
         if (table_of(item) == which)
-            ARRAY_PUSH(all, (struct pair){item, profile_find(comparison->new, item)});
+            ARRAY_PUSH(all, (struct pair){item, item, profile_find(comparison->new, item)});
     MAP_EACH (const struct item, item, &comparison->new->items)
         if (table_of(item) == which && !profile_find(comparison->base, item))
-            ARRAY_PUSH(all, (struct pair){NULL, item});
+            ARRAY_PUSH(all, (struct pair){item, NULL, item});
     ARRAY_EACH (pair, all) {
-        struct leftovers *left = leftovers_of(&names, pair->base ? pair->base : pair->new);
+        struct leftovers *left = leftovers_of(&names, pair->first);
         left->base_count += !pair->new;
         left->new_count += !pair->base;
         left->new = pair->base ? left->new : pair->new;
     }
     ARRAY_EACH (pair, all) {
-        const struct leftovers *left = leftovers_of(&names, pair->base ? pair->base : pair->new);
+        const struct leftovers *left = leftovers_of(&names, pair->first);
         if (left->base_count != 1 || left->new_count != 1 || (pair->base && pair->new))
             ARRAY_PUSH(pairs, *pair);
         else if (pair->base)
-            ARRAY_PUSH(pairs, (struct pair){pair->base, left->new});
+            ARRAY_PUSH(pairs, (struct pair){pair->base, pair->base, left->new});
     }
     map_clear(&names);
     ARRAY_FREE(all);
@@ -153,7 +154,7 @@ static int compare_calls(const void *left, const void *right) {
 }
 
 static void add_pair(struct table *table, enum change_table which, const struct pair *pair) {
-    const struct item *item = pair->base ? pair->base : pair->new;
+    const struct item *item = pair->first;
     struct amounts base = pair->base ? pair->base->amounts : (struct amounts){0};
     struct amounts new = pair->new ? pair->new->amounts : (struct amounts){0};
     double error_ns = hypot(base.error_ns, new.error_ns);
