@@ -1,10 +1,15 @@
 // Unpacks what document.c and lanes.c wrote. Moments are nanoseconds from the session's start.
 "use strict";
 
-async function inflatePacket(id) {
-  const text = atob(document.getElementById(id).textContent);
-  const bytes = new Uint8Array(text.length);
+function decodeBase64(base64) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+  const text = atob(base64), bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+async function inflatePacket(id) {
+  const bytes = decodeBase64(document.getElementById(id).textContent);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
@@ -43,16 +48,17 @@ const IS_MERGED = 1, HAS_BYTES = 2, HAS_LEAD = 4, STYLE_SHIFT = 3;
 function readRow(length, grain, columns) {
   const [tags, gaps, durations, counts, busy, bytes, leads] = columns;
   const start = new Float64Array(length), end = new Float64Array(length);
-  const reach = new Float64Array(length), busyBefore = new Float64Array(length + 1);
+  const busyBefore = new Float64Array(length + 1);
   const style = new Uint32Array(length);
-  const row = { length, start, end, reach, busyBefore, style, count: null, bytes: null, call: null };
+  const row = { length, start, end, reach: end, busyBefore, style, count: null, bytes: null, call: null };
   const optional = (missing) => new Float64Array(length).fill(missing);
   for (let i = 0, time = 0, lead = 0, latest = -Infinity; i < length; i++) {
     const tag = tags.next();
     style[i] = tag >>> STYLE_SHIFT;
     start[i] = time += gaps.nextSigned() * grain;
     end[i] = time += durations.next() * grain;
-    reach[i] = latest = Math.max(latest, time);
+    if (time < latest && row.reach === end) row.reach = end.slice();
+    row.reach[i] = latest = Math.max(latest, time);
     busyBefore[i + 1] = busyBefore[i] + (tag & IS_MERGED ? busy.next() * grain : time - start[i]);
     if (tag & IS_MERGED) (row.count ??= optional(1))[i] = counts.next();
     if (tag & HAS_BYTES) (row.bytes ??= optional(NaN))[i] = bytes.next();

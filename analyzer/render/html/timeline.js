@@ -24,6 +24,7 @@ class Viewer {
     this.part(".legend").append(...legendOf(timeline.styles));
     this.scroller.onscroll = () => this.redraw();
     keepDrawn(this.scroller, () => this.redraw());
+    keepDrawn(this.overview, () => paintOverview(this.overview, timeline, this.streamRows.slice(0, OVERVIEW_ROWS)));
     bindInput(this);
     this.layOut();
     this.showWork();
@@ -50,7 +51,7 @@ class Viewer {
     const { view, tracks, matches, mark, selected } = this, span = view.end - view.start;
     this.canvas.style.height = `${this.scroller.clientHeight}px`;
     paintLanes(this.canvas, this.timeline, { view, tracks, matches, mark, selected, scroll: this.scroller.scrollTop });
-    paintOverview(this.overview, this.timeline, view, this.streamRows.slice(0, OVERVIEW_ROWS));
+    placeLens(this.part(".lens"), this.timeline, view);
     this.part(".window").textContent = `${words.duration(span)} from ${words.moment(view.start, span / 1000)}`;
   }
 

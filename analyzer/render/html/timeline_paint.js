@@ -23,10 +23,11 @@ function drawCrowd(frame, row, first, end, x, box) {
   const samples = sampleStyles(row, first, end, end - first > 1 ? SLICES : 1);
   const rank = (style) => frame.styles[style].colour;
   samples.sort((a, b) => (rank(a) < rank(b) ? -1 : rank(a) > rank(b) ? 1 : 0));
-  samples.forEach((style, i) => {
-    const top = Math.round(floor - (height * (i + 1)) / samples.length);
-    drawBox(frame, style, x, top, 1, Math.round(floor - (height * i) / samples.length) - top);
-  });
+  const edge = (slice) => Math.round(floor - (height * slice) / samples.length);
+  for (let from = 0, to = 1; from < samples.length; from = to++) {
+    while (to < samples.length && rank(samples[to]) === rank(samples[from])) to++;
+    drawBox(frame, samples[from], x, edge(to), 1, edge(from) - edge(to));
+  }
 }
 
 function drawBlock(frame, row, index, box) {
@@ -37,7 +38,7 @@ function drawBlock(frame, row, index, box) {
   const share = isMerged ? busyOf(row, index) / (row.end[index] - row.start[index]) : 1;
   const height = clamp(box.height * share, 2, box.height);
   drawBox(frame, style, left, box.y + box.height - height, width > 3 ? width - 1 : width, height);
-  if (width < 26 || height < 12) return;
+  if (width < 34 || height < 12) return;
   pen.save();
   pen.beginPath();
   pen.rect(left, box.y, width - 4, box.height);
@@ -150,18 +151,17 @@ function paintLanes(canvas, timeline, { view, tracks, scroll, matches, mark, sel
   if (mark) drawMark(frame, mark);
 }
 
-// The busiest streams over the whole run, with the part in view left clear.
-function paintOverview(canvas, timeline, view, rows) {
-  const frame = beginFrame(canvas, timeline, timeline), { pen, theme, width, height } = frame;
+// The busiest streams over the whole run.
+function paintOverview(canvas, timeline, rows) {
+  const frame = beginFrame(canvas, timeline, timeline), { pen, theme, height } = frame;
   for (const row of rows) drawRow(frame, row, { x: GUTTER, y: 4, width: frame.plotWidth, height: height - 8 });
-  const left = frame.xOf(view.start), right = Math.max(frame.xOf(view.end), left + 2);
-  pen.fillStyle = theme.card;
-  pen.globalAlpha = 0.65;
-  pen.fillRect(GUTTER, 0, left - GUTTER, height);
-  pen.fillRect(right, 0, width - right, height);
-  pen.globalAlpha = 1;
-  pen.strokeStyle = theme.ink;
-  pen.strokeRect(left + 0.5, 1.5, right - left - 1, height - 3);
   pen.fillStyle = theme.muted;
   pen.fillText("whole run", 8, height / 2);
+}
+
+// Frames the part of the overview that is in view.
+function placeLens(lens, whole, view) {
+  const across = (ns) => `(100% - ${GUTTER}px) * ${(ns / (whole.end - whole.start)).toFixed(6)}`;
+  lens.style.left = `calc(${GUTTER}px + ${across(view.start - whole.start)})`;
+  lens.style.width = `calc(${across(view.end - view.start)})`;
 }
