@@ -1,11 +1,11 @@
 """The checks of gpu-check, in the order in which they run: the quick and the basic first."""
 
 import sys
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 
 import judge
-from machine import HERE, Failure, Skip
+from machine import HERE, Failure, Skip, once
 
 EXAMPLES = HERE.parents[1] / "examples"
 VARIANTS = {
@@ -91,7 +91,7 @@ def complete(machine, workload):
     return judge.judge_complete(run.recorded(), run.observed["operations"])
 
 
-@cache
+@once
 def bias_runs(machine):
     """Separate runs, so that CUPTI's own cost is not in the brackets."""
     truth = machine.probe("workloads", "bias", trace=True).traced()
@@ -102,7 +102,7 @@ def bias(machine, kernel):
     return judge.judge_bias(kernel, *bias_runs(machine))
 
 
-@cache
+@once
 def timed_runs(machine, load, mode, connections):
     """`mode` is plain, cupti, default or a timing mode."""
     record = {"plain": None, "cupti": None, "default": []}.get(mode, ["--timing", mode])

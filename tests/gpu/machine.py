@@ -10,7 +10,6 @@ import tempfile
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from judge import Operation
@@ -26,6 +25,23 @@ class Skip(Exception):
 
 class Failure(Exception):
     """A program failed or hung."""
+
+
+def once(function):
+    """Remembers each result, and each failure too: a hang must cost its time limit only once."""
+    outcomes = {}
+
+    def remembered(*arguments):
+        if arguments not in outcomes:
+            try:
+                outcomes[arguments] = function(*arguments)
+            except (Skip, Failure) as problem:
+                outcomes[arguments] = problem
+        if isinstance(outcomes[arguments], Exception):
+            raise outcomes[arguments]
+        return outcomes[arguments]
+
+    return remembered
 
 
 @dataclass
@@ -83,7 +99,6 @@ class Machine:
             name: value for name, value in os.environ.items() if not name.startswith("WARPLINE_")
         }
         self.variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-        self.compile = cache(self.compile)
 
     def run(self, *command, record=None, trace=False, limit_s=40, **variables):
         """`record` is a list of options for `warpline run`."""
@@ -129,6 +144,7 @@ class Machine:
             raise Skip("no nvcc on the PATH")
         return Path(nvcc).resolve().parent.parent
 
+    @once
     def compile(self, source, *options):
         """The program that this machine's nvcc makes of `source`."""
         toolkit = self.toolkit()

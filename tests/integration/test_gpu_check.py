@@ -11,7 +11,7 @@ sys.path.append(str(ROOT / "tests/gpu"))
 import checks  # noqa: E402
 import judge  # noqa: E402
 from judge import IDLE_STREAM, Operation, Verdict  # noqa: E402
-from machine import Failure, Machine, Run, Skip  # noqa: E402
+from machine import Failure, Machine, Run, Skip, once  # noqa: E402
 
 TRUTH = [Operation("kernel", "a"), Operation("kernel", "a"), Operation("copy", bytes=8)]
 
@@ -98,6 +98,14 @@ def test_a_hung_program_fails_and_an_overdue_one_is_skipped(machine):
     machine.deadline_s = 0
     with pytest.raises(Skip, match="ran out"):
         machine.run("true")
+
+
+def test_a_shared_run_that_failed_is_not_repeated(machine, tmp_path):
+    attempt = once(lambda: machine.run("sh", "-c", 'echo tried >> "$0"; false', tmp_path / "tries"))
+    for _ in range(2):
+        with pytest.raises(Failure, match="exited with 1"):
+            attempt()
+    assert (tmp_path / "tries").read_text() == "tried\n"
 
 
 @pytest.mark.parametrize("workload", ["reset", "exit_with_work_pending"])
