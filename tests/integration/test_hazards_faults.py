@@ -79,7 +79,8 @@ def test_F3_the_last_kernel_is_timed_when_main_returns_without_waiting(sim, tmp_
 def test_F4_calls_from_later_exit_handlers_are_forwarded(sim):
     run = sim.record_unharmed("faults", "late_handlers")
     assert run.stdout == "0 0\n0 0\n4 4\n"
-    assert len(pair_with_log(run)) == 3
+    first, _, late = (row["timing"] for _, row in pair_with_log(run))
+    assert (first, late) == ("timed", "untimed")
     assert run.query("SELECT * FROM api_errors") == []
 
 
@@ -88,9 +89,9 @@ def test_F4_calls_from_later_exit_handlers_are_forwarded(sim):
     [("kill", -signal.SIGKILL), ("abort", -signal.SIGABRT), ("_exit", 7), ("exec", 7)],
 )
 def test_F5_a_sudden_end_leaves_a_sound_file_that_is_marked_unclean(sim, how, status):
-    run = begin(sim, "sudden_end", how).finish(status)
+    run = meet(begin(sim, "sudden_end", how), TIMED, 6).finish(status)
     assert "did not exit cleanly" in warpline("report", run.session).stdout
-    assert totals(run)[1:] == (3, 0, 0)
+    assert totals(run)[1:] == (6, 0, 0)
     assert_intact(run.session)
 
 
@@ -151,7 +152,8 @@ def test_F5_200_runs_killed_at_random_moments_lose_no_row_that_a_reader_had_seen
 @pytest.mark.address
 @pytest.mark.thread
 def test_F6_children_forked_during_commits_leave_the_parents_file_alone(sim):
-    run = begin(sim, "forks").finish()
+    """A child that waited for its parent's threads would outlast the test."""
+    run = begin(sim, "forks", WARPLINE_EXIT_WAIT="1h").finish()
     assert_matches_log(run, undisturbed=lambda line: False)
     assert [path.name for path in run.output.iterdir()] == [run.session.name]
     assert_intact(run.session)

@@ -102,7 +102,7 @@ def test_L3_another_interposer_and_the_recorder_both_run(sim, route, order):
 
 def test_L4_similar_names_and_dlerror_are_untouched(sim):
     run = sim.record_unharmed("loader", "names")
-    assert run.stdout.count("no error") == run.stdout.count("undefined symbol") == 2
+    assert (run.stdout.count("no error"), run.stdout.count("undefined symbol")) == (2, 3)
 
 
 @pytest.mark.parametrize("symbol", ["cuLaunchKernelEx", "cuGetProcAddress_v2", "cuFuncGetName"])

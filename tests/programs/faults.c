@@ -86,6 +86,8 @@ static void late_handlers(void) {
 /* The argument says how it ends, with work pending. */
 static void sudden_end(void) {
     begin();
+    launch_many(3);
+    meet_test();
     hold(kernel, NULL);
     if (strcmp(arguments[0], "abort") == 0)
         abort();

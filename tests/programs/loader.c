@@ -36,6 +36,8 @@ static void names(void) {
     show_error("found");
     EXPECT(dlsym(driver, "cuLaunchKerne"), NULL);
     show_error("prefix");
+    EXPECT(dlsym(plugin, "curl_absent"), NULL);
+    show_error("lookalike");
     EXPECT(dlsym(open_library("libm.so.6", 0), "cuLaunchKernel"), NULL);
     show_error("elsewhere");
     call(plugin, "plugin_launch");

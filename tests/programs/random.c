@@ -103,7 +103,7 @@ static void set_up(int ordinal, int round) {
     fresh->common_stream = new_stream(0);
     fresh->memory = device_memory(BUFFER_BYTES);
     for (int i = 0; i < KERNELS; i++) {
-        char name[32];
+        char name[64];
         snprintf(name, sizeof name, "device%d_round%d_kernel%d", ordinal, round, i);
         fresh->kernels[i] = i ? load_kernel(name) : load_library_kernel(name);
     }
