@@ -27,6 +27,7 @@ bool worker_start(struct worker *worker) {
     sigset_t all, before;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(&worker->thread, &attributes, run_worker, worker) == 0;
@@ -60,7 +61,6 @@ void worker_stop(struct worker *worker, int64_t patience_ns) {
     int64_t deadline_ns = clock_now_ns() + patience_ns;
     while (!worker->done && clock_nap_before(deadline_ns))
         ;
-    pthread_detach(worker->thread);
 }
 
 int64_t worker_total_cpu_ns(void) {

@@ -97,8 +97,8 @@ static void busy_then_idle(void) {
     device_memory(1 << 30);
     CUfunction kernel = load_kernel("busy");
     launch(kernel, NULL, 100 * NS_PER_S);
-    for (struct timespec used = {0}; used.tv_nsec < 50 * NS_PER_MS;)
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;)
+        ;
     meet_test();
     skip_ms(100000);
     meet_test();
