@@ -58,8 +58,8 @@ struct survey {
     struct error failure;
 };
 
-/* `survey` is a `struct survey`, so that this suits `digests_visit`. */
-void survey_add(struct digest *digest, void *survey);
+/* `context` is a `struct survey`, so that this suits `digests_visit`. */
+void survey_add(struct digest *digest, void *context);
 
 /* Fills `runs` and `findings`. Fails if the temporary file did. Nothing can be added after it. */
 bool survey_finish(struct survey *survey, struct error *error);
