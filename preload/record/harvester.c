@@ -15,7 +15,7 @@
 #define SLOWEST_POLL_NS (200 * NS_PER_MS)
 #define STUCK_NS (500 * NS_PER_MS)
 
-enum { WIDEST_STRIDE = 64 };
+enum { WIDEST_STRIDE = 64, MOST_REFUSALS = 8 };
 
 static void run(void);
 
@@ -23,6 +23,7 @@ static struct worker worker = {.name = "warpline-events", .run = run};
 static struct lane *_Atomic retired;
 static _Atomic uint64_t passes_done, busy_pass;
 static atomic_int waiters;
+static atomic_int refusals; /* In a row. Each abandons a context's events, and new ones are made. */
 static struct lane *active;
 
 static void activate(struct lane *lane) {
@@ -69,7 +70,7 @@ static void abandon(struct lane *lane) {
         struct record *record = lane->queue.oldest;
         events_give_back(context, record->start_event);
         events_give_back(context, record->end_event);
-        record->failure = record->ran ? CUDA_SUCCESS : context->failure;
+        record->failure = record->ran ? 0 : (int32_t)context->failure;
         record->outcome_flags = record->failure ? OPERATION_SUSPECT : 0;
         finish_oldest(&lane->queue);
     }
@@ -124,6 +125,8 @@ static CUresult harvest(struct lane *lane) {
         result = device_clock_place(lane->context, &queue->tail, queue->oldest,
                                     queue->oldest == unfinished ? unfinished_ns : 0, seen_ns);
         if (result == CUDA_SUCCESS) {
+            if (refusals)
+                refusals = 0;
             learn_duration(queue->oldest);
             finish_oldest(queue);
         }
@@ -141,6 +144,7 @@ static void give_up(struct context *context, CUresult result) {
                    "Some operations are untimed: the driver answered error %d about "
                    "their events.",
                    result);
+        refusals++;
         contexts_end(context);
     }
 }
@@ -221,7 +225,7 @@ void harvester_stop(void) {
 }
 
 bool harvester_is_running(void) {
-    return worker.started;
+    return worker.started && refusals < MOST_REFUSALS;
 }
 
 void harvester_retire(struct lane *lane) {

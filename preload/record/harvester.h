@@ -11,6 +11,8 @@ struct lane;
 
 void harvester_start(void);
 void harvester_stop(void);
+
+/* False too once the driver has refused to answer about events again and again. */
 bool harvester_is_running(void);
 
 /* Hands over a lane that its thread has done with. */

@@ -46,6 +46,12 @@ def test_F1_any_other_answer_about_an_event_is_final_too(sim):
     assert [(row["timing"], row["result"]) for row in rows_of(run)] == [("untimed", 0)]
 
 
+def test_F1_a_driver_that_keeps_refusing_is_not_asked_for_ever(sim):
+    run = sim.record("faults", "steady", 400, WARPSIM_FAIL="cuEventQuery:1:0:1000000")
+    assert run.calls("cuEventQuery") <= 10
+    assert totals(run) == (2000, 0, 0, 1)
+
+
 @pytest.mark.address
 @pytest.mark.thread
 def test_F2_a_hung_device_stops_neither_launches_nor_rows_nor_the_exit(sim):
