@@ -90,7 +90,7 @@ static void add_section(struct job_result *result, const struct table *whole, co
     ARRAY_EACH (section, result->tables)
         whole = section->definition == definition ? &section->table : whole;
     struct table copy = registry_empty(definition);
-    for (size_t i = 0; i < whole->row_count; i++)
+    for (size_t i = 0; whole && i < whole->row_count; i++)
         table_add_row(&copy, table_row(whole, i));
     if (telling_column && copy.row_count > most_rows)
         table_sort(&copy, 0, telling_column);
