@@ -9,7 +9,8 @@
 #include "preload/record/kernels.h"
 #include "preload/record/recorder.h"
 
-/* The runtime can retain by a private route, so `holders` may be too low, but never too high. */
+/* The runtime can retain by a private route, so `holders` may be wrong. It only decides whether a
+ * release waits for unfinished work. */
 static struct primary {
     _Atomic(CUcontext) handle;
     atomic_int holders;
@@ -83,11 +84,14 @@ void teardown_end(const struct teardown *teardown, bool succeeded) {
         unsigned flags = 0;
         int active = 0;
         driver->primary_get_state(teardown->device, &flags, &active);
+        struct primary *primary = primary_of(teardown->device);
         gone = !active;
         /* Another thread may have brought it back to life already. */
         handles_are_stale =
-            gone || (teardown->may_be_last &&
-                     primary_of(teardown->device)->retains_begun != teardown->retains_before);
+            gone || (teardown->may_be_last && primary->retains_begun != teardown->retains_before);
+        /* Or it has a holder that we did not count, so later releases need not wait. */
+        if (!handles_are_stale && teardown->may_be_last)
+            primary->holders++;
     }
     for (int i = 0; i < teardown->count; i++) {
         struct context *context = teardown->contexts[i];

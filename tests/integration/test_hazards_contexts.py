@@ -41,6 +41,12 @@ def test_C4_a_release_that_is_not_the_last_does_not_wait(sim):
     assert any(line["queued"] for line in first_of_each_round)
 
 
+def test_C4_a_holder_that_was_never_seen_costs_only_one_wait(sim):
+    run = sim.record("streams", "unseen_holder")
+    assert len(assert_matches_log(run)) == 4
+    assert any(line["queued"] for line in run.operations())
+
+
 def test_C5_rows_of_a_destroyed_stream_complete(sim):
     assert (
         len(assert_matches_log(sim.record("streams", "destroyed_streams", WARPSIM_DEVICES=2))) == 24

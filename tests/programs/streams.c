@@ -82,6 +82,23 @@ static void context_ends(void) {
     }
 }
 
+/* The first retain goes past the recorder, as the runtime's may. */
+static void unseen_holder(void) {
+    void *(*look_up)(void *, const char *) = dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+    CUresult (*retain)(CUcontext *, CUdevice) =
+        look_up(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxRetain");
+    CUcontext context;
+    CHECK(cuInit(0));
+    CHECK(retain(&context, 0));
+    CHECK(cuCtxSetCurrent(context));
+    CUfunction kernel = load_kernel("held");
+    for (int round = 0; round < 4; round++) {
+        CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+        launch(kernel, NULL, 200 * NS_PER_MS);
+        CHECK(cuDevicePrimaryCtxRelease(0));
+    }
+}
+
 static void early_releases(void) {
     start(0);
     kernel = load_kernel("long_running");
@@ -141,5 +158,5 @@ static void one_stream_two_threads(void) {
 }
 
 SCENARIOS(SCENARIO(per_thread_streams), SCENARIO(foreign_stream), SCENARIO(second_device),
-          SCENARIO(context_ends), SCENARIO(early_releases), SCENARIO(destroyed_streams),
-          SCENARIO(green_context), SCENARIO(one_stream_two_threads))
+          SCENARIO(context_ends), SCENARIO(early_releases), SCENARIO(unseen_holder),
+          SCENARIO(destroyed_streams), SCENARIO(green_context), SCENARIO(one_stream_two_threads))
