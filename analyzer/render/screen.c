@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <locale.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define NCURSES_NOMACROS
@@ -15,8 +16,8 @@ bool screen_open(void) {
         return false;
     setlocale(LC_CTYPE, "");
     /* Exported LINES and COLUMNS would otherwise fix the size for good. */
-    use_env(false);
-    use_tioctl(true);
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return false;
