@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import WARPLINE, nvcc, query, real_driver, toolkit, warpline
+from harness import WARPLINE, nvcc, preload_list, query, real_driver, toolkit, warpline
 
 SOURCE = Path(__file__).with_name("call_sites.cu")
 SITES = """
@@ -48,7 +48,7 @@ def program(compile_program, tmp_path):
 
 
 def sites_of(sim, program):
-    return sim.record(WARPLINE, "run", program, preload=False).query(SITES)
+    return sim.run(WARPLINE, "run", program, LD_PRELOAD=preload_list()).query(SITES)
 
 
 def assert_only_offsets(sites, program):

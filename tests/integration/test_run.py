@@ -9,13 +9,25 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, PRELOAD, PROGRAMS, WARPLINE, compile_text, listable, query, warpline
+from harness import (
+    BUILD,
+    PRELOAD,
+    PROGRAMS,
+    WARPLINE,
+    compile_text,
+    listable,
+    preload_list,
+    query,
+    warpline,
+)
 
 JOB = PROGRAMS / "job"
 
 
 def run(sim, *words, status=0, **options):
-    return sim.run(WARPLINE, "run", *words, status=status, **options)
+    return sim.run(
+        WARPLINE, "run", *words, status=status, **{"LD_PRELOAD": preload_list()} | options
+    )
 
 
 def start(sim, *words, **options):
