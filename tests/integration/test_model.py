@@ -6,7 +6,6 @@ import re
 import statistics
 import subprocess
 import time
-from datetime import UTC, datetime
 from functools import partial
 
 import model_run as run
@@ -92,7 +91,7 @@ class DuringThisTest:
 
 def iso(ns):
     seconds, rest = divmod(ORIGIN_NS + ns, 10**9)
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}.{rest:09}Z"
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{rest:09}Z"
 
 
 def timed(operations):
