@@ -13,6 +13,7 @@
 #define IDLE_POLL_NS (10 * NS_PER_MS)
 #define HURRIED_POLL_NS (200 * NS_PER_US)
 #define SLOWEST_POLL_NS (200 * NS_PER_MS)
+#define GIVE_WAY_NS (20 * NS_PER_US)
 #define STUCK_NS (500 * NS_PER_MS)
 
 enum { WIDEST_STRIDE = 64, MOST_REFUSALS = 8 };
@@ -111,17 +112,30 @@ static CUresult find_finished(struct lane *lane) {
     return CUDA_SUCCESS;
 }
 
+/* Our calls and a launch hold each other up in the driver, so let one that is under way finish.
+ * False if the thread leaves no gap, and there is no point in waiting again. */
+static bool give_way(const struct lane *lane) {
+    int64_t deadline_ns = clock_now_ns() + GIVE_WAY_NS;
+    while (atomic_load_explicit(&lane->thread->submitting, memory_order_relaxed))
+        if (clock_now_ns() > deadline_ns)
+            return false;
+    return true;
+}
+
 /* Asking for a time can block on a hung device, so all that has run is marked first. What is left
  * pending then starts with the operation that hangs. */
 static CUresult harvest(struct lane *lane) {
     struct lane_queue *queue = &lane->queue;
     const struct record *unfinished = queue->unfinished;
     int64_t unfinished_ns = queue->unfinished_ns;
+    bool has_gaps = give_way(lane);
     CUresult result = find_finished(lane);
     int64_t seen_ns = clock_now_ns();
     while (result == CUDA_SUCCESS && queue->oldest && queue->oldest->ran &&
            !lane->context->parked) {
         queue->last_progress_ns = seen_ns;
+        if (has_gaps && queue->oldest->start_event)
+            has_gaps = give_way(lane);
         result = device_clock_place(lane->context, &queue->tail, queue->oldest,
                                     queue->oldest == unfinished ? unfinished_ns : 0, seen_ns);
         if (result == CUDA_SUCCESS) {

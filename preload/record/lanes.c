@@ -16,6 +16,7 @@ static bool is_stale(const struct lane *lane) {
 }
 
 static void retire(struct thread *thread, struct lane **held) {
+    thread->last_lane = NULL;
     streams_release((*held)->stream);
     harvester_retire(*held);
     map_remove(&thread->lanes, held);
@@ -41,7 +42,8 @@ static struct lane *add(struct thread *thread, CUstream handle, const void *key,
         streams_release(stream);
         return NULL;
     }
-    *lane = (struct lane){.handle = handle, .context = stream->context, .stream = stream};
+    *lane = (struct lane){
+        .thread = thread, .handle = handle, .context = stream->context, .stream = stream};
     return *held = lane;
 }
 
@@ -49,9 +51,13 @@ struct lane *lanes_get(const struct call *call, CUstream stream) {
     CUstream handle = call_stream(call, stream);
     bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
     const void *key[] = {handle, is_default ? driver_current_context() : NULL};
+    struct lane *last = call->thread->last_lane;
+    if (last && last->handle == handle && (!is_default || last->context->handle == key[1]) &&
+        !is_stale(last))
+        return last;
     struct lane **held = map_get(&call->thread->lanes, key, sizeof key);
     if (held && !is_stale(*held))
-        return *held;
+        return call->thread->last_lane = *held;
     if (held)
         retire(call->thread, held);
     /* Some questions about a capturing stream spoil its capture, and NVIDIA lists none as safe. */

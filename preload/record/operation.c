@@ -22,6 +22,7 @@ bool operation_enter(struct operation *operation, struct route route) {
     *operation = (struct operation){0};
     if (!call_enter(&operation->call, route))
         return false;
+    atomic_store_explicit(&operation->call.thread->submitting, true, memory_order_relaxed);
     operation->work.entry = call_entry(&operation->call);
     operation->work.device = -1;
     operation->flags = route.entry->form & FORM_BLOCKING ? OPERATION_BLOCKING : 0;
@@ -228,5 +229,6 @@ CUresult operation_leave(struct operation *operation) {
         tallies_count(tally, operation->bytes, call->verdict.has_row);
     else if (operation->record)
         records_free(operation->record);
+    atomic_store_explicit(&call->thread->submitting, false, memory_order_relaxed);
     return call_leave(call);
 }

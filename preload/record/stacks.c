@@ -69,7 +69,8 @@ static uint32_t identify(void *const *addresses, int count) {
     return id;
 }
 
-uint32_t stacks_take(struct thread *thread) {
+static __attribute__((noinline)) uint32_t unwind(struct thread *thread, const void *frame,
+                                                 const void *caller) {
     void *addresses[MOST_FRAMES];
     int count = unwinder_trace(addresses, MOST_FRAMES);
     if (count <= 0)
@@ -80,7 +81,18 @@ uint32_t stacks_take(struct thread *thread) {
                            sizeof hash, sizeof *id, &added);
     if (id && added)
         *id = identify(addresses, count);
+    int first = 0;
+    while (first < count && addresses[first] != caller)
+        first++;
+    if (id && *id)
+        stack_memo_add(&thread->stack_memo, frame, addresses + first, count - first, *id);
     return id ? *id : 0;
+}
+
+uint32_t stacks_take(struct thread *thread) {
+    const void *frame = __builtin_frame_address(0);
+    uint32_t id = stack_memo_recall(&thread->stack_memo, frame, generation);
+    return id ? id : unwind(thread, frame, __builtin_return_address(0));
 }
 
 void stacks_notice_unload(void) {

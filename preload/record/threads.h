@@ -7,6 +7,7 @@
 
 #include "preload/record/ranges.h"
 #include "preload/record/records.h"
+#include "preload/record/stack_memo.h"
 #include "support/map.h"
 
 /* Remembers answers until a global count of changes moves. */
@@ -25,6 +26,8 @@ struct thread {
     _Atomic uint32_t open_entry, open_stack_id, open_range_id;
     _Atomic int64_t open_start_ns;
 
+    atomic_bool submitting; /* It is between an operation's first and last driver calls. */
+
     /* Time spent in the recorder, on calls with and without a row. */
     _Atomic int64_t row_cost_ns, count_cost_ns;
     uint32_t calls_since_costed;
@@ -33,7 +36,9 @@ struct thread {
     uint64_t random;
     bool last_try_failed[ENTRY_POINT_COUNT];
     struct map lanes, tallies;
+    struct lane *last_lane;
     struct cache kernels, graphs, stacks, paths;
+    struct stack_memo stack_memo;
     struct range_stack ranges;
     uint32_t *argument_words;
 };

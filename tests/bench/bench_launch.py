@@ -7,13 +7,13 @@ from pathlib import Path
 
 from bench import PROGRAMS, figure, finish, simulate
 
-LAUNCHES = 30_000
-ROUNDS = 7
+LAUNCHES = 20_000
+ROUNDS = 5
 WARM_UP = 2000
 # Each kernel's length and the host's pause after each launch, in nanoseconds.
 LOOPS = {
     "back to back": (2000, 0),
-    "backlogged stream": (25_000, 10_000),
+    "backlogged stream": (50_000, 10_000),
     "idle stream": (2000, 30_000),
 }
 

@@ -77,7 +77,7 @@ def kernel_totals(folder):
 
 
 def unflagged_error(folder, durations):
-    """Over the kernels that are not flagged idle-stream: their recorded total against the trace's."""
+    """The recorded total of the kernels not flagged idle-stream, against the trace's."""
     (session,) = folder.glob("*.sqlite")
     rows = query(
         session,
@@ -96,7 +96,8 @@ def compare_modes(trace, seconds, work):
     name = trace.name.split(".")[0]
     script, pass_ns, durations = write_script(trace, work)
     passes = max(2, round(seconds * 1e9 / pass_ns))
-    bare_ns, _ = replay(script, passes)
+    bare_passes = max(2, passes // 6)
+    bare_ns = next(replay(script, bare_passes)) * (passes - 1) / (bare_passes - 1)
     sampled_ns, wall_ns = replay(script, passes, work / "sampled", WARPLINE_TIMING="sampled")
     replay(script, passes, work / "all", WARPLINE_TIMING="all")
     figure(f"{name}: sampled adds", 100 * (sampled_ns - bare_ns) / wall_ns, "%", at_most=1)

@@ -73,7 +73,9 @@ def test_folding_keeps_totals_and_busy_time(sim):
     assert summary["timed_calls"] == run.value("SELECT operations_timed FROM sessions") > 60_000
     assert summary["total_ns"] >= 0.99 * 5000 * summary["timed_calls"]
     busy_ns = run.value("SELECT sum(busy_ns) FROM device_rollups")
-    assert busy_ns == run.value("SELECT sum(total_ns) FROM operation_rollups")
+    # Neighbours may overlap by as much as two clocks can drift.
+    total_ns = run.value("SELECT sum(total_ns) FROM operation_rollups")
+    assert total_ns * (1 - 500e-6) <= busy_ns <= total_ns
 
 
 def test_endless_launch_shapes_stay_within_the_bound(sim):

@@ -3,7 +3,6 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 static CUcontext context;
@@ -163,10 +162,15 @@ static void fork_first(void) {
         await_child(child);
 }
 
+/* Not from `getrusage`, whose peak includes that of the process that started us. */
 static long peak_memory_bytes(void) {
-    struct rusage usage;
-    CHECK(getrusage(RUSAGE_SELF, &usage));
-    return usage.ru_maxrss * 1024;
+    char line[256] = "";
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status) && strncmp(line, "VmHWM:", 6) != 0)
+        ;
+    CHECK(strncmp(line, "VmHWM:", 6));
+    fclose(status);
+    return atol(line + 6) * 1024;
 }
 
 static void stalled_device(void) {
