@@ -11,7 +11,7 @@
 
 /* Shares of the budget. The harvester also delays launches, inside the driver, where we cannot
  * measure it; and some timing must go on even where counting alone costs the whole budget. */
-static const double MEASURED_SHARE = 0.7, PICKED_SHARE = 0.2, LEAST_SHARE = 0.1;
+static const double MEASURED_SHARE = 0.6, PICKED_SHARE = 0.2, LEAST_SHARE = 0.1;
 
 enum { SURE_SAMPLES = 3 }; /* The first launch is seldom typical. */
 
