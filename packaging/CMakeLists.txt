@@ -14,7 +14,7 @@ install(FILES "${generated}/warpline.1" DESTINATION share/man/man1)
 install(FILES "${generated}/warpline.bash" DESTINATION share/bash-completion/completions
         RENAME warpline)
 install(FILES "${generated}/_warpline" DESTINATION share/zsh/vendor-completions)
-install(FILES ../README.md DESTINATION share/doc/warpline OPTIONAL)
+install(FILES ../README.md DESTINATION share/doc/warpline)
 install(DIRECTORY ../docs DESTINATION share/doc/warpline)
 
 get_property(THIRD_PARTY_FILES GLOBAL PROPERTY STATIC_LIBRARY_FILES)

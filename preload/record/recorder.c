@@ -4,6 +4,7 @@
 #include "preload/record/gpu_samples.h"
 #include "preload/record/harvester.h"
 #include "preload/record/identity.h"
+#include "preload/record/last_thread.h"
 #include "preload/record/notes.h"
 #include "preload/record/stacks.h"
 #include "preload/record/threads.h"
@@ -50,6 +51,7 @@ static void load(void) {
     owner = getpid();
     identity_note_birth();
     notes_open();
+    last_thread_watch_main();
     pthread_atfork(recorder_lock, recorder_unlock, after_fork_in_child);
     if (getauxval(AT_SECURE))
         recorder_phase = PHASE_DISABLED;
@@ -122,6 +124,7 @@ void recorder_start(bool driver_works) {
             stacks_start();
         else
             recorder_phase = PHASE_DISABLED;
+        last_thread_expect_workers();
     }
     if (driver_works && advance(PHASE_FAILED, PHASE_RUNNING)) {
         recorder_precede_exit_handlers();

@@ -12,12 +12,15 @@
 enum { STACK_BYTES = 16 << 20 }; /* For demangling. Untouched pages cost nothing. */
 
 static _Atomic int64_t total_cpu_ns;
+static atomic_int running;
 
 static void *run_worker(void *argument) {
     struct worker *worker = argument;
     prctl(PR_SET_NAME, worker->name);
     call_ignore_thread();
+    running++;
     worker->run();
+    running--;
     worker->done = true;
     return NULL;
 }
@@ -61,6 +64,10 @@ void worker_stop(struct worker *worker, int64_t patience_ns) {
     int64_t deadline_ns = clock_now_ns() + patience_ns;
     while (!worker->done && clock_nap_before(deadline_ns))
         ;
+}
+
+int worker_count(void) {
+    return running;
 }
 
 int64_t worker_total_cpu_ns(void) {

@@ -25,5 +25,8 @@ void worker_wake(struct worker *worker);
 /* Asks it to stop. One that is stuck in the driver or the file system is left behind. */
 void worker_stop(struct worker *worker, int64_t patience_ns);
 
+/* Never more than there are threads of ours. */
+int worker_count(void);
+
 /* The CPU time of all workers so far. */
 int64_t worker_total_cpu_ns(void);

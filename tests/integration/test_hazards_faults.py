@@ -80,6 +80,13 @@ def test_F3_the_last_kernel_is_timed_when_main_returns_without_waiting(sim, tmp_
     assert_matches_log(sim.record_unharmed("faults", "return_early", **variables))
 
 
+def test_F3_the_process_ends_with_its_last_thread_when_main_has_left(sim):
+    run = sim.record_unharmed("faults", "main_leaves_first")
+    assert run.stdout == "still buffered at the end"
+    assert len(assert_matches_log(run)) == 3
+    assert run.value("SELECT clean_exit FROM sessions") == 1
+
+
 @pytest.mark.address
 @pytest.mark.thread
 def test_F4_calls_from_later_exit_handlers_are_forwarded(sim):

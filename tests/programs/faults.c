@@ -216,7 +216,24 @@ static void batches(void) {
     }
 }
 
-SCENARIOS(SCENARIO(sticky_error), SCENARIO(hang_and_exit), SCENARIO(hang_and_wait),
-          SCENARIO(return_early), SCENARIO(late_handlers), SCENARIO(sudden_end), SCENARIO(steady),
-          SCENARIO(forks), SCENARIO(child_calls_cuda), SCENARIO(fork_first),
-          SCENARIO(stalled_device), SCENARIO(brief_threads), SCENARIO(batches))
+static void *outlive_main(void *unused) {
+    sleep_ms(100);
+    CHECK(cuCtxSetCurrent(context));
+    launch_many(3);
+    printf("still buffered at the end");
+    return unused;
+}
+
+static void main_leaves_first(void) {
+    pthread_t thread;
+    context = start(0);
+    kernel = load_kernel("sound");
+    CHECK(pthread_create(&thread, NULL, outlive_main, NULL));
+    pthread_exit(NULL);
+}
+
+SCENARIOS(SCENARIO(main_leaves_first), SCENARIO(sticky_error), SCENARIO(hang_and_exit),
+          SCENARIO(hang_and_wait), SCENARIO(return_early), SCENARIO(late_handlers),
+          SCENARIO(sudden_end), SCENARIO(steady), SCENARIO(forks), SCENARIO(child_calls_cuda),
+          SCENARIO(fork_first), SCENARIO(stalled_device), SCENARIO(brief_threads),
+          SCENARIO(batches))
