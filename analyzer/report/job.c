@@ -82,27 +82,37 @@ static bool read_sessions(struct job *job, struct inputs *inputs, struct error *
     return ok;
 }
 
-/* `whole` is NULL for a table of the job. If it does not fit, it shows the rows that are largest in
- * `telling_column`, or else the first. */
-static void add_section(struct job_result *result, const struct table *whole, const char *name,
-                        const char *telling_column, size_t most_rows) {
-    const struct table_definition *definition = registry_find(name);
+/* `whole` is NULL for a table of the job. */
+static struct table copy_of(const struct job_result *result, const struct table *whole,
+                            const struct table_definition *definition) {
     ARRAY_EACH (section, result->tables)
         whole = section->definition == definition ? &section->table : whole;
     struct table copy = registry_empty(definition);
     for (size_t i = 0; whole && i < whole->row_count; i++)
         table_add_row(&copy, table_row(whole, i));
+    return copy;
+}
+
+/* One that does not fit shows the rows that are largest in `telling_column`, or else the first. */
+static void add_section(struct job_result *result, const struct table *whole, const char *name,
+                        const char *telling_column, size_t most_rows) {
+    const struct table_definition *definition = registry_find(name);
+    struct table copy = copy_of(result, whole, definition);
     if (telling_column && copy.row_count > most_rows)
         table_sort(&copy, 0, telling_column);
     report_add_section(&result->report, definition, copy, most_rows);
 }
 
 /* In `job_metrics` they come before the ranges and waits. */
-static size_t count_operations(const struct metrics *metrics) {
+static void add_operations(struct job_result *result, const struct metrics *metrics,
+                           size_t most_rows) {
+    const struct table_definition *definition = registry_find("job_metrics");
     size_t count = 0;
     MAP_EACH (const struct metric, row, &metrics->rows)
         count += strcmp(row->kind, "range") != 0 && strcmp(row->kind, "wait") != 0;
-    return count;
+    struct table copy = copy_of(result, NULL, definition);
+    table_cut(&copy, count);
+    report_add_section(&result->report, definition, copy, most_rows);
 }
 
 static void report_on_many(struct job *job, struct job_result *result) {
@@ -118,8 +128,7 @@ static void report_on_many(struct job *job, struct job_result *result) {
         add_section(result, NULL, "job_runs", "sessions", rows);
         add_section(result, &job->sessions, "session_summary", "span_ns", rows);
     }
-    add_section(result, NULL, "job_metrics", NULL,
-                MIN(rows, count_operations(&job->survey.metrics)));
+    add_operations(result, &job->survey.metrics, rows);
     MAP_EACH (char, note, &job->notes)
         ARRAY_PUSH(report->notes, memory_copy_text(map_key(note)));
     ARRAY_PUSH(report->notes,

@@ -88,11 +88,13 @@ void job_findings_give(const struct job_findings *all, const struct survey *surv
             ARRAY_PUSH(report->findings, finding_of(&shared->worst, shared->session_count, survey));
     }
     findings_rank(&report->findings);
-    report->findings_note = memory_copy_text(
-        report->findings.count
-            ? "Each figure is the most that its fix could save in the session named. They overlap, "
-              "so they do not add up."
-            : "No findings: no rule sees a fix worth 2% of the time in any session.");
+    if (!report->findings.count)
+        report->findings_note = memory_copy_text(
+            "No findings: no rule sees a fix worth 2% of the time in any session.");
+    else if (findings_count_ceilings(&report->findings) > 1)
+        report->findings_note = memory_copy_text(
+            "Each figure is the most that its fix could save in the session named. They overlap, "
+            "so they do not add up.");
 }
 
 void job_findings_give_faults(const struct job_findings *all, const struct survey *survey,

@@ -41,6 +41,20 @@ static void append_busy_share(char **verdict, const struct table *sessions) {
     words_append(verdict, " of the time");
 }
 
+/* Copies and collectives count as busy time, so a high busy share alone would read as health. */
+static const char *shared_transfer_limit(const struct survey *survey) {
+    const char *shared = NULL;
+    ARRAY_EACH (member, survey->members) {
+        const double *ns = member->part_ns;
+        const char *own = verdict_transfer_limit(ns[PART_COMPUTE], ns[PART_COPIES], ns[PART_NCCL],
+                                                 parts_idle_ns(ns));
+        if (!own || (shared && strcmp(own, shared) != 0))
+            return NULL;
+        shared = own;
+    }
+    return shared;
+}
+
 static char *subject_of_sessions(const struct survey *survey) {
     struct map subjects = {0};
     ARRAY_EACH (member, survey->members) {
@@ -162,6 +176,9 @@ void job_verdict_write(struct report *report, const struct survey *survey,
         words_append(&report->verdict, "the others wait for %s", label);
         free(label);
     } else {
+        const char *limit = shared_transfer_limit(survey);
+        if (limit)
+            words_append(&report->verdict, "%s, ", limit);
         append_busy_share(&report->verdict, sessions);
     }
     if (job)

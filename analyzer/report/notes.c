@@ -59,7 +59,8 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
     (void)all;
     const struct steps *steps = steps_of(analysis);
     if (!steps->list.count)
-        return findings_of(analysis)->count && analysis->operations.count && !analysis->has_rollups
+        return findings_count_ceilings(findings_of(analysis)) && analysis->operations.count &&
+                       !analysis->has_rollups
                    ? memory_copy_text("No repeated steps were found, so the findings include any "
                                       "one-time start-up. --since leaves it out.")
                    : NULL;
@@ -73,6 +74,21 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
     words_append(
         &note, ". The verdict and findings cover the steady steps, and the tables the whole run.");
     return note;
+}
+
+/* A long wait for the first batch would otherwise go unmentioned under "the GPU is busy 99%". */
+static char *note_span(struct analysis *analysis, const struct tally *all) {
+    (void)all;
+    if (steps_of(analysis)->list.count || filter_narrows(analysis->filter) || analysis->has_rollups)
+        return NULL;
+    struct device_usage mean = usage_mean(usage_of_whole(analysis));
+    int64_t session_ns = analysis->lifetime.end_ns - analysis->lifetime.start_ns;
+    if (mean.operations < 2 || mean.unobserved_ns || session_ns / 2 <= mean.span_ns)
+        return NULL;
+    return memory_format("The verdict covers the %s from the first operation to the last, of a "
+                         "session that lasts %s.",
+                         words_duration((double)mean.span_ns).text,
+                         words_duration((double)session_ns).text);
 }
 
 static char *note_estimates(struct analysis *analysis, const struct tally *all) {
@@ -146,8 +162,8 @@ static char *note_unmeasured(struct analysis *analysis, const struct tally *all)
     } items[] = {
         {kernels.timed.count && isnan(weighted_mean(kernels.occupancy)),
          "occupancy (launch shapes or device limits are missing)"},
-        {!recorded && !has[0], "memory use (record with warpline run)"},
-        {!recorded && !has[1], "CPU and GPU samples (likewise)"},
+        {!recorded && !has[0], has[1] ? "memory use (record with warpline run)" : "memory use"},
+        {!recorded && !has[1], "CPU and GPU samples (record with warpline run)"},
         {recorded && !has[2], "GPU utilisation (no NVML sample was taken)"},
         {kernels.calls && !has[3] && !has[4],
          "FLOPs and coalescing (the session holds no kernel code)"},
@@ -170,8 +186,8 @@ void notes_add_stored(text_list *notes, struct analysis *analysis) {
 }
 
 void notes_write(struct report *report, struct analysis *analysis) {
-    static note_writer *const WRITERS[] = {note_counts,   note_steps, note_estimates, note_folding,
-                                           note_brackets, note_cost,  note_unmeasured};
+    static note_writer *const WRITERS[] = {note_counts,  note_steps,    note_span, note_estimates,
+                                           note_folding, note_brackets, note_cost, note_unmeasured};
     struct tally all = {0};
     const struct slice *slice = slice_of_whole(analysis);
     ARRAY_EACH (shape, slice->shapes)

@@ -94,18 +94,30 @@ static void explain_emptiness(struct report *report, struct analysis *analysis) 
                 ? "The program used CUDA, but no kernel, copy, memset or graph launch was "
                   "seen while recording was on. Check --delay, --duration, --range and "
                   "--profiler-api, and run warpline doctor."
+            : analysis->clean_exit == 0
+                ? "What is left of it has no kernel, copy or memset. Copy or export it again."
                 : "The trace has no kernel, copy or memset. Trace again with CUDA activity "
                   "switched on.");
     }
+}
+
+const char *verdict_transfer_limit(double compute_ns, double copy_ns, double communication_ns,
+                                   double idle_ns) {
+    double exposed_ns = MAX(copy_ns, communication_ns);
+    if (exposed_ns > idle_ns && 2 * exposed_ns > compute_ns)
+        return copy_ns >= communication_ns ? "copy-bound" : "communication-bound";
+    return NULL;
 }
 
 static const char *limit_of(const struct device_usage *u, const finding_list *findings) {
     int64_t exposed_copy_ns = u->kernel_or_copy_ns - u->kernel_ns;
     int64_t exposed_communication_ns = u->kernel_ns - u->compute_ns;
     int64_t idle_ns = u->idle_ns - u->unobserved_ns, compute_ns = u->compute_ns + u->graph_ns;
-    int64_t exposed_ns = MAX(exposed_copy_ns, exposed_communication_ns);
-    if (exposed_ns > idle_ns && 2 * exposed_ns > compute_ns)
-        return exposed_ns == exposed_copy_ns ? "copy-bound" : "communication-bound";
+    const char *transfer =
+        verdict_transfer_limit((double)compute_ns, (double)exposed_copy_ns,
+                               (double)exposed_communication_ns, (double)idle_ns);
+    if (transfer)
+        return transfer;
     if ((double)idle_ns < IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
         return "GPU-bound";
     for (int cause = 0; findings->count && cause < IDLE_CAUSES; cause++)
@@ -245,10 +257,7 @@ void verdict_write(struct report *report, struct analysis *analysis) {
             words_append(&report->findings_note,
                          "No findings: no rule sees a fix worth 2%% of the time.");
     }
-    size_t ceilings = 0;
-    ARRAY_EACH (finding, report->findings)
-        ceilings += !isnan(finding->ceiling_ns);
-    if (ceilings > 1 && !report->findings_note)
+    if (findings_count_ceilings(&report->findings) > 1 && !report->findings_note)
         words_append(&report->findings_note,
                      "Each figure is the most that its fix could save. They overlap, so they do "
                      "not add up.");

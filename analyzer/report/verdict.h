@@ -12,5 +12,10 @@ char *verdict_subject(struct analysis *analysis);
 /* The program's file name, or its script's if it is an interpreter. For the caller to free. */
 char *verdict_program(const char *command, const char *source);
 
+/* "copy-bound" or "communication-bound", or NULL if neither holds or a time is NAN. The times of
+ * copies and NCCL are those with no compute beside them. */
+const char *verdict_transfer_limit(double compute_ns, double copy_ns, double communication_ns,
+                                   double idle_ns);
+
 /* The worst fault among its findings, which matters more than speed: "it hung". Or NULL. */
 const char *verdict_fault(const struct report *report);

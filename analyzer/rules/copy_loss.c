@@ -18,6 +18,10 @@ static bool is_copy(const struct operation *op) {
     return op->site->activity->kind == OPERATION_COPY && op->bytes != UNKNOWN;
 }
 
+bool copy_is_large_and_pageable(const struct operation *copy) {
+    return copy->flags & OPERATION_PAGEABLE && copy->bytes >= SMALL_COPY_BYTES;
+}
+
 static int64_t lost_ns(const struct idle_gap *gap) {
     const int64_t *ns = gap->cause_ns;
     return ns[IDLE_SYNC] + ns[IDLE_COPY_CALL] +

@@ -15,6 +15,8 @@ struct copy_loss {
     struct blame blame;
 };
 
+bool copy_is_large_and_pageable(const struct operation *copy);
+
 /* Of the copies that `is_chosen` picks. False if they cost too little for a finding. */
 bool copy_loss_of(struct rule_context *context, bool (*is_chosen)(const struct operation *copy),
                   struct copy_loss *loss);

@@ -14,6 +14,9 @@ static const char *advice_for(const struct failure_group *group) {
     if (strstr(group->error, "NO_DEVICE") || strstr(group->error, "NoDevice"))
         return "Run it where a GPU is visible: check nvidia-smi, CUDA_VISIBLE_DEVICES and the "
                "container's devices.";
+    if (strstr(group->error, "CONTEXT_IS_DESTROYED") || strstr(group->error, "ContextIsDestroyed"))
+        return "Make this call before cudaDeviceReset or cuCtxDestroy. One that comes from an exit "
+               "handler, after the work is done, is harmless.";
     if (strstr(group->api, "Launch"))
         return "The kernel did not run. Check its block size, grid and shared memory against the "
                "device's limits, and call cudaGetLastError after each launch.";

@@ -16,6 +16,13 @@ void findings_rank(finding_list *findings) {
     }
 }
 
+size_t findings_count_ceilings(const finding_list *findings) {
+    size_t count = 0;
+    ARRAY_EACH (finding, *findings)
+        count += !isnan(finding->ceiling_ns);
+    return count;
+}
+
 struct finding finding_copy(const struct finding *finding) {
     struct finding copy = *finding;
 #define COPY(field) copy.field = memory_copy_text(finding->field);

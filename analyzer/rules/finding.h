@@ -41,6 +41,9 @@ const finding_list *findings_of(struct analysis *analysis);
 /* Faults first, and then the largest ceiling. Equals keep their order. */
 void findings_rank(finding_list *findings);
 
+/* How many are not faults. */
+size_t findings_count_ceilings(const finding_list *findings);
+
 struct finding finding_copy(const struct finding *finding);
 void finding_clear(struct finding *finding);
 void findings_clear(finding_list *findings);

@@ -30,10 +30,12 @@ void rule_launch_bound(struct rule_context *context) {
         in_graphs += op->flags & OPERATION_IN_GRAPH || op->site->activity->kind == OPERATION_GRAPH;
     }
     struct finding finding = idle_loss_finding(context, &loss, "waiting for the next launch");
-    words_append(&finding.evidence, ": %s%s, %s of them under 10 us, with a mean gap of %s.",
+    words_append(&finding.evidence,
+                 ": %s in all, of %s on average. It runs %s%s, %s of them under 10 us.",
+                 words_counted((double)loss.gaps, "gap").text,
+                 words_duration((double)loss.ns / (double)loss.gaps).text,
                  words_counted(rule_each_step(context, all), "operation").text,
-                 rule_a_step(context), words_share(brief / all).text,
-                 words_duration((double)loss.ns / (double)loss.gaps).text);
+                 rule_a_step(context), words_share(brief / all).text);
     if (context->analysis->recorder_cost_ns > loss.ns / 4 && !loss.device->unobserved_ns)
         words_append(&finding.evidence,
                      " Recording itself cost the host %s over the run, which widens the gaps.",

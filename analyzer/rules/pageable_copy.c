@@ -2,13 +2,9 @@
 #include "analyzer/rules/copy_loss.h"
 #include "analyzer/rules/queries.sql.h"
 
-static bool is_large_and_pageable(const struct operation *copy) {
-    return copy->flags & OPERATION_PAGEABLE && copy->bytes >= SMALL_COPY_BYTES;
-}
-
 void rule_pageable_copy(struct rule_context *context) {
     struct copy_loss loss;
-    if (!copy_loss_of(context, is_large_and_pageable, &loss))
+    if (!copy_loss_of(context, copy_is_large_and_pageable, &loss))
         return;
     char *condition = memory_format(" %s", SQL_EVIDENCE_IS_PAGEABLE);
     double ceiling_ns = (double)(loss.exposed_ns + loss.idle_ns);
@@ -24,7 +20,8 @@ void rule_pageable_copy(struct rule_context *context) {
                 words_duration(rule_each_step(context, ceiling_ns)).text),
             .recommendation = memory_copy_text(
                 "Use pinned buffers (cudaMallocHost, cudaHostRegister, or pin_memory=True in "
-                "PyTorch), which copy faster and asynchronously."),
+                "PyTorch), which copy faster and asynchronously. Then copy on another stream, "
+                "while the kernels run."),
             .query = rule_query(context, SQL_EVIDENCE_COPIES, ">=", SMALL_COPY_BYTES, condition),
         });
     free(condition);

@@ -8,7 +8,7 @@ void rule_sync(struct rule_context *context) {
     const struct site *wait = blame_worst_site(loss.blame, context->analysis);
     bool is_copy = wait->activity && wait->activity->kind == OPERATION_COPY;
     struct finding finding = idle_loss_finding(context, &loss, "after the host has waited for it");
-    words_append(&finding.evidence, ": %s%s, each followed by %s with nothing queued.",
+    words_append(&finding.evidence, ": %s%s, followed on average by %s with nothing queued.",
                  words_counted(rule_each_step(context, (double)loss.gaps), "wait").text,
                  rule_a_step(context), words_duration((double)loss.ns / (double)loss.gaps).text);
     if (wait->api && (is_copy || (!wait->activity && (wait->caller || wait->range))))
