@@ -109,9 +109,12 @@ bool copy_loss_of(struct rule_context *context, bool (*is_chosen)(const struct o
         int64_t own_ns = own.exposed_ns + own.idle_ns;
         bool is_worst =
             own_ns > loss->exposed_ns + loss->idle_ns && (double)own_ns >= context->least_ns;
-        free(is_worst ? loss->blame.ns : own.blame.ns);
-        if (is_worst)
+        if (is_worst) {
+            struct copy_loss smaller = *loss;
             *loss = own;
+            own = smaller;
+        }
+        free(own.blame.ns);
     }
     return loss->copies > 0;
 }
