@@ -43,3 +43,11 @@
 
 #define ARRAY_FREE(array)                                                                          \
     (free((array).items), (array).items = NULL, (array).count = (array).capacity = 0)
+
+/* For an array of pointers that owns what they point to. */
+#define ARRAY_FREE_WITH_ITEMS(array)                                                               \
+    do {                                                                                           \
+        ARRAY_EACH (item_, array)                                                                  \
+            free(*item_);                                                                          \
+        ARRAY_FREE(array);                                                                         \
+    } while (0)

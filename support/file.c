@@ -10,6 +10,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool file_is_regular(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+bool file_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
 bool file_make_folders(const char *path) {
     char prefix[PATH_MAX];
     if (snprintf(prefix, sizeof prefix, "%s", path) >= (int)sizeof prefix) {
@@ -24,8 +34,7 @@ bool file_make_folders(const char *path) {
     if (mkdir(path, 0777) == 0)
         return true;
     int cause = errno;
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+    if (file_is_folder(path))
         return true;
     errno = cause == EEXIST ? ENOTDIR : cause;
     return false;

@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
+/* Links are followed.  These two do not say why they are false. */
+bool file_is_regular(const char *path);
+bool file_is_folder(const char *path);
+
 /* Makes a folder and any missing parents. */
 bool file_make_folders(const char *path);
 

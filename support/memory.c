@@ -1,15 +1,18 @@
 #include "support/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-void *memory_check(void *pointer) {
-    if (!pointer) {
+void memory_require(bool had_memory) {
+    if (!had_memory) {
         fputs("warpline: out of memory\n", stderr);
         exit(2);
     }
+}
+
+void *memory_check(void *pointer) {
+    memory_require(pointer);
     return pointer;
 }
 
@@ -25,11 +28,16 @@ char *memory_copy_text(const char *text) {
     return text ? memory_check(strdup(text)) : NULL;
 }
 
-char *memory_format(const char *format, ...) {
+char *memory_format_list(const char *format, va_list arguments) {
     char *text = NULL;
+    memory_require(vasprintf(&text, format, arguments) >= 0);
+    return text;
+}
+
+char *memory_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    return memory_check(length < 0 ? NULL : text);
+    return text;
 }

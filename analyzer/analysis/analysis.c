@@ -42,13 +42,6 @@ bool analysis_check(const struct analysis *analysis, struct error *error) {
     return session_check(analysis->session, error);
 }
 
-#define FREE_WITH_ITEMS(array)                                                                     \
-    do {                                                                                           \
-        ARRAY_EACH (item, array)                                                                   \
-            free(*item);                                                                           \
-        ARRAY_FREE(array);                                                                         \
-    } while (0)
-
 void analysis_close(struct analysis *analysis) {
     if (!analysis)
         return;
@@ -57,13 +50,13 @@ void analysis_close(struct analysis *analysis) {
             kept->part->release(kept->value);
         free(kept->value);
     }
-    FREE_WITH_ITEMS(analysis->devices);
-    FREE_WITH_ITEMS(analysis->activities);
-    FREE_WITH_ITEMS(analysis->names);
-    FREE_WITH_ITEMS(analysis->shapes);
-    FREE_WITH_ITEMS(analysis->ranges);
-    FREE_WITH_ITEMS(analysis->range_families);
-    FREE_WITH_ITEMS(analysis->sites);
+    ARRAY_FREE_WITH_ITEMS(analysis->devices);
+    ARRAY_FREE_WITH_ITEMS(analysis->activities);
+    ARRAY_FREE_WITH_ITEMS(analysis->names);
+    ARRAY_FREE_WITH_ITEMS(analysis->shapes);
+    ARRAY_FREE_WITH_ITEMS(analysis->ranges);
+    ARRAY_FREE_WITH_ITEMS(analysis->range_families);
+    ARRAY_FREE_WITH_ITEMS(analysis->sites);
     ARRAY_FREE(analysis->operations);
     ARRAY_FREE(analysis->untimed);
     ARRAY_FREE(analysis->calls);

@@ -183,3 +183,8 @@ const char *activity_host_memory(const struct activity *activity);
 
 /* Whether the host waited in this operation's call until it had finished. */
 bool operation_was_awaited(const struct operation *operation);
+
+/* The moment of its call, or else its start. */
+static inline int64_t operation_submitted_ns(const struct operation *operation) {
+    return operation->call_ns == UNKNOWN ? operation->start_ns : operation->call_ns;
+}

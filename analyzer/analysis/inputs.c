@@ -3,9 +3,10 @@
 #include "analyzer/analysis/inputs.sql.h"
 #include "analyzer/analysis/scratch_folder.h"
 #include "analyzer/import/import.h"
+#include "analyzer/system/folder.h"
+#include "analyzer/text/text.h"
+#include "support/file.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -38,7 +39,7 @@ static bool add_trace(struct inputs *inputs, const char *path, struct error *err
     if (!inputs->scratch_folder && !(inputs->scratch_folder = scratch_folder_acquire(error)))
         return false;
     inputs->has_traces = true;
-    import_paths sessions = {0};
+    text_list sessions = {0};
     bool ok = import_file(path, inputs->scratch_folder, &sessions, error);
     ARRAY_EACH (session, sessions) {
         if (is_new(inputs, *session))
@@ -50,59 +51,43 @@ static bool add_trace(struct inputs *inputs, const char *path, struct error *err
     return ok;
 }
 
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 /* Whoever the file claims to be for words the error: the session reader or the importers. */
 static bool add_file(struct inputs *inputs, const char *path, struct error *error) {
     struct stat info;
     if (!is_new(inputs, path))
         return true;
     if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0 &&
-        !session_recognise(path) && (import_recognise(path) || !ends_with(path, ".sqlite")))
+        !session_recognise(path) && (import_recognise(path) || !text_ends_with(path, ".sqlite")))
         return add_trace(inputs, path, error);
     ARRAY_PUSH(inputs->files, memory_copy_text(path));
     return true;
 }
 
-static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && entry->d_type != DT_DIR;
-}
-
 static bool is_trace(const char *path) {
-    struct stat info;
-    return !ends_with(path, ".nsys-rep") && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-           import_recognise(path);
+    return !text_ends_with(path, ".nsys-rep") && import_recognise(path);
 }
 
 /* A damaged one is taken too, so that it is reported and not passed over. */
 static bool may_be_session(const char *path) {
-    return ends_with(path, ".sqlite") && (session_recognise(path) || !is_trace(path));
+    return text_ends_with(path, ".sqlite") && (session_recognise(path) || !is_trace(path));
 }
 
 /* Traces count only in a folder with no sessions, since the sessions may have come from them. */
 static bool add_folder(struct inputs *inputs, const char *folder, struct error *error) {
     bool (*const wanted[])(const char *) = {may_be_session, is_trace};
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, versionsort);
-    if (count < 0)
-        return error_set(error, "%s: %s", folder, strerror(errno));
+    text_list paths = {0};
+    if (!folder_list(folder, &paths, error))
+        return false;
     bool ok = true, found = false;
     for (size_t pass = 0; pass < COUNT_OF(wanted) && !found; pass++) {
-        for (int i = 0; ok && i < count; i++) {
-            char *path = memory_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/",
-                                       entries[i]->d_name);
-            if (wanted[pass](path)) {
+        ARRAY_EACH (path, paths) {
+            if (ok && basename(*path)[0] != '.' && wanted[pass](*path)) {
                 found = true;
-                ok = add_file(inputs, path, error);
+                ok = add_file(inputs, *path, error);
             }
-            free(path);
         }
     }
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+    ARRAY_FREE_WITH_ITEMS(paths);
     if (ok && !found)
         return error_set(error,
                          "%s: no sessions or traces in this folder (a program that never "
@@ -113,11 +98,8 @@ static bool add_folder(struct inputs *inputs, const char *folder, struct error *
 
 bool inputs_add(struct inputs *inputs, char *const *paths, int count, struct error *error) {
     bool ok = true;
-    for (int i = 0; ok && i < count; i++) {
-        struct stat info;
-        bool is_folder = stat(paths[i], &info) == 0 && S_ISDIR(info.st_mode);
-        ok = (is_folder ? add_folder : add_file)(inputs, paths[i], error);
-    }
+    for (int i = 0; ok && i < count; i++)
+        ok = (file_is_folder(paths[i]) ? add_folder : add_file)(inputs, paths[i], error);
     return ok && (inputs->files.count || error_set(error, "%s: holds no session", paths[0]));
 }
 
@@ -163,9 +145,7 @@ bool inputs_visit(struct inputs *inputs, const struct filter *filter,
 void inputs_clear(struct inputs *inputs) {
     if (inputs->scratch_folder)
         scratch_folder_release();
-    ARRAY_EACH (file, inputs->files)
-        free(*file);
-    ARRAY_FREE(inputs->files);
+    ARRAY_FREE_WITH_ITEMS(inputs->files);
     map_clear(&inputs->seen);
     binary_cache_clear(&inputs->binaries);
     *inputs = (struct inputs){0};

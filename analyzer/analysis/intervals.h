@@ -9,6 +9,9 @@ struct interval {
     int64_t start_ns, end_ns;
 };
 
+/* A larger moment, duration or size in a file is damage, and could overflow. */
+#define LARGEST_NUMBER (INT64_C(1) << 61)
+
 #define ALL_TIME ((struct interval){INT64_MIN, INT64_MAX})
 
 /* A zeroed one is empty. Free its `list`. */

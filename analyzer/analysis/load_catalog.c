@@ -1,13 +1,12 @@
 #include "analyzer/analysis/load.h"
 
 #include "analyzer/analysis/load.sql.h"
+#include "analyzer/analysis/shape_columns.h"
 #include "schema/store.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-
-#define LARGEST_NUMBER (INT64_C(1) << 61)
 
 static int64_t refuse_number(struct analysis *analysis) {
     session_fail(analysis->session, "the file is damaged (it holds an impossible time or size)");
@@ -30,6 +29,24 @@ int64_t load_amount(struct analysis *analysis, int64_t amount, int64_t *total) {
 
 static const char *text_at(struct analysis *analysis, sqlite3_stmt *row, int column) {
     return analysis_intern(analysis, column_text(row, column));
+}
+
+const char *load_name(struct analysis *analysis, int64_t id) {
+    const char *name = NULL;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_LOAD_NAME, VALUES(value_integer(id)));
+    while (session_step(analysis->session, row))
+        name = text_at(analysis, row, 0);
+    return name;
+}
+
+const struct range *load_range(struct analysis *analysis, sqlite3_stmt *row, int64_t *total_ns,
+                               struct interval *open) {
+    int64_t start_ns = load_moment(analysis, column_integer(row, 1));
+    int64_t duration_ns = load_amount(analysis, column_integer(row, 2), total_ns);
+    if (start_ns == UNKNOWN || duration_ns == UNKNOWN)
+        return NULL;
+    *open = (struct interval){start_ns, start_ns + duration_ns};
+    return analysis_range(analysis, column_integer(row, 0));
 }
 
 static void load_session(struct analysis *a) {
@@ -123,18 +140,6 @@ static void assign_groups(struct analysis *analysis) {
     map_clear(&shapes);
 }
 
-static struct launch_shape shape_at(sqlite3_stmt *row, int column) {
-    struct launch_shape shape;
-    for (int axis = 0; axis < 3; axis++) {
-        shape.grid[axis] = column_integer(row, column + axis);
-        shape.block[axis] = column_integer(row, column + 3 + axis);
-    }
-    shape.registers = column_integer(row, column + 6);
-    shape.static_shared_bytes = column_integer(row, column + 7);
-    shape.dynamic_shared_bytes = column_integer(row, column + 8);
-    return shape;
-}
-
 static void load_activities(struct analysis *analysis) {
     sqlite3_stmt *row = session_query(analysis->session, SQL_LOAD_ACTIVITIES, NO_VALUES);
     while (session_step(analysis->session, row)) {
@@ -158,7 +163,7 @@ static void load_activities(struct analysis *analysis) {
             .source_memory = text_at(analysis, row, 7),
             .target_memory = text_at(analysis, row, 8),
             .occupancy = column_real(row, 9),
-            .shape = shape_at(row, 10),
+            .shape = column_launch_shape(row, 10),
             .is_communication =
                 kind == OPERATION_KERNEL && (strstr(name, "nccl") || strstr(name, "rcclGeneric")),
         };

@@ -30,14 +30,6 @@ static int64_t integer_of(sqlite3_value *value) {
     return integer == 0 && sqlite3_value_type(value) == SQLITE_NULL ? UNKNOWN : integer;
 }
 
-static const char *name_of(struct analysis *analysis, int64_t id) {
-    const char *name = "an unnamed call";
-    sqlite3_stmt *row = session_query(analysis->session, SQL_LOAD_NAME, VALUES(value_integer(id)));
-    while (session_step(analysis->session, row))
-        name = column_text(row, 0) ? analysis_intern(analysis, column_text(row, 0)) : name;
-    return name;
-}
-
 static struct site *new_site(struct analysis *analysis, const struct site_key *key) {
     struct site *site = memory_zeroed(1, sizeof *site);
     *site = (struct site){.index = analysis->sites.count,
@@ -51,7 +43,8 @@ static struct site *new_site(struct analysis *analysis, const struct site_key *k
         site->api = site->activity ? site->activity->api : NULL;
     } else {
         site->call_kind = (enum call_kind)key->call_kind;
-        site->api = name_of(analysis, key->activity_or_api_id);
+        const char *name = load_name(analysis, key->activity_or_api_id);
+        site->api = name ? name : "an unnamed call";
     }
     if (site->caller && site->caller->api)
         site->api = site->caller->api;

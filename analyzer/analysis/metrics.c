@@ -51,7 +51,7 @@ static void add_time(struct metric *row, enum operation_kind kind, int64_t durat
 static void add_to_draft(const struct builder *builder, struct draft *draft,
                          const struct operation *op) {
     tally_add(&draft->row->tally, builder->context, op);
-    draft->last_ns = MAX(draft->last_ns, op->call_ns == UNKNOWN ? op->start_ns : op->call_ns);
+    draft->last_ns = MAX(draft->last_ns, operation_submitted_ns(op));
     if (op->duration_ns != UNKNOWN) {
         coverage_add(&draft->wall, op->start_ns, op->end_ns);
         add_time(draft->row, op->site->activity->kind, op->duration_ns);
@@ -101,10 +101,9 @@ static void add_ranges(struct builder *builder) {
     int64_t total_ns = 0;
     sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_RANGES, NO_VALUES);
     while (session_step(analysis->session, row)) {
-        const struct range *range = analysis_range(analysis, column_integer(row, 0));
-        int64_t start_ns = load_moment(analysis, column_integer(row, 1));
-        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
-        if (!range || start_ns == UNKNOWN || duration_ns == UNKNOWN)
+        struct interval open = {0};
+        const struct range *range = load_range(analysis, row, &total_ns, &open);
+        if (!range)
             continue;
         bool is_new = !builder->ranges[range->index].row;
         if (is_new && !all_work_is_seen)
@@ -112,9 +111,9 @@ static void add_ranges(struct builder *builder) {
         struct draft *draft = draft_of_range(builder, range);
         draft->is_host_only |= is_new;
         draft->row->range_count++;
-        draft->row->range_ns += (double)duration_ns;
+        draft->row->range_ns += (double)(open.end_ns - open.start_ns);
         if (draft->is_host_only)
-            add_elapsed(draft, start_ns, start_ns + duration_ns);
+            add_elapsed(draft, open.start_ns, open.end_ns);
     }
 }
 

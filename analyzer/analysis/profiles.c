@@ -118,7 +118,7 @@ static struct profile *profile_for(struct builder *builder, const struct activit
 }
 
 static void add_duration(struct shape_tally *launches, int64_t duration_ns) {
-    memory_check(distribution_add(&launches->tally.timed, duration_ns) ? launches : NULL);
+    memory_require(distribution_add(&launches->tally.timed, duration_ns));
     ARRAY_PUSH(launches->durations, duration_ns);
 }
 

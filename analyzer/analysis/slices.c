@@ -42,10 +42,6 @@ static void take_operations(const struct slicer *slicer, const operation_list *l
     }
 }
 
-static void merge_distribution(struct distribution *into, const struct distribution *from) {
-    memory_check(distribution_merge(into, from) ? into : NULL);
-}
-
 static void take_until(struct slicer *slicer, int64_t end_ns, struct slice *slice) {
     take_operations(slicer, &slicer->analysis->operations, &slicer->next_timed, end_ns, slice);
     take_operations(slicer, &slicer->analysis->untimed, &slicer->next_untimed, end_ns, slice);
@@ -54,7 +50,7 @@ static void take_until(struct slicer *slicer, int64_t end_ns, struct slice *slic
          slicer->has_rollup = rollups_next(&slicer->rollups)) {
         struct shape_tally *shape = &slice->shapes.items[rollup->activity->by_shape->index];
         tally_add_rollup(&shape->tally, slicer->context, rollup);
-        merge_distribution(&shape->folded, &rollup->timed);
+        memory_require(distribution_merge(&shape->folded, &rollup->timed));
     }
 }
 
@@ -106,7 +102,7 @@ void slices_visit(struct analysis *analysis, void (*visit)(const struct slice *,
 void shape_tally_merge(struct shape_tally *into, const struct shape_tally *from) {
     into->activity = into->activity ? into->activity : from->activity;
     tally_merge(&into->tally, &from->tally);
-    merge_distribution(&into->folded, &from->folded);
+    memory_require(distribution_merge(&into->folded, &from->folded));
     into->peak_gbps = fmax(into->peak_gbps, from->peak_gbps);
     ARRAY_RESERVE(into->durations, into->durations.count + from->durations.count);
     ARRAY_EACH (duration_ns, from->durations)
@@ -145,7 +141,7 @@ static double percentile(const struct shape_tally *tally, double share) {
 struct percentiles shape_tally_percentiles(struct shape_tally *tally) {
     if (tally->folded.count) {
         ARRAY_EACH (duration_ns, tally->durations)
-            memory_check(distribution_add(&tally->folded, *duration_ns) ? tally : NULL);
+            memory_require(distribution_add(&tally->folded, *duration_ns));
         tally->durations.count = 0;
     }
     SORT_BY_KEY(tally->durations);

@@ -18,10 +18,6 @@ struct candidate {
     ARRAY(struct interval) instances;
 };
 
-static int64_t submitted_ns(const struct operation *op) {
-    return op->call_ns == UNKNOWN ? op->start_ns : op->call_ns;
-}
-
 static struct spread spread_of_steps(const struct steps *steps, bool of_operations) {
     duration_list values = {0};
     ARRAY_EACH (step, steps->list)
@@ -39,7 +35,7 @@ static void fill_steps(const struct analysis *analysis, const struct candidate *
     int64_t end_ns = MAX(cuts[count - 1].end_ns, cuts[count - 1].start_ns + period_ns);
     struct step *all = memory_zeroed(count, sizeof *all);
     ARRAY_EACH (op, analysis->operations) {
-        int64_t moment_ns = submitted_ns(op);
+        int64_t moment_ns = operation_submitted_ns(op);
         if (moment_ns < cuts[0].start_ns || moment_ns > end_ns)
             continue;
         if (moment_ns < cuts[at].start_ns || (at + 1 < count && moment_ns >= cuts[at + 1].start_ns))
@@ -140,18 +136,17 @@ static bool find_in_ranges(struct analysis *analysis, struct steps *steps) {
     int64_t total_ns = 0;
     sqlite3_stmt *row = session_query(analysis->session, SQL_STEP_RANGES, NO_VALUES);
     while (session_step(analysis->session, row)) {
-        const struct range *range = analysis_range(analysis, column_integer(row, 0));
-        int64_t start_ns = load_moment(analysis, column_integer(row, 1));
-        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
-        if (!range || start_ns == UNKNOWN || duration_ns == UNKNOWN)
+        struct interval open = {0};
+        const struct range *range = load_range(analysis, row, &total_ns, &open);
+        if (!range)
             continue;
         struct candidate *candidate = &candidates[range->family->index];
         if (!candidate->marker)
             candidate->is_named = is_step_name(range->name);
         candidate->marker = range->family->label;
-        candidate->covered_ns += duration_ns;
+        candidate->covered_ns += open.end_ns - open.start_ns;
         if (candidate->instances.count <= MOST_STEPS)
-            ARRAY_PUSH(candidate->instances, (struct interval){start_ns, start_ns + duration_ns});
+            ARRAY_PUSH(candidate->instances, open);
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     for (size_t i = 0, tries = 0; i < count; i++) {
@@ -198,8 +193,8 @@ static void find_in_kernels(const struct analysis *analysis, struct steps *steps
         struct candidate candidate = {.marker = r->shape->activity->name};
         ARRAY_EACH (op, analysis->operations)
             if (op->site->activity->by_shape == r->shape)
-                ARRAY_PUSH(candidate.instances,
-                           (struct interval){submitted_ns(op), submitted_ns(op)});
+                ARRAY_PUSH(candidate.instances, (struct interval){operation_submitted_ns(op),
+                                                                  operation_submitted_ns(op)});
         SORT_BY_KEY(candidate.instances);
         tries += candidate.instances.count > 1 && !try_candidate(analysis, &candidate, steps);
         ARRAY_FREE(candidate.instances);

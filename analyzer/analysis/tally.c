@@ -16,24 +16,20 @@ struct tally_context {
     size_t estimate_count;
 };
 
-static void check(bool had_memory) {
-    memory_check(had_memory ? &had_memory : NULL);
-}
-
 static void learn_estimates(struct analysis *analysis, struct estimate *estimates) {
     ARRAY_EACH (op, analysis->operations) {
         struct estimate *estimate = &estimates[op->site->activity->by_shape->index];
         if (op->flags & OPERATION_FIRST_LAUNCH) {
-            check(distribution_add(&estimate->first_launches, op->end_ns - op->start_ns));
+            memory_require(distribution_add(&estimate->first_launches, op->end_ns - op->start_ns));
         } else {
-            check(distribution_add(&estimate->usual, op->duration_ns));
+            memory_require(distribution_add(&estimate->usual, op->duration_ns));
             estimate->bytes += (double)MAX(op->bytes, 0);
         }
     }
     struct rollup_cursor cursor = rollups_begin(analysis);
     while (rollups_next(&cursor)) {
         struct estimate *estimate = &estimates[cursor.rollup.activity->by_shape->index];
-        check(distribution_merge(&estimate->usual, &cursor.rollup.timed));
+        memory_require(distribution_merge(&estimate->usual, &cursor.rollup.timed));
         estimate->bytes += (double)cursor.rollup.timed_bytes;
     }
 }
@@ -138,7 +134,7 @@ void tally_add_rollup(struct tally *tally, const struct tally_context *context,
     tally->calls += rollup->calls;
     tally->bytes += rollup->bytes;
     tally->timed_bytes += rollup->timed_bytes;
-    check(distribution_merge(&tally->timed, &rollup->timed));
+    memory_require(distribution_merge(&tally->timed, &rollup->timed));
     add_work(tally, &context->work->by_shape[rollup->activity->by_shape->index], rollup->activity,
              (double)rollup->calls, (double)rollup->timed.count, (double)rollup->timed.total_ns);
     add_untimed(tally, context, rollup->activity, rollup->calls - rollup->timed.count,
@@ -153,8 +149,7 @@ void tally_add_counted(struct tally *tally, const struct counted_work *counted) 
 
 void tally_add_elapsed(struct tally *tally, int64_t duration_ns) {
     tally->calls++;
-    if (!distribution_add(&tally->timed, duration_ns))
-        check(false);
+    memory_require(distribution_add(&tally->timed, duration_ns));
 }
 
 /* Any number of sessions may be merged, so sums stop at the largest integer. */
@@ -169,7 +164,7 @@ void tally_merge(struct tally *into, const struct tally *from) {
     add_capped(&into->bytes, from->bytes);
     add_capped(&into->timed_bytes, from->timed_bytes);
     add_capped(&into->estimated_calls, from->estimated_calls);
-    check(distribution_merge(&into->timed, &from->timed));
+    memory_require(distribution_merge(&into->timed, &from->timed));
     into->estimated_ns += from->estimated_ns;
     into->error_ns += from->error_ns;
     into->idle_stream_calls += from->idle_stream_calls;

@@ -117,14 +117,10 @@ static void add_row(struct builder *builder, enum lane_kind kind, sqlite3_stmt *
 }
 
 static const char *api_name(struct builder *builder, int64_t id) {
-    struct session *session = builder->analysis->session;
     const char **name =
         memory_check(map_put(&builder->api_names, &id, sizeof id, sizeof *name, NULL));
-    if (!*name) {
-        sqlite3_stmt *row = session_query(session, SQL_TIMELINE_NAME, VALUES(value_integer(id)));
-        while (session_step(session, row))
-            *name = analysis_intern(builder->analysis, column_text(row, 0));
-    }
+    if (!*name)
+        *name = load_name(builder->analysis, id);
     return *name ? *name : "call";
 }
 

@@ -9,6 +9,3 @@ FROM open_calls
 
 -- name: timeline_ranges
 SELECT thread, start_ns, duration_ns, kind, range_id FROM ranges
-
--- name: timeline_name
-SELECT text FROM names WHERE id = ?

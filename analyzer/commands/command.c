@@ -28,7 +28,7 @@ static void print_option(const struct command_option *option, FILE *out) {
     fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
-void command_print_help(const struct command *command, FILE *out) {
+static void command_print_help(const struct command *command, FILE *out) {
     fprintf(out, "Usage: warpline %s [OPTION...] %s\n\n%s.\n\n%s\n\nOptions:\n", command->name,
             command->operands, command->summary, command->details);
     command_options options = command_list_options(command);

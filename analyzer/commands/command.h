@@ -60,8 +60,6 @@ typedef ARRAY(const struct command_option *) command_options;
 /* All of a command's options, ending with --help. The caller frees the array. */
 command_options command_list_options(const struct command *command);
 
-void command_print_help(const struct command *command, FILE *out);
-
 /* The last value given for an option, or `fallback`. */
 const char *arguments_get(const struct arguments *arguments, const char *name,
                           const char *fallback);

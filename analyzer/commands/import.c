@@ -16,11 +16,11 @@ static void print_path(const char *path) {
 }
 
 static bool import_one(const char *path, const char *folder, struct error *error) {
-    import_paths sessions = {0};
+    text_list sessions = {0};
     bool ok = import_file(path, folder, &sessions, error);
     ARRAY_EACH (session, sessions)
         print_path(*session);
-    import_paths_free(&sessions);
+    ARRAY_FREE_WITH_ITEMS(sessions);
     return ok;
 }
 

@@ -18,7 +18,7 @@
     {option, SETTING_##field == SETTING_output ? 'o' : 0, value, help},
 #define VARIABLE(field, option, variable, value, help) variable,
 
-enum { EACH_SETTING(INDEX) SETTING_COUNT };
+enum { EACH_SETTING(INDEX) };
 
 static const struct command_option OPTIONS[] = {EACH_SETTING(OPTION){0}};
 static const char *const VARIABLES[] = {EACH_SETTING(VARIABLE)};

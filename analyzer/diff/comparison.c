@@ -1,5 +1,7 @@
 #include "analyzer/diff/comparison.h"
 
+#include "analyzer/text/text.h"
+
 #include <math.h>
 
 /* Means of means are not exact, and equal counts must compare as equal. */

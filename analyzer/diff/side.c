@@ -1,7 +1,7 @@
 #include "analyzer/diff/side.h"
 
 #include "analyzer/job/digest_store.h"
-#include "analyzer/text/words.h"
+#include "analyzer/text/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static char *obstacle_of(const struct side *side, const struct filter *filter) {
 }
 
 static void describe(struct side *side) {
-    struct map models = {0};
+    ARRAY(const char *) models = {0};
     side->first = &side->survey.runs.items[0].members.items[0]->identity;
     side->is_clean = true;
     ARRAY_EACH (member, side->survey.members) {
@@ -37,17 +37,10 @@ static void describe(struct side *side) {
         side->has_critical_fault |= identity->has_critical_fault;
         side->has_lost_work |= identity->has_lost_work;
         if (identity->gpu_models)
-            memory_check(
-                map_put(&models, identity->gpu_models, strlen(identity->gpu_models), 0, NULL));
+            ARRAY_PUSH(models, identity->gpu_models);
     }
-    while (map_count(&models)) {
-        char *least = map_first(&models);
-        MAP_EACH (char, model, &models)
-            least = strcmp(map_key(model), map_key(least)) < 0 ? model : least;
-        words_append(&side->gpu_models, "%s%s", side->gpu_models ? " and " : "",
-                     (const char *)map_key(least));
-        map_remove(&models, least);
-    }
+    side->gpu_models = text_join_distinct(models.items, models.count);
+    ARRAY_FREE(models);
     ARRAY_EACH (run, side->survey.runs)
         side->has_missing_ranks |= run->missing != NULL;
 }

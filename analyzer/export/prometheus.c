@@ -41,9 +41,6 @@ static const struct {
     {"gpu_temperature_celsius", SQL_METRIC_TEMPERATURE, "Temperature, in the last sample"},
 };
 
-/* Larger figures are damage, and could overflow. */
-static const int64_t LARGEST_FIGURE = INT64_C(1) << 61;
-
 struct activity_total {
     int64_t calls, timed_calls;
     double total_ns;
@@ -71,8 +68,8 @@ static void add_operation(struct activity_total *total, sqlite3_stmt *row) {
     total->calls++;
     if (bytes >= 0)
         total->bytes = (isnan(total->bytes) ? 0 : total->bytes) + (double)bytes;
-    if (duration_ns < 0 || duration_ns > LARGEST_FIGURE || start_ns < -LARGEST_FIGURE ||
-        start_ns > LARGEST_FIGURE)
+    if (duration_ns < 0 || duration_ns > LARGEST_NUMBER || start_ns < -LARGEST_NUMBER ||
+        start_ns > LARGEST_NUMBER)
         return;
     total->timed_calls++;
     total->total_ns += (double)duration_ns;

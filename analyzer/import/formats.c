@@ -5,9 +5,10 @@
 #include "analyzer/import/kineto.h"
 #include "analyzer/import/ncu.h"
 #include "analyzer/import/nsys.h"
+#include "analyzer/text/text.h"
+#include "support/file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 static const char SQLITE_MAGIC[] = "SQLite format 3";
 
@@ -22,10 +23,6 @@ static const struct {
     {"PK\x03\x04", "a zip archive or a workbook", "unzip %1$s (or save the sheet as CSV)"},
 };
 
-static bool starts_with(const struct input *input, const char *magic) {
-    return strncmp(input->bytes, magic, strlen(magic)) == 0;
-}
-
 static bool mentions(const struct input *input, const char *text) {
     return memmem(input->bytes, input->size, text, strlen(text)) != NULL;
 }
@@ -35,29 +32,12 @@ static bool is_json(const struct input *input) {
     return first == '{' || first == '[';
 }
 
-static bool is_regular(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
-}
-
-/* The path as a shell would need it. */
-static char *quoted(const char *path) {
-    static const char PLAIN[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+";
-    if (!path[strspn(path, PLAIN)])
-        return memory_copy_text(path);
-    char *text = memory_zeroed(strlen(path) + 1, strlen("'\\''")), *end = stpcpy(text, "'");
-    for (; *path; path++)
-        end = *path == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, path, 1);
-    *end = '\'';
-    return text;
-}
-
 static bool refuse(const struct input *input, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(CONVERTIBLE); i++) {
-        if (!starts_with(input, CONVERTIBLE[i].magic))
+        if (!text_starts_with(input->bytes, CONVERTIBLE[i].magic))
             continue;
-        char *path = quoted(input->path), *command = memory_format(CONVERTIBLE[i].command, path);
+        char *path = text_quote_path(input->path),
+             *command = memory_format(CONVERTIBLE[i].command, path);
         error_set(error, "%s: this is %s; convert it first: %s", input->path, CONVERTIBLE[i].what,
                   command);
         free(path);
@@ -86,7 +66,7 @@ static int64_t claimed_size(const struct input *input) {
 }
 
 static bool read_sqlite(struct input *input, struct stage *stage, struct error *error) {
-    if (input->packed || !is_regular(input->path))
+    if (input->packed || !file_is_regular(input->path))
         return error_set(error, "%s: SQLite cannot be read %s; put it in a plain file first",
                          input->path, input->packed ? "through gzip" : "from a pipe");
     if (session_recognise(input->path))
@@ -100,7 +80,7 @@ static bool read_sqlite(struct input *input, struct stage *stage, struct error *
 }
 
 static bool read_any(struct input *input, struct stage *stage, struct error *error) {
-    if (starts_with(input, SQLITE_MAGIC))
+    if (text_starts_with(input->bytes, SQLITE_MAGIC))
         return read_sqlite(input, stage, error);
     if (ncu_recognise(input))
         return ncu_read(input, stage, error);
@@ -125,14 +105,14 @@ struct stage *formats_read(const char *path, struct error *error) {
 
 bool import_recognise(const char *path) {
     struct error ignored;
-    if (!is_regular(path) || session_recognise(path))
+    if (!file_is_regular(path) || session_recognise(path))
         return false;
     struct input *input = input_open(path, &ignored);
     if (!input)
         return false;
-    bool known =
-        starts_with(input, CONVERTIBLE[0].magic) || starts_with(input, CONVERTIBLE[1].magic);
-    if (starts_with(input, SQLITE_MAGIC))
+    bool known = text_starts_with(input->bytes, CONVERTIBLE[0].magic) ||
+                 text_starts_with(input->bytes, CONVERTIBLE[1].magic);
+    if (text_starts_with(input->bytes, SQLITE_MAGIC))
         known = nsys_recognise(path);
     else if (ncu_recognise(input))
         known = true;

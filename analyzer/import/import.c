@@ -6,6 +6,7 @@
 #include "analyzer/import/progress.h"
 #include "analyzer/import/writer.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/system/folder.h"
 #include "support/file.h"
 #include "support/hash.h"
 
@@ -15,12 +16,6 @@
 #include <unistd.h>
 
 enum { MOST_STEM_BYTES = 100, MOST_PROCESSES_WITHOUT_INDEX = 8 };
-
-void import_paths_free(import_paths *paths) {
-    ARRAY_EACH (path, *paths)
-        free(*path);
-    ARRAY_FREE(*paths);
-}
 
 static void warn(const char *path, const struct stage *stage) {
     progress_end();
@@ -81,26 +76,26 @@ static bool is_sound(const char *file, struct error *error) {
 }
 
 static bool write_sessions(const char *path, struct stage *stage, const char *folder,
-                           import_paths *sessions, struct error *error) {
+                           text_list *sessions, struct error *error) {
     ARRAY(int64_t) processes = {0};
     sqlite3_stmt *row = session_query(stage->store, SQL_LIST_IMPORTED_PROCESSES, NO_VALUES);
     while (session_step(stage->store, row))
         ARRAY_PUSH(processes, column_integer(row, 0));
     if (processes.count > MOST_PROCESSES_WITHOUT_INDEX)
         session_script(stage->store, SQL_INDEX_BY_PROCESS);
-    import_paths written = {0};
+    text_list written = {0};
     bool ok = check_stage(stage, error) &&
               (file_make_folders(folder) || error_set(error, "%s: %s", folder, strerror(errno)));
     for (size_t i = 0; ok && i < processes.count; i++) {
         struct writer writer = {stage, .process = processes.items[i]};
         char *id = make_session_id(path, stage, writer.process);
-        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-        char *file = memory_format("%s%s%s.sqlite", folder, slash, id);
+        char *name = memory_format("%s.sqlite", id), *file = folder_path(folder, name);
         if (access(file, F_OK) == 0)
             ok = is_sound(file, error);
         else if ((ok = write_session(&writer, file, id, error)))
             ARRAY_PUSH(written, file);
         ARRAY_PUSH(*sessions, file);
+        free(name);
         free(id);
     }
     if (ok)
@@ -112,8 +107,7 @@ static bool write_sessions(const char *path, struct stage *stage, const char *fo
     return ok;
 }
 
-bool import_file(const char *path, const char *folder, import_paths *sessions,
-                 struct error *error) {
+bool import_file(const char *path, const char *folder, text_list *sessions, struct error *error) {
     size_t earlier = sessions->count;
     struct stage *stage = formats_read(path, error);
     bool ok = stage && write_sessions(path, stage, folder, sessions, error);

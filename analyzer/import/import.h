@@ -4,12 +4,9 @@
  * Warnings and, on a terminal, a progress bar go to stderr. One thread at a time. */
 #pragma once
 
+#include "analyzer/text/text.h"
 #include "support/array.h"
 #include "support/error.h"
-
-typedef ARRAY(char *) import_paths;
-
-void import_paths_free(import_paths *paths);
 
 /* Whether this regular file starts like one of those formats, or like a report that must be
  * converted to one. False for a session. `import_file` says what is wrong with any other file. */
@@ -18,7 +15,7 @@ bool import_recognise(const char *path);
 /* Writes a session for each process into `folder`, which is made if need be, and appends their
  * paths to `sessions`; the caller frees each. A session's name and id derive from the input's
  * content, so one that is already there is kept as it is. A failure leaves no new session. */
-bool import_file(const char *path, const char *folder, import_paths *sessions, struct error *error);
+bool import_file(const char *path, const char *folder, text_list *sessions, struct error *error);
 
 /* Adds the file's hardware counters to an existing session: all of them, or none. */
 bool import_counters(const char *path, const char *session_file, struct error *error);

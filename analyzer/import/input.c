@@ -1,6 +1,7 @@
 #include "analyzer/import/input.h"
 
 #include "analyzer/import/progress.h"
+#include "analyzer/text/utf8.h"
 #include "support/hash.h"
 #include "support/memory.h"
 
@@ -25,15 +26,6 @@ struct input_source {
     unsigned char chunk[CHUNK_SIZE];
 };
 
-static char *put_utf8(char *end, uint32_t character) {
-    static const unsigned char LEADS[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *end++ = (char)(LEADS[more] | character >> 6 * more);
-    while (more--)
-        *end++ = (char)(0x80 | (character >> 6 * more & 0x3F));
-    return end;
-}
-
 static char *convert_utf16(struct input_source *source, const unsigned char *from, size_t size,
                            char *end) {
     size_t high = source->encoding == UTF16_LITTLE;
@@ -44,7 +36,7 @@ static char *convert_utf16(struct input_source *source, const unsigned char *fro
         if (unit >> 10 == 0xDC00 >> 10)
             unit = first ? 0x10000 + ((first & 0x3FF) << 10 | (unit & 0x3FF)) : 0xFFFD;
         if (!source->high_surrogate)
-            end = put_utf8(end, unit);
+            end = utf8_encode(end, unit);
     }
     return end;
 }

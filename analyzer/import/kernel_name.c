@@ -1,5 +1,6 @@
 #include "analyzer/import/kernel_name.h"
 
+#include "analyzer/text/text.h"
 #include "support/demangle.h"
 #include "support/macros.h"
 #include "support/memory.h"
@@ -10,13 +11,6 @@
 #include <string.h>
 
 enum { LONGEST_SYMBOL = 1 << 14 }; /* The demangler's stack grows with it. */
-
-static size_t word_length(const char *text) {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return length;
-}
 
 static bool is_word(const char *text, size_t length, const char *word) {
     return length == strlen(word) && memcmp(text, word, length) == 0;
@@ -29,7 +23,7 @@ static size_t noise_length(const char *text) {
     for (size_t i = 0; i < COUNT_OF(NOISE); i++)
         if (strncmp(text, NOISE[i], strlen(NOISE[i])) == 0)
             return strlen(NOISE[i]);
-    size_t length = word_length(text);
+    size_t length = text_word_length(text);
     if (length)
         return is_word(text, length, "const") || is_word(text, length, "void") ||
                        strncmp(text + length, "::", 2) == 0
@@ -55,7 +49,7 @@ char *kernel_name_key(const char *name, enum name_detail detail) {
     int depth = 0;
     while (*text) {
         size_t length = noise_length(text);
-        if (!length && (length = word_length(text)))
+        if (!length && (length = text_word_length(text)))
             end = copy_word(end, text, length);
         if (length) {
             text += length;

@@ -1,9 +1,11 @@
 #include "analyzer/import/nsys.h"
 
+#include "analyzer/analysis/shape_columns.h"
 #include "analyzer/import/api.h"
 #include "analyzer/import/nsys.sql.h"
 #include "analyzer/import/progress.h"
 #include "analyzer/import/pytorch.h"
+#include "schema/launcher.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -66,16 +68,9 @@ static struct device_event describe_work(struct stage *stage, sqlite3_stmt *row,
 
 static void add_kernel(struct stage *stage, sqlite3_stmt *row) {
     struct device_event work = describe_work(stage, row, OPERATION_KERNEL);
-    struct launch_shape *shape = &work.activity.shape;
     work.name = column_text(row, 7);
     work.symbol = column_text(row, 8);
-    for (int axis = 0; axis < 3; axis++) {
-        shape->grid[axis] = column_integer(row, 9 + axis);
-        shape->block[axis] = column_integer(row, 12 + axis);
-    }
-    shape->registers = column_integer(row, 15);
-    shape->static_shared_bytes = column_integer(row, 16);
-    shape->dynamic_shared_bytes = column_integer(row, 17);
+    work.activity.shape = column_launch_shape(row, 9);
     stage_device_event(stage, &work);
 }
 
@@ -188,9 +183,13 @@ static const struct {
     {SQL_READ_NSYS_MEMORY, add_memory_event}, {SQL_READ_NSYS_DEVICES, add_device},
 };
 
+#define SPELLED(...) #__VA_ARGS__
+#define JSON_ARRAY(texts) "[" SPELLED(texts) "]"
+
 static void describe_process(struct session *export, struct staged_process *process) {
     sqlite3_stmt *row = session_query(export, SQL_READ_NSYS_PROCESS,
-                                      VALUES(value_integer(*(const int64_t *)map_key(process))));
+                                      VALUES(value_integer(*(const int64_t *)map_key(process)),
+                                             value_text(JSON_ARRAY(LAUNCHER_RANK_VARIABLES))));
     while (session_step(export, row)) {
         stage_set_text(&process->command, column_text(row, 0));
         stage_set_text(&process->host, column_text(row, 1));

@@ -142,6 +142,7 @@ FROM TARGET_INFO_CUDA_GPU
 
 -- name: read_nsys_process
 -- Of the process ?1: command, host, rank, world size, start of the clock and driver version.
+-- ?2 is a JSON array of the variables for rank and size, in pairs.
 -- The environment is that of the launched program, so it gives a rank only to that process:
 -- the one that nsys attached to, or whose output it kept.
 WITH launched AS (
@@ -155,9 +156,9 @@ variables AS (
     SELECT substr(value, 1, instr(value, '=') - 1) AS name,
         CAST(trim(substr(value, instr(value, '=') + 1), '"') AS INTEGER) AS number
     FROM facts WHERE name = 'ENVIRONMENT_VARIABLE'),
-launchers (priority, rank, size) AS (VALUES
-    (1, 'RANK', 'WORLD_SIZE'), (2, 'OMPI_COMM_WORLD_RANK', 'OMPI_COMM_WORLD_SIZE'),
-    (3, 'PMI_RANK', 'PMI_SIZE'), (4, 'SLURM_PROCID', 'SLURM_NTASKS')),
+launchers (priority, rank, size) AS (
+    SELECT r.key, r.value, s.value FROM json_each(?2) r JOIN json_each(?2) s ON s.key = r.key + 1
+    WHERE r.key % 2 = 0),
 job AS (
     SELECT r.number AS rank, s.number AS size FROM launchers l
     JOIN variables r ON r.name = l.rank LEFT JOIN variables s ON s.name = l.size

@@ -1,10 +1,10 @@
 #include "analyzer/import/progress.h"
 
+#include "support/clock.h"
 #include "support/macros.h"
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { WIDTH = 30, REDRAW_MS = 100 };
@@ -13,9 +13,7 @@ static int64_t last_ms;
 static bool drawn;
 
 void progress_show(const char *verb, double share) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
+    int64_t now_ms = clock_read_ns(CLOCK_MONOTONIC) / NS_PER_MS;
     if (!last_ms)
         last_ms = now_ms;
     if (now_ms - last_ms < REDRAW_MS)

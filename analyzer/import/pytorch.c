@@ -1,13 +1,10 @@
 #include "analyzer/import/pytorch.h"
 
+#include "analyzer/text/text.h"
 #include "support/macros.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 bool pytorch_is_backward(const char *name) {
     return strstr(name, "autograd::") || (strstr(name, "Backward") && !strchr(name, ' '));
@@ -16,7 +13,7 @@ bool pytorch_is_backward(const char *name) {
 bool pytorch_is_operator(const char *name) {
     size_t word = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
     bool in_place = word && !name[word] && name[word - 1] == '_';
-    return (word && starts_with(name + word, "::")) || in_place || pytorch_is_backward(name) ||
+    return (word && text_starts_with(name + word, "::")) || in_place || pytorch_is_backward(name) ||
            strcmp(name, "record_param_comms") == 0;
 }
 
@@ -56,7 +53,7 @@ bool pytorch_is_user_frame(const char *frame) {
     if (!pytorch_split_frame(frame, &file_length, &line, &function))
         return false;
     for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
-        if (starts_with(frame, LIBRARIES[i]))
+        if (text_starts_with(frame, LIBRARIES[i]))
             return false;
     bool standard = strstr(frame, "/lib/python") && !strstr(frame, "-packages/");
     return !standard && !strstr(frame, "/torch/") && !strstr(frame, "-packages/triton/");

@@ -1,5 +1,6 @@
 #include "analyzer/import/stage.h"
 
+#include "analyzer/analysis/shape_columns.h"
 #include "analyzer/import/stage.sql.h"
 #include "schema/tables.sql.h"
 
@@ -45,9 +46,7 @@ void stage_free(struct stage *stage) {
     map_clear(&stage->devices);
     map_clear(&stage->texts);
     map_clear(&stage->activities);
-    ARRAY_EACH (warning, stage->warnings)
-        free(*warning);
-    ARRAY_FREE(stage->warnings);
+    ARRAY_FREE_WITH_ITEMS(stage->warnings);
     ARRAY_FREE(stage->host_rows);
     ARRAY_FREE(stage->device_rows);
     session_close(stage->store);
@@ -279,13 +278,7 @@ const struct activity_row *stage_activity(struct stage *stage, int64_t activity_
         activity->name_id = sqlite3_column_int64(row, 2);
         activity->symbol_id = sqlite3_column_int64(row, 3);
         activity->graph_id = sqlite3_column_int64(row, 4);
-        for (int axis = 0; axis < 3; axis++) {
-            activity->shape.grid[axis] = column_integer(row, 5 + axis);
-            activity->shape.block[axis] = column_integer(row, 8 + axis);
-        }
-        activity->shape.registers = column_integer(row, 11);
-        activity->shape.static_shared_bytes = column_integer(row, 12);
-        activity->shape.dynamic_shared_bytes = column_integer(row, 13);
+        activity->shape = column_launch_shape(row, 5);
         activity->direction = column_text(row, 14) ? stage_direction(column_text(row, 14)) : NULL;
         activity->source_memory = memory_kind_named(column_text(row, 15));
         activity->target_memory = memory_kind_named(column_text(row, 16));

@@ -3,6 +3,7 @@
 #include "analyzer/import/kernel_match.h"
 #include "analyzer/import/progress.h"
 #include "analyzer/import/writer.sql.h"
+#include "analyzer/tables/table.h"
 
 enum { PROGRESS_ROWS = 1 << 14, MOST_COLUMNS = 8 };
 
@@ -43,17 +44,6 @@ int64_t writer_activity(struct writer *writer, int64_t staged_id, int64_t api_id
     return store_activity(writer->session, &row);
 }
 
-static struct value value_in(sqlite3_stmt *row, int column) {
-    switch (sqlite3_column_type(row, column)) {
-    case SQLITE_FLOAT:
-        return value_real(column_real(row, column));
-    case SQLITE_TEXT:
-        return value_text(column_text(row, column));
-    default:
-        return value_integer(column_integer(row, column));
-    }
-}
-
 /* Copies the rows of a query on the stage, which takes two integers, into a table of the session.
  */
 static void copy_rows(struct writer *writer, const char *table, const char *sql, int64_t first,
@@ -65,7 +55,7 @@ static void copy_rows(struct writer *writer, const char *table, const char *sql,
         struct value values[MOST_COLUMNS];
         int count = MIN(sqlite3_column_count(row), MOST_COLUMNS);
         for (int column = 0; column < count; column++)
-            values[column] = value_in(row, column);
+            values[column] = value_of_column(row, column);
         session_insert(writer->session, table, values, count);
     }
 }

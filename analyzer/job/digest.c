@@ -5,15 +5,12 @@
 #include "analyzer/job/digest.sql.h"
 #include "analyzer/report/notes.h"
 #include "analyzer/report/verdict.h"
+#include "analyzer/text/text.h"
 #include "analyzer/text/words.h"
 #include "schema/launcher.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-static int compare_texts(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
 
 static char *gpu_models_of(struct analysis *analysis) {
     ARRAY(const char *) names = {0};
@@ -21,11 +18,7 @@ static char *gpu_models_of(struct analysis *analysis) {
     ARRAY_EACH (shape, slice->shapes)
         if (shape->tally.calls && shape->activity->device->name)
             ARRAY_PUSH(names, shape->activity->device->name);
-    ARRAY_SORT(names, compare_texts);
-    char *models = NULL;
-    ARRAY_EACH (name, names)
-        if (name == names.items || strcmp(name[-1], *name) != 0)
-            words_append(&models, "%s%s", models ? " and " : "", *name);
+    char *models = text_join_distinct(names.items, names.count);
     ARRAY_FREE(names);
     return models;
 }
@@ -107,9 +100,7 @@ void digest_clear(struct digest *digest) {
     identity_clear(&digest->identity);
     digest_detail_clear(&digest->detail);
     findings_clear(&digest->findings);
-    ARRAY_EACH (note, digest->notes)
-        free(*note);
-    ARRAY_FREE(digest->notes);
+    ARRAY_FREE_WITH_ITEMS(digest->notes);
     table_clear(&digest->summary);
     metrics_clear(&digest->metrics);
     *digest = (struct digest){0};
@@ -140,8 +131,4 @@ void identity_clear(struct identity *identity) {
 bool identity_steps_agree(const struct identity *left, const struct identity *right) {
     return left->step_marker && right->step_marker &&
            (strcmp(left->step_marker, right->step_marker) == 0 || left->steps == right->steps);
-}
-
-bool texts_equal(const char *left, const char *right) {
-    return left && right ? strcmp(left, right) == 0 : left == right;
 }

@@ -68,6 +68,3 @@ void identity_clear(struct identity *identity);
 
 /* Whether both have steps that seem to be rounds of one loop: marked alike, or as many. */
 bool identity_steps_agree(const struct identity *left, const struct identity *right);
-
-/* Either may be NULL. */
-bool texts_equal(const char *left, const char *right);

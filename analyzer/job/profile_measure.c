@@ -12,9 +12,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Of normal values: the standard deviation over the median absolute deviation. */
-#define DEVIATIONS_IN_A_MAD 1.4826
-
 #define LONGEST_COMMIT_INTERVAL_NS NS_PER_S
 
 static struct measure single(double value) {

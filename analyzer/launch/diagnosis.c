@@ -23,12 +23,11 @@ enum { LEAST_FREE_MB = 100, SUBJECT_COLUMNS = 11, HEALTH_COLUMNS = 9 };
 
 enum health diagnosis_say(enum health health, const char *subject, const char *remedy,
                           const char *format, ...) {
-    char *text = NULL;
     va_list values;
     va_start(values, format);
-    int length = vasprintf(&text, format, values);
+    char *text = memory_format_list(format, values);
     va_end(values);
-    char *escaped = terminal_escape(memory_check(length < 0 ? NULL : text));
+    char *escaped = terminal_escape(text);
     const char *word = health == HEALTH_GOOD      ? "ok"
                        : health == HEALTH_WARNING ? "warning"
                                                   : "PROBLEM";

@@ -6,23 +6,18 @@
 #include "analyzer/render/formats.h"
 #include "analyzer/render/terminal.h"
 #include "analyzer/report/job.h"
+#include "analyzer/system/folder.h"
+#include "analyzer/system/process.h"
+#include "analyzer/text/text.h"
 #include "analyzer/text/words.h"
 #include "schema/settings.h"
 #include "support/array.h"
 
-#include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The verdict delays the end of the job, so a larger run leaves it to `report`. */
 enum { MOST_OPERATIONS_FOR_VERDICT = 1000000 };
-
-typedef ARRAY(char *) path_list;
 
 struct outcome {
     int64_t sessions, running, cut_short, seen, timed, dropped;
@@ -32,39 +27,17 @@ struct outcome {
     struct inputs inputs;
 };
 
-static path_list find_sessions(const struct run *run) {
-    path_list paths = {0};
+static text_list find_sessions(const struct run *run) {
+    text_list all = {0}, paths = {0};
     char *ending = memory_format("-%s.sqlite", run->id);
-    DIR *folder = opendir(run->folder);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        size_t length = strlen(entry->d_name);
-        if (length > strlen(ending) && strcmp(entry->d_name + length - strlen(ending), ending) == 0)
-            ARRAY_PUSH(paths, memory_format("%s/%s", run->folder, entry->d_name));
-    }
-    if (folder)
-        closedir(folder);
+    struct error ignored;
+    folder_list(run->folder, &all, &ignored);
+    ARRAY_EACH (path, all)
+        if (text_ends_with(*path, ending))
+            ARRAY_PUSH(paths, memory_copy_text(*path));
+    ARRAY_FREE_WITH_ITEMS(all);
     free(ending);
     return paths;
-}
-
-/* An orphan that nobody has waited for still answers to its pid. */
-static bool is_zombie(pid_t pid) {
-    char path[32], line[256] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    const char *name_end = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    return name_end && strncmp(name_end, ") Z", 3) == 0;
-}
-
-static bool is_known_dead(const char *host, int64_t pid) {
-    char here[HOST_NAME_MAX + 1] = "";
-    gethostname(here, sizeof here - 1);
-    if (!host || strcmp(host, here) != 0 || pid <= 0)
-        return false;
-    return (kill((pid_t)pid, 0) != 0 && errno == ESRCH) || is_zombie((pid_t)pid);
 }
 
 static void read_messages(struct session *session, struct outcome *outcome) {
@@ -86,7 +59,8 @@ static bool add_session(const char *path, struct outcome *outcome, bool *has_end
     sqlite3_stmt *row = session_query(session, SQL_DESCRIBE_OUTCOME, NO_VALUES);
     if (session_step(session, row)) {
         bool clean = column_integer(row, 0) == 1;
-        *has_ended = clean || is_known_dead(column_text(row, 1), column_integer(row, 2));
+        *has_ended = clean || process_state_of(column_text(row, 1), column_integer(row, 2)) !=
+                                  PROCESS_MAY_LIVE;
         outcome->sessions++;
         outcome->running += !*has_ended;
         outcome->cut_short += *has_ended && !clean;
@@ -109,23 +83,7 @@ static bool complete_session(const char *path, struct binary_cache *binaries, st
     return session_finish(session, error);
 }
 
-/* As one word of a shell command. */
-static char *quote(const char *text) {
-    bool plain = true;
-    for (const char *at = text; *at; at++)
-        plain &= isalnum((unsigned char)*at) || strchr("/._-+:,@%", *at);
-    const char *start = text[0] == '-' ? "./" : "";
-    if (plain)
-        return memory_format("%s%s", start, text);
-    char *quoted = memory_zeroed(4 * strlen(text) + 5, 1),
-         *end = stpcpy(stpcpy(quoted, start), "'");
-    for (const char *at = text; *at; at++)
-        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
-    *end = '\'';
-    return quoted;
-}
-
-static void print_verdict(struct inputs *inputs, const path_list *paths) {
+static void print_verdict(struct inputs *inputs, const text_list *paths) {
     struct error error;
     struct job_result result = {0};
     if (inputs_add(inputs, paths->items, (int)paths->count, &error) &&
@@ -179,14 +137,14 @@ static void print_summary(const struct run *run, const struct outcome *outcome) 
                          sessions(outcome->running).text);
     MAP_EACH (char, note, &outcome->notes)
         terminal_message("%s", (const char *)map_key(note));
-    char *folder = quote(run->folder_as_given);
+    char *folder = text_quote_path(run->folder_as_given);
     terminal_message("next: warpline report %s", folder);
     free(folder);
 }
 
 void outcome_report(const struct run *run) {
     struct outcome outcome = {0};
-    path_list paths = find_sessions(run);
+    text_list paths = find_sessions(run);
     ARRAY_EACH (path, paths) {
         struct error error;
         bool has_ended = false;
@@ -206,9 +164,7 @@ void outcome_report(const struct run *run) {
         terminal_message("nothing was recorded: %s", obstacle);
         free(obstacle);
     }
-    ARRAY_EACH (path, paths)
-        free(*path);
-    ARRAY_FREE(paths);
+    ARRAY_FREE_WITH_ITEMS(paths);
     inputs_clear(&outcome.inputs);
     map_clear(&outcome.notes);
     free(outcome.first_failure);

@@ -267,9 +267,7 @@ struct board board_of(struct watch *const *watches, size_t count, const char *or
 
 void board_clear(struct board *board) {
     free(board->summary);
-    ARRAY_EACH (alert, board->alerts)
-        free(*alert);
-    ARRAY_FREE(board->alerts);
+    ARRAY_FREE_WITH_ITEMS(board->alerts);
     table_clear(&board->sessions);
     table_clear(&board->kernels);
     table_clear(&board->transfers);

@@ -1,23 +1,19 @@
 #include "analyzer/live/watch.h"
 
 #include "analyzer/live/watch.sql.h"
+#include "analyzer/system/process.h"
 #include "support/clock.h"
 #include "support/hash.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { ROWS_A_REFRESH = 1 << 20, MOST_ACTIVITIES = 1 << 16 };
 
 #define SHORTEST_PERIOD_NS (2 * NS_PER_S)
 #define PATIENCE_NS (3 * NS_PER_S)
 #define CLOCK_MARGIN_NS (10 * NS_PER_MS) /* A start may be placed a little before its call. */
-#define LATEST_NS (INT64_C(1) << 61)
 
 static const struct ledger_source OPERATIONS = {SQL_WATCH_OPERATIONS, SQL_WATCH_COUNT_OPERATIONS};
 static const struct ledger_source ROLLUPS = {SQL_WATCH_ROLLUPS, SQL_WATCH_COUNT_ROLLUPS};
@@ -30,7 +26,7 @@ struct visit {
 };
 
 static int64_t bounded(int64_t moment_ns) {
-    return MAX(MIN(moment_ns, LATEST_NS), -LATEST_NS);
+    return MAX(MIN(moment_ns, LARGEST_NUMBER), -LARGEST_NUMBER);
 }
 
 static size_t device_index(struct watch *watch, int64_t number) {
@@ -88,7 +84,8 @@ static void on_row(const struct ledger_row *row, void *context) {
     start_ns = bounded(start_ns);
     watch->extent.start_ns = MIN(watch->extent.start_ns, start_ns);
     if (is_timed) {
-        int64_t end_ns = start_ns + (int64_t)MAX(MIN(row->amounts.total_ns, (double)LATEST_NS), 0);
+        int64_t end_ns =
+            start_ns + (int64_t)MAX(MIN(row->amounts.total_ns, (double)LARGEST_NUMBER), 0);
         watch->extent.end_ns = MAX(watch->extent.end_ns, end_ns);
         busy_add(&device->busy, start_ns, end_ns);
         device->row_count++;
@@ -231,13 +228,6 @@ static enum watch_state read_news(struct visit *visit) {
     return visit->is_over ? WATCH_ENDED : WATCH_RUNNING;
 }
 
-static bool is_gone(const struct watch *watch) {
-    char host[HOST_NAME_MAX + 1] = "";
-    return gethostname(host, sizeof host - 1) == 0 && watch->host &&
-           strcmp(host, watch->host) == 0 && watch->pid > 0 && watch->pid <= INT_MAX &&
-           kill((pid_t)watch->pid, 0) != 0 && errno == ESRCH;
-}
-
 /* Changes with any write to the file or its log. */
 static int64_t stamp_of(const char *path) {
     char *log = memory_format("%s-wal", path);
@@ -257,11 +247,11 @@ static void start_over(struct watch *watch, char *path) {
     *watch = (struct watch){.path = path,
                             .rank = UNKNOWN,
                             .pid = UNKNOWN,
-                            .now = {.moment_ns = UNKNOWN, .frontier_ns = -LATEST_NS},
+                            .now = {.moment_ns = UNKNOWN, .frontier_ns = -LARGEST_NUMBER},
                             .next_before.moment_ns = UNKNOWN,
                             .operations.source = &OPERATIONS,
                             .rollups.source = &ROLLUPS,
-                            .extent = {LATEST_NS, -LATEST_NS}};
+                            .extent = {LARGEST_NUMBER, -LARGEST_NUMBER}};
 }
 
 static void release(struct watch *watch) {
@@ -314,7 +304,8 @@ void watch_refresh(struct watch *watch) {
     watch->file_stamp = stamp;
     bool is_alive = watch->state == WATCH_RUNNING || watch->state == WATCH_SILENT;
     if (is_alive && clock_read_ns(CLOCK_REALTIME) - watch->changed_at_ns > PATIENCE_NS)
-        watch->state = is_gone(watch) ? WATCH_KILLED : WATCH_SILENT;
+        watch->state =
+            process_state_of(watch->host, watch->pid) == PROCESS_GONE ? WATCH_KILLED : WATCH_SILENT;
 }
 
 void watch_end(struct watch *watch) {

@@ -1,10 +1,10 @@
 #include "analyzer/live/watches.h"
 
-#include <dirent.h>
-#include <errno.h>
+#include "analyzer/system/folder.h"
+#include "support/file.h"
+
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct entry {
     struct watch *watch;
@@ -23,23 +23,17 @@ static void add_file(struct watches *watches, const char *path) {
 }
 
 static bool add_path(struct watches *watches, const char *path, struct error *error) {
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
+    if (!file_is_folder(path)) {
         add_file(watches, path);
         return true;
     }
-    DIR *folder = opendir(path);
-    if (!folder)
-        return error_set(error, "%s: %s", path, strerror(errno));
-    for (const struct dirent *file; (file = readdir(folder));) {
-        if (file->d_type == DT_DIR || fnmatch("*.sqlite", file->d_name, FNM_PERIOD) != 0)
-            continue;
-        char *inside = memory_format("%s/%s", path, file->d_name);
-        add_file(watches, inside);
-        free(inside);
-    }
-    closedir(folder);
-    return true;
+    text_list files = {0};
+    bool ok = folder_list(path, &files, error);
+    ARRAY_EACH (file, files)
+        if (fnmatch("*.sqlite", basename(*file), FNM_PERIOD) == 0)
+            add_file(watches, *file);
+    ARRAY_FREE_WITH_ITEMS(files);
+    return ok;
 }
 
 static int compare_watches(const void *left, const void *right) {

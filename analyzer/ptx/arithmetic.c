@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-union real {
-    uint64_t bits;
-    float narrow;
-    double wide;
-};
-
 static double to_double(struct type type, uint64_t bits) {
     if (type.kind == TYPE_REAL)
         return type.bits == 64 ? (union real){bits}.wide : (union real){bits}.narrow;

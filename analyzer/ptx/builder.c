@@ -98,11 +98,7 @@ struct symbol builder_resolve(struct builder *builder, struct token name) {
 }
 
 static uint64_t real_bits(const struct term *term, struct type type) {
-    union {
-        uint64_t bits;
-        float narrow;
-        double wide;
-    } number = {term->integer};
+    union real number = {term->integer};
     if (type.kind == TYPE_REAL && type.bits == 64)
         number.wide = term->real;
     else if (type.kind == TYPE_REAL)

@@ -74,6 +74,13 @@ struct type {
     uint8_t kind, bits;
 };
 
+/* A real, and the bits in which a register holds it. */
+union real {
+    uint64_t bits;
+    float narrow;
+    double wide;
+};
+
 #define TYPE_PREDICATE ((struct type){TYPE_UNSIGNED, 1})
 #define TYPE_U32 ((struct type){TYPE_UNSIGNED, 32})
 #define TYPE_U64 ((struct type){TYPE_UNSIGNED, 64})

@@ -168,7 +168,7 @@ static void write_text(FILE *out, const struct cubin *cubin, const struct sectio
     free(rows);
 }
 
-static void add_texts(struct cubin *cubin, ptx_texts *texts) {
+static void add_texts(struct cubin *cubin, text_list *texts) {
     read_lines(cubin, ".debug_line", &cubin->source_lines);
     read_lines(cubin, ".nv_debug_line_sass", &cubin->ptx_lines);
     ARRAY_EACH (row, cubin->source_lines.rows)
@@ -181,17 +181,15 @@ static void add_texts(struct cubin *cubin, ptx_texts *texts) {
             continue;
         if (++units > UNIT_LIMIT || total_bytes > IMAGE_UNPACKED_LIMIT_BYTES)
             return;
-        char *text = NULL;
-        size_t size_bytes = 0;
-        FILE *out = memory_check(open_memstream(&text, &size_bytes));
-        write_text(out, cubin, section);
-        fclose(out);
-        total_bytes += size_bytes;
-        ARRAY_PUSH(*texts, memory_check(text));
+        struct text_stream stream;
+        text_stream_open(&stream);
+        write_text(stream.out, cubin, section);
+        ARRAY_PUSH(*texts, text_stream_close(&stream));
+        total_bytes += stream.size_bytes;
     }
 }
 
-bool cubin_extract(struct bytes elf, ptx_texts *texts, struct error *error) {
+bool cubin_extract(struct bytes elf, text_list *texts, struct error *error) {
     struct cubin cubin = {0};
     size_t before = texts->count;
     bool intact = read_sections(&cubin, elf);

@@ -7,4 +7,4 @@
 #define CUBIN_NO_PTX "the module holds machine code and no PTX"
 
 /* Appends one text for each translation unit, with source lines as `.loc` directives. */
-bool cubin_extract(struct bytes elf, ptx_texts *texts, struct error *error);
+bool cubin_extract(struct bytes elf, text_list *texts, struct error *error);

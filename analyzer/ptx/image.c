@@ -22,7 +22,7 @@ struct entry {
 struct unpacker {
     int sm;
     uint64_t allowance_bytes;
-    ptx_texts *texts;
+    text_list *texts;
     struct error *error;
 };
 
@@ -127,7 +127,7 @@ static void add_fatbins(struct unpacker *unpacker, struct bytes rest) {
     }
 }
 
-bool image_unpack(const void *image, size_t size_bytes, int sm, ptx_texts *texts,
+bool image_unpack(const void *image, size_t size_bytes, int sm, text_list *texts,
                   struct error *error) {
     struct unpacker unpacker = {sm, IMAGE_UNPACKED_LIMIT_BYTES, texts, error};
     struct bytes bytes = {image, size_bytes, false};
@@ -137,10 +137,4 @@ bool image_unpack(const void *image, size_t size_bytes, int sm, ptx_texts *texts
     error_set(error, CUBIN_NO_PTX);
     add_fatbins(&unpacker, bytes);
     return texts->count > before;
-}
-
-void image_free_texts(ptx_texts *texts) {
-    ARRAY_EACH (text, *texts)
-        free(*text);
-    ARRAY_FREE(*texts);
 }

@@ -154,9 +154,7 @@ void line_table_read(struct line_table *table, struct bytes section) {
 }
 
 void line_table_free(struct line_table *table) {
-    ARRAY_EACH (file, table->files)
-        free(*file);
-    ARRAY_FREE(table->files);
+    ARRAY_FREE_WITH_ITEMS(table->files);
     ARRAY_FREE(table->rows);
     ARRAY_FREE(table->relocations);
 }

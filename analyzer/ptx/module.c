@@ -64,7 +64,7 @@ static void index_unit(struct unit *unit, const char *text) {
 
 struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,
                                    struct error *error) {
-    ptx_texts texts = {0};
+    text_list texts = {0};
     if (!image_unpack(image, size_bytes, sm, &texts, error))
         return NULL;
     struct ptx_module *module = memory_zeroed(1, sizeof *module);
@@ -92,7 +92,7 @@ void ptx_module_close(struct ptx_module *module) {
         map_clear(&unit->functions);
         map_clear(&unit->variables);
     }
-    image_free_texts(&module->texts);
+    ARRAY_FREE_WITH_ITEMS(module->texts);
     free(module->units);
     free(module);
 }

@@ -19,7 +19,7 @@ struct function {
 };
 
 struct ptx_module {
-    ptx_texts texts;
+    text_list texts;
     struct unit *units; /* One for each text. */
 };
 

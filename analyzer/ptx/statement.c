@@ -24,11 +24,7 @@ static struct term take_number(struct lexer *lexer) {
     int prefix = token.text[0] == '0' ? tolower(token.text[1]) : 0;
     struct term term = {.kind = TERM_REAL};
     if (prefix == 'f' || prefix == 'd') {
-        union {
-            uint64_t bits;
-            float narrow;
-            double wide;
-        } number = {strtoull(token.text + 2, NULL, 16)};
+        union real number = {strtoull(token.text + 2, NULL, 16)};
         term.integer = number.bits;
         term.real = prefix == 'f' ? number.narrow : number.wide;
     } else if (memchr(token.text, '.', token.length)) {

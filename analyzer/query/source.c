@@ -24,7 +24,7 @@ static void add_file_tables(source_list *sources) {
     bool ok = sqlite3_open(":memory:", &database) == SQLITE_OK &&
               sqlite3_exec(database, TABLES_SQL, NULL, NULL, NULL) == SQLITE_OK &&
               sqlite3_prepare_v2(database, SQL_STORED_COLUMNS, -1, &row, NULL) == SQLITE_OK;
-    memory_check(ok ? row : NULL);
+    memory_require(ok);
     while (sqlite3_step(row) == SQLITE_ROW) {
         const char *table = column_text(row, 0);
         if (!sources->count || strcmp(sources->items[sources->count - 1].name, table) != 0) {

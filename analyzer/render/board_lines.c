@@ -2,6 +2,8 @@
 
 #include "analyzer/render/grid.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/text/text.h"
+#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 
 #include <string.h>
@@ -45,11 +47,10 @@ static struct grid fitted_grid(struct table table, struct abbreviations *names, 
 }
 
 static void add_grid_line(struct page *page, const struct grid *grid, size_t line) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = memory_check(open_memstream(&text, &size));
-    grid_print_line(grid, line, "", "  ", "", stream);
-    memory_check(fclose(stream) == 0 ? text : NULL);
+    struct text_stream stream;
+    text_stream_open(&stream);
+    grid_print_line(grid, line, "", "  ", "", stream.out);
+    char *text = text_stream_close(&stream);
     text[strcspn(text, "\n")] = '\0';
     add_line(page, line ? LINE_PLAIN : LINE_HEADINGS, text);
     free(text);

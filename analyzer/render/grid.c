@@ -1,6 +1,7 @@
 #include "analyzer/render/grid.h"
 
 #include "analyzer/render/terminal.h"
+#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 
 #include <inttypes.h>
@@ -44,17 +45,6 @@ char *grid_format(const struct value *value, enum column_type type) {
     }
 }
 
-static bool continues_character(char byte) {
-    return ((unsigned char)byte & 0xC0) == 0x80;
-}
-
-size_t text_width(const char *text) {
-    size_t width = 0;
-    for (; *text; text++)
-        width += !continues_character(*text);
-    return width;
-}
-
 static void choose_columns(struct grid *grid, const struct table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         bool has_value = false, has_text = false;
@@ -77,7 +67,7 @@ struct grid grid_of(const struct table *table, struct abbreviations *abbreviatio
                               : memory_copy_text(column->heading);
             bool is_name = line && abbreviations && column->type == COLUMN_NAME;
             char *cell = terminal_escape(is_name ? abbreviations_get(abbreviations, text) : text);
-            shown->width = MAX(shown->width, text_width(cell));
+            shown->width = MAX(shown->width, utf8_width(cell));
             ARRAY_PUSH(grid.cells, cell);
             free(text);
         }
@@ -101,7 +91,7 @@ void grid_fit(struct grid *grid, size_t gap, size_t width) {
     for (size_t i = 0; i < grid->cells.count; i++) {
         char **cell = &grid->cells.items[i];
         size_t most = grid->columns.items[i % grid->columns.count].width;
-        if (text_width(*cell) > most) {
+        if (utf8_width(*cell) > most) {
             char *cut = abbreviate_path(*cell, most);
             free(*cell);
             *cell = cut;
@@ -114,7 +104,7 @@ void grid_print_line(const struct grid *grid, size_t line, const char *before, c
     for (size_t i = 0; i < grid->columns.count; i++) {
         const struct grid_column *column = &grid->columns.items[i];
         const char *cell = grid->cells.items[line * grid->columns.count + i];
-        int padding = (int)(column->width - MIN(text_width(cell), column->width));
+        int padding = (int)(column->width - MIN(utf8_width(cell), column->width));
         bool ends_line = i + 1 == grid->columns.count && !*after;
         fprintf(out, "%s%*s%s%*s", i ? between : before, column->is_number ? padding : 0, "", cell,
                 column->is_number || ends_line ? 0 : padding, "");
@@ -123,34 +113,6 @@ void grid_print_line(const struct grid *grid, size_t line, const char *before, c
 }
 
 void grid_clear(struct grid *grid) {
-    ARRAY_EACH (cell, grid->cells)
-        free(*cell);
-    ARRAY_FREE(grid->cells);
+    ARRAY_FREE_WITH_ITEMS(grid->cells);
     ARRAY_FREE(grid->columns);
-}
-
-/* A number stays with its unit, and no line starts with what Markdown would take for a block. */
-static bool may_break_at(const char *text, const char *space) {
-    size_t next = strcspn(space + 1, " ,.;)");
-    bool after_digit = space > text && space[-1] >= '0' && space[-1] <= '9';
-    size_t digits = strspn(space + 1, "0123456789");
-    bool starts_block =
-        strchr("+-=#>", space[1]) || (digits && digits == next && strchr(".)", space[1 + next]) &&
-                                      space[1 + next] && space[2 + next] <= ' ');
-    return *space == ' ' && !(after_digit && next <= 2) && !starts_block;
-}
-
-void text_print_wrapped(const char *first, const char *text, size_t width, FILE *out) {
-    size_t indent = text_width(first), room = width - indent;
-    for (bool is_first = true; is_first || *text; is_first = false) {
-        const char *end = text, *last_break = NULL;
-        for (size_t used = 0; *end && (used < room || continues_character(*end)); end++) {
-            used += !continues_character(*end);
-            last_break = end > text && *end == ' ' && may_break_at(text, end) ? end : last_break;
-        }
-        if (*end && last_break && !(*end == ' ' && may_break_at(text, end)))
-            end = last_break;
-        fprintf(out, "%*s%.*s\n", (int)indent, is_first ? first : "", (int)(end - text), text);
-        text = end + strspn(end, " ");
-    }
 }

@@ -31,10 +31,3 @@ void grid_clear(struct grid *grid);
 
 /* One cell, unescaped, for the caller to free. */
 char *grid_format(const struct value *value, enum column_type type);
-
-/* In characters. */
-size_t text_width(const char *text);
-
-/* Prints text in lines of at most `width`. The first starts with `first`, and the rest are indented
- * as far. */
-void text_print_wrapped(const char *first, const char *text, size_t width, FILE *out);

@@ -2,7 +2,9 @@
 
 #include "analyzer/render/grid.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
+#include "analyzer/text/wrap.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -25,7 +27,7 @@ static char *escape(const char *text) {
 static void print_paragraph(const char *first, const char *markup, const char *text,
                             const char *closing, FILE *out) {
     char *escaped = escape(text), *whole = memory_format("%s%s%s", markup, escaped, closing);
-    text_print_wrapped(first, whole, REPORT_WIDTH, out);
+    wrap_print(first, whole, REPORT_WIDTH, out);
     free(escaped);
     free(whole);
 }
@@ -71,9 +73,9 @@ static size_t markup_width(const struct table *table, const struct grid *grid) {
     size_t most = 0;
     for (size_t line = 0; line < grid->line_count; line++) {
         char *text = table_line(table, grid, line);
-        size_t added = text_width(text) + 1 - grid->columns.count;
+        size_t added = utf8_width(text) + 1 - grid->columns.count;
         for (size_t i = 0; i < grid->columns.count; i++)
-            added -= text_width(grid->cells.items[line * grid->columns.count + i]);
+            added -= utf8_width(grid->cells.items[line * grid->columns.count + i]);
         most = MAX(most, added);
         free(text);
     }

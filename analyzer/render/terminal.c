@@ -1,5 +1,6 @@
 #include "analyzer/render/terminal.h"
 
+#include "analyzer/text/utf8.h"
 #include "support/memory.h"
 
 #include <stdarg.h>
@@ -7,25 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-size_t utf8_decode(const char *text, uint32_t *character) {
-    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xC0 || bytes[0] > 0xF4)
-        return 0;
-    size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
-    *character &= 0xFFU >> (length + 1);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        *character = *character << 6 | (bytes[i] & 0x3F);
-    }
-    bool surrogate = *character >= 0xD800 && *character <= 0xDFFF;
-    return *character < LEAST[length] || *character > 0x10FFFF || surrogate ? 0 : length;
-}
 
 static bool is_control(uint32_t c) {
     bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
@@ -48,12 +30,11 @@ char *terminal_escape(const char *text) {
 }
 
 void terminal_message(const char *format, ...) {
-    char *message = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&message, format, arguments);
+    char *message = memory_format_list(format, arguments);
     va_end(arguments);
-    char *escaped = terminal_escape(memory_check(length < 0 ? NULL : message));
+    char *escaped = terminal_escape(message);
     fprintf(stderr, "warpline: %s\n", escaped);
     free(escaped);
     free(message);

@@ -2,13 +2,15 @@
 
 #include "analyzer/render/grid.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
+#include "analyzer/text/wrap.h"
 
 #include <string.h>
 
 static void print_paragraph(const char *first, const char *text, FILE *out) {
     char *escaped = terminal_escape(text);
-    text_print_wrapped(first, escaped, REPORT_WIDTH, out);
+    wrap_print(first, escaped, REPORT_WIDTH, out);
     free(escaped);
 }
 
@@ -17,7 +19,7 @@ static void print_finding(size_t rank, const struct finding *finding, FILE *out)
     char *head = memory_format("%s: %s", finding->rule, finding->headline);
     bool fits =
         finding->where &&
-        strlen(number) + strlen(head) + strlen(", ") + text_width(finding->where) <= REPORT_WIDTH;
+        strlen(number) + strlen(head) + strlen(", ") + utf8_width(finding->where) <= REPORT_WIDTH;
     if (finding->where)
         words_append(&head, ",%s%s", fits ? " " : "", fits ? finding->where : "");
     fputc('\n', out);

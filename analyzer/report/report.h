@@ -4,6 +4,7 @@
 
 #include "analyzer/rules/finding.h"
 #include "analyzer/tables/registry.h"
+#include "analyzer/text/text.h"
 
 /* Show the columns that have a heading and some value. */
 struct section {
@@ -11,8 +12,6 @@ struct section {
     struct table table; /* The first rows. */
     size_t omitted_rows;
 };
-
-typedef ARRAY(char *) text_list;
 
 struct report {
     char *verdict;         /* One sentence, with no full stop. */

@@ -24,8 +24,7 @@ static struct cuts cut_run(const struct rule_context *context) {
             span->count ? &span->items[MIN(i * span->count / cuts.parts, span->count - 1)] : NULL;
         cuts.ns[i] = !op ? whole.start_ns +
                                (whole.end_ns - whole.start_ns) / (int64_t)cuts.parts * (int64_t)i
-                     : op->call_ns == UNKNOWN ? op->start_ns
-                                              : op->call_ns;
+                         : operation_submitted_ns(op);
     }
     return cuts;
 }

@@ -73,5 +73,3 @@ const char *rule_a_step(const struct rule_context *context);
 const char *rule_severity(double share);
 
 struct example example_of(const struct operation *operation);
-
-#define NO_EXAMPLE ((struct example){UNKNOWN, UNKNOWN, UNKNOWN})

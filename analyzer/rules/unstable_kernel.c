@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Six standard deviations, had the durations been normal. */
-#define OUTLIER_DEVIATIONS (6 * 1.4826)
+#define OUTLIER_DEVIATIONS (6 * DEVIATIONS_IN_A_MAD)
 
 static bool is_like(const struct series *series, size_t index, size_t other) {
     const int64_t *ns = series->durations.items;

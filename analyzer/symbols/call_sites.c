@@ -12,7 +12,7 @@ static void free_site(struct call_site *site) {
     free(site->module);
 }
 
-void call_sites_free(struct map *sites) {
+static void free_sites(struct map *sites) {
     MAP_EACH (struct call_site, site, sites)
         free_site(site);
     map_clear(sites);
@@ -63,7 +63,7 @@ static void clear_stack(stack_frames *stack) {
     ARRAY_FREE(*stack);
 }
 
-void call_sites_load(struct session *session, struct binary_cache *cache, struct map *sites) {
+static void load_sites(struct session *session, struct binary_cache *cache, struct map *sites) {
     load_stored(session, sites);
     sqlite3_stmt *row = session_query(session, SQL_UNNAMED_FRAMES, NO_VALUES);
     bool more = session_step(session, row);
@@ -84,7 +84,7 @@ void call_sites_load(struct session *session, struct binary_cache *cache, struct
 
 void call_sites_store(struct session *session, struct binary_cache *cache) {
     struct map sites = {0};
-    call_sites_load(session, cache, &sites);
+    load_sites(session, cache, &sites);
     MAP_EACH (struct call_site, site, &sites) {
         int64_t stack_id = 0;
         memcpy(&stack_id, map_key(site), sizeof stack_id);
@@ -94,5 +94,5 @@ void call_sites_store(struct session *session, struct binary_cache *cache) {
                               value_integer(site->line), value_text(site->module),
                               value_integer(site->address)));
     }
-    call_sites_free(&sites);
+    free_sites(&sites);
 }

@@ -24,11 +24,6 @@ struct binary_cache {
 
 void binary_cache_clear(struct binary_cache *cache);
 
-/* Fills an empty map, from `int64_t` stack id to `struct call_site`, with the stored sites and all
- * that can be worked out now. It writes nothing. A failure stays in the session. */
-void call_sites_load(struct session *session, struct binary_cache *cache, struct map *sites);
-
-void call_sites_free(struct map *sites);
-
-/* Stores the same in a session from `session_edit`. The caller commits. */
+/* Stores the site of each stack that can be worked out now, in a session that can be written. A
+ * failure stays in the session. The caller commits. */
 void call_sites_store(struct session *session, struct binary_cache *cache);

@@ -1,15 +1,15 @@
 #include "analyzer/symbols/elf_file.h"
 
+#include "support/file.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 Elf *elf_file_open(const char *path) {
     /* The path may come from someone else's session, and merely opening a device can act on it. */
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+    if (!file_is_regular(path))
         return NULL;
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)

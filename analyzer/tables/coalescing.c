@@ -73,10 +73,6 @@ static const struct column PROFILES[] = {
     {"ncu_command", COLUMN_TEXT, NULL, "Measures what could not be estimated"},
 };
 
-static struct value value_capped_percent(double share) {
-    return value_real(share > 1 ? 100 : 100 * share);
-}
-
 static void add_profile(struct analysis *analysis, struct profile *profile, struct table *table) {
     const struct tally *t = &profile->launches.tally;
     const struct ptx_estimate *estimate = profile->estimate;
@@ -105,8 +101,8 @@ static void add_profile(struct analysis *analysis, struct profile *profile, stru
             value_rounded(MEASURED(profile, sectors[1])),
             value_rounded(MEASURED(profile, bank_conflicts)),
             value_rounded(MEASURED(profile, flops)), value_real(f.dram_bandwidth),
-            value_capped_percent(MEASURED(profile, l1_hit_rate)),
-            value_capped_percent(MEASURED(profile, l2_hit_rate)),
+            value_percent(MEASURED(profile, l1_hit_rate)),
+            value_percent(MEASURED(profile, l2_hit_rate)),
             value_real(estimate && !estimate->out_of_steps ? estimate->relative_error : NAN),
             value_text(note), value_text(command)));
     free(note);
@@ -223,7 +219,7 @@ static void add_access(const struct profile *profile, struct table *table) {
                             value_text(estimate ? figures_basis_name(basis) : "measured"),
                             value_real(f.estimated_efficiency), value_real(f.calculated_efficiency),
                             value_rounded(f.bank_conflicts), value_rounded(conflicts),
-                            value_capped_percent(f.cache_hit_rate), value_text(line)));
+                            value_percent(f.cache_hit_rate), value_text(line)));
     free(line);
 }
 
@@ -267,9 +263,8 @@ static void add_roofline(const struct profile *profile, struct table *table) {
                      value_text(f.dram_basis), value_real(ratio_of(f.flops, f.dram_bytes)),
                      value_real(f.compute_floor_ns > mean_ns ? NAN : ratio_of(f.flops, mean_ns)),
                      value_real(ratio_of(f.flops, f.compute_floor_ns)), value_real(1 / byte_ns),
-                     value_capped_percent(ratio_of(f.compute_floor_ns, mean_ns)),
-                     value_capped_percent(ratio_of(f.memory_floor_ns, mean_ns)),
-                     value_text(bound)));
+                     value_percent(ratio_of(f.compute_floor_ns, mean_ns)),
+                     value_percent(ratio_of(f.memory_floor_ns, mean_ns)), value_text(bound)));
 }
 
 static void compute_roofline(struct analysis *analysis, struct table *table) {

@@ -3,6 +3,7 @@
 
 #include "analyzer/job/survey.h"
 #include "analyzer/text/json.h"
+#include "analyzer/text/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,9 +45,9 @@ static const struct column COLUMNS[] = {
 };
 
 static char *custom_as_json(const struct map *custom) {
-    char *json = NULL;
-    size_t size = 0;
-    FILE *out = memory_check(open_memstream(&json, &size));
+    struct text_stream json;
+    text_stream_open(&json);
+    FILE *out = json.out;
     fputc('{', out);
     MAP_EACH (const struct custom_metric, metric, custom) {
         fputs(metric == map_first(custom) ? "" : ",", out);
@@ -58,12 +59,7 @@ static char *custom_as_json(const struct map *custom) {
             json_write_text(out, metric->text);
     }
     fputc('}', out);
-    return memory_check(fclose(out) == 0 ? json : NULL);
-}
-
-static struct value value_percent(struct weighted weighted) {
-    double share = weighted_mean(weighted);
-    return value_real(share > 1 ? 100 : 100 * share);
+    return text_stream_close(&json);
 }
 
 static void add_row(struct table *table, const struct metric *row) {
@@ -84,8 +80,9 @@ static void add_row(struct table *table, const struct metric *row) {
                value_real(if_timed * ratio_of((double)t->timed.count * NS_PER_S, row->wall_ns)),
                value_real(t->timed_bytes ? ratio_of((double)t->timed_bytes, row->wall_ns) : NAN),
                value_real(t->flops_calls > 0 ? t->flops : NAN),
-               value_percent(t->compute_utilization), value_percent(t->memory_utilization),
-               value_percent(t->cache_hit_rate), value_integer(row->live_bytes),
+               value_percent(weighted_mean(t->compute_utilization)),
+               value_percent(weighted_mean(t->memory_utilization)),
+               value_percent(weighted_mean(t->cache_hit_rate)), value_integer(row->live_bytes),
                value_integer(row->peak_bytes), value_text(custom), value_text(row->error_message),
                value_integer(t->failures == 0)));
     free(custom);

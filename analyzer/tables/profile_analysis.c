@@ -6,9 +6,10 @@
 #include "analyzer/analysis/usage.h"
 #include "analyzer/rules/finding.h"
 #include "analyzer/text/json.h"
+#include "analyzer/text/text.h"
+#include "support/clock.h"
 
 #include <math.h>
-#include <time.h>
 
 static const struct column PROFILE_ANALYSIS[] = {
     SESSION_COLUMN,
@@ -37,9 +38,9 @@ static double cache_hit_rate(struct analysis *analysis, const struct tally *kern
 }
 
 static char *findings_as_json(const finding_list *findings, bool recommendations) {
-    char *json = NULL;
-    size_t size = 0;
-    FILE *out = memory_check(open_memstream(&json, &size));
+    struct text_stream json;
+    text_stream_open(&json);
+    FILE *out = json.out;
     fputc('[', out);
     ARRAY_EACH (finding, *findings) {
         char *bottleneck = memory_format("%s: %s", finding->rule, finding->evidence);
@@ -48,7 +49,7 @@ static char *findings_as_json(const finding_list *findings, bool recommendations
         free(bottleneck);
     }
     fputc(']', out);
-    return memory_check(fclose(out) == 0 ? json : NULL);
+    return text_stream_close(&json);
 }
 
 static double mean_busy_share(struct analysis *analysis) {
@@ -81,19 +82,17 @@ static void compute_profile_analysis(struct analysis *analysis, struct table *ta
         tally_merge(&all, &shape->tally);
     char *bottlenecks = findings_as_json(findings_of(analysis), false);
     char *recommendations = findings_as_json(findings_of(analysis), true);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     double length_ns = (double)(slice->interval.end_ns - slice->interval.start_ns);
-    table_add(table, VALUES(value_integer(now.tv_sec * NS_PER_S + now.tv_nsec),
-                            value_ms(tally_total_ns(&all)), value_text(tally_basis(&all)),
-                            value_ms(tally_mean_ns(&kernels)),
-                            value_real(ratio_of((double)all.calls * NS_PER_S, length_ns)),
-                            value_integer(copies.bytes), value_real(tally_gbps(&copies)),
-                            value_real(weighted_mean(kernels.occupancy)),
-                            value_real(cache_hit_rate(analysis, &kernels)),
-                            value_real(mean_busy_share(analysis)),
-                            value_real(hidden_share(usage_of_whole(analysis))),
-                            value_text(bottlenecks), value_text(recommendations)));
+    table_add(table,
+              VALUES(value_integer(clock_read_ns(CLOCK_REALTIME)), value_ms(tally_total_ns(&all)),
+                     value_text(tally_basis(&all)), value_ms(tally_mean_ns(&kernels)),
+                     value_real(ratio_of((double)all.calls * NS_PER_S, length_ns)),
+                     value_integer(copies.bytes), value_real(tally_gbps(&copies)),
+                     value_real(weighted_mean(kernels.occupancy)),
+                     value_real(cache_hit_rate(analysis, &kernels)),
+                     value_real(mean_busy_share(analysis)),
+                     value_real(hidden_share(usage_of_whole(analysis))), value_text(bottlenecks),
+                     value_text(recommendations)));
     free(bottlenecks);
     free(recommendations);
     tally_clear(&all);

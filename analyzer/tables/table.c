@@ -117,6 +117,10 @@ struct value value_ms(double ns) {
     return value_real(ns / (double)NS_PER_MS);
 }
 
+struct value value_percent(double share) {
+    return value_real(share > 1 ? 100 : 100 * share);
+}
+
 struct value value_rounded(double real) {
     return fabs(real) < (double)INT64_MAX ? value_integer(llround(real)) : NO_VALUE;
 }

@@ -70,6 +70,9 @@ void table_clear(struct table *table);
 /* A real from nanoseconds, for COLUMN_MS. */
 struct value value_ms(double ns);
 
+/* A real from a share, for COLUMN_PERCENT: at most 100. */
+struct value value_percent(double share);
+
 /* An integer, or NULL for NAN. */
 struct value value_rounded(double real);
 

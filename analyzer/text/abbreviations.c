@@ -1,9 +1,10 @@
 #include "analyzer/text/abbreviations.h"
 
+#include "analyzer/text/text.h"
+#include "analyzer/text/utf8.h"
 #include "support/macros.h"
 #include "support/memory.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,13 +15,6 @@ struct word_count {
     size_t last_name; /* The serial number of the last, so that each counts once. */
 };
 
-static size_t word_length(const char *text) {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return length;
-}
-
 /* Drops the return type, every namespace and the parameters. */
 static char *simplify(const char *name) {
     static const char VOID[] = "void ",
@@ -28,7 +22,7 @@ static char *simplify(const char *name) {
     char *plain = memory_zeroed(strlen(name) + 1, 1), *end = plain;
     name += strncmp(name, VOID, strlen(VOID)) == 0 ? strlen(VOID) : 0;
     for (int depth = 0; *name;) {
-        size_t length = word_length(name);
+        size_t length = text_word_length(name);
         if (strncmp(name, ANONYMOUS, strlen(ANONYMOUS)) == 0) {
             name += strlen(ANONYMOUS);
         } else if (strncmp(name, UNNAMED, strlen(UNNAMED)) == 0) {
@@ -53,19 +47,15 @@ static char *simplify(const char *name) {
     return memory_copy_text(name);
 }
 
-static bool continues_character(char byte) {
-    return ((unsigned char)byte & 0xC0) == 0x80;
-}
-
 char *abbreviate_middle(const char *text, size_t width) {
     size_t length = strlen(text);
     if (length <= width)
         return memory_copy_text(text);
     size_t kept = width > 2 ? width - 2 : 0, head = (kept * 3 + 4) / 5;
     const char *tail = text + length - (kept - head);
-    while (head > 0 && continues_character(text[head]))
+    while (head > 0 && utf8_continues(text[head]))
         head--;
-    while (continues_character(*tail))
+    while (utf8_continues(*tail))
         tail++;
     return memory_format("%.*s..%s", (int)head, text, tail);
 }
@@ -91,7 +81,7 @@ void abbreviations_add(struct abbreviations *set, const char *name) {
     bool added = false;
     memory_check(map_put(&set->short_names, name, strlen(name), sizeof(char *), &added));
     for (size_t length = 0; added && *name; name += length ? length : 1) {
-        length = word_length(name);
+        length = text_word_length(name);
         count_word(set, name, length);
         for (size_t at = 0, piece = 0; length > ABBREVIATION_WIDTH && at < length;
              at += piece + 1) {
@@ -115,7 +105,7 @@ static char *take_hint(const struct abbreviations *set, char *arguments) {
     const char *best = NULL;
     size_t best_length = 0, least = 0, length = 0;
     for (const char *at = arguments; *at; at += length ? length : 1) {
-        length = word_length(at);
+        length = text_word_length(at);
         size_t score = length >= SHORTEST_HINT ? commonness(set, at, length) : 0;
         if (length >= SHORTEST_HINT &&
             (!best || score < least ||
@@ -139,7 +129,7 @@ static char *with_hint(const char *base, const char *hint, bool is_template) {
     char *inner = abbreviate_middle(hint, room - MIN(base_width, LEAST_BASE_WIDTH));
     bool is_cut = base_width + strlen(inner) > room;
     base_width = is_cut ? room - strlen(inner) - strlen("..") : base_width;
-    while (base_width > 0 && continues_character(base[base_width]))
+    while (base_width > 0 && utf8_continues(base[base_width]))
         base_width--;
     char *text = memory_format(is_template ? "%.*s%s<%s>" : "%.*s%s%s..", (int)base_width, base,
                                is_cut ? ".." : "", inner);
@@ -159,7 +149,7 @@ static const char *claim(struct abbreviations *set, char *candidate) {
 static const char *claim_with_hint(struct abbreviations *set, const char *plain) {
     size_t base_length = strcspn(plain, "<");
     bool is_template = base_length > 0 && plain[base_length];
-    if (!is_template && word_length(plain) <= ABBREVIATION_WIDTH)
+    if (!is_template && text_word_length(plain) <= ABBREVIATION_WIDTH)
         return NULL;
     char *base = memory_format("%.*s", (int)base_length, plain);
     char *words = memory_copy_text(

@@ -1,6 +1,6 @@
 #include "analyzer/text/json.h"
 
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/utf8.h"
 
 #include <math.h>
 #include <stdbool.h>

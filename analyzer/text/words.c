@@ -115,13 +115,11 @@ struct words words_timestamp(int64_t unix_ns) {
 }
 
 void words_append(char **text, const char *format, ...) {
-    char *more = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&more, format, arguments);
+    char *more = memory_format_list(format, arguments);
     va_end(arguments);
-    char *whole =
-        memory_format("%s%s", *text ? *text : "", (char *)memory_check(length < 0 ? NULL : more));
+    char *whole = memory_format("%s%s", *text ? *text : "", more);
     free(*text);
     free(more);
     *text = whole;

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *path = memory_format("%s/input", folder);
     FILE *file = fopen(path, "w");
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
-    import_paths sessions = {0};
+    text_list sessions = {0};
     struct error error = {0};
     import_recognise(path);
     bool ok = import_file(path, folder, &sessions, &error);
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         unlink(*written);
     }
     require(unlink(path) == 0 && rmdir(folder) == 0);
-    import_paths_free(&sessions);
+    ARRAY_FREE_WITH_ITEMS(sessions);
     free(path);
     free(folder);
     return 0;

@@ -17,6 +17,7 @@
 #include "analyzer/render/html/timeline_input.js.h"
 #include "analyzer/render/html/timeline_paint.js.h"
 #include "analyzer/render/html/timeline_rows.js.h"
+#include "analyzer/text/text.h"
 
 /* The sessions share this. With the rest of the page, it stays under 10 MB. */
 enum { SESSIONS_BYTES = 9200000, BYTES_BESIDE_PACKETS = 400, MOST_JOB_ROWS = 1024 };
@@ -98,11 +99,10 @@ static void add_session(struct rendering *rendering, struct analysis *analysis,
 
 /* For a viewer that runs no scripts, such as a mail program or a CI server's preview. */
 static void print_fallback(const struct report *report, FILE *out) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = memory_check(open_memstream(&text, &size));
-    text_print_opening(report, SIZE_MAX, stream);
-    memory_check(fclose(stream) == 0 ? text : NULL);
+    struct text_stream stream;
+    text_stream_open(&stream);
+    text_print_opening(report, SIZE_MAX, stream.out);
+    char *text = text_stream_close(&stream);
     fputs("<pre id=\"fallback\">", out);
     for (const char *at = text; *at; at++)
         fprintf(out, *at == '<' || *at == '&' ? "&#%d;" : "%c", *at);

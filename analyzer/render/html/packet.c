@@ -15,14 +15,14 @@ void packet_begin(struct packet *packet) {
 }
 
 size_t packet_seal(struct packet *packet) {
-    memory_check(fclose(packet->stream) == 0 ? packet->bytes : NULL);
+    memory_require(fclose(packet->stream) == 0 && packet->bytes);
     uLongf size = compressBound(packet->size);
     char *packed = memory_resize(NULL, size, 1);
     int code =
         compress2((Bytef *)packed, &size, (Bytef *)packet->bytes, packet->size, COMPRESSION_LEVEL);
     free(packet->bytes);
     *packet = (struct packet){.bytes = packed, .size = size};
-    memory_check(code == Z_OK ? packed : NULL);
+    memory_require(code == Z_OK);
     return (size + 2) / 3 * 4;
 }
 

@@ -1,26 +1,19 @@
 #include "tests/simulator/driver/clock.h"
 
+#include "support/clock.h"
 #include "support/macros.h"
-
-#include <time.h>
 
 /* The kernel wakes a sleeper late, so the last stretch is spun, as a driver's wait is. */
 #define SPIN_NS (80 * NS_PER_US)
 
-static int64_t read_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 int64_t clock_now_ns(void) {
-    return read_ns(CLOCK_MONOTONIC);
+    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 int64_t clock_unix_offset_ns(void) {
     int64_t offset_ns = INT64_MIN;
     for (int i = 0; i < 8; i++) { /* A delay between the readings only lowers the difference. */
-        int64_t unix_ns = read_ns(CLOCK_REALTIME);
+        int64_t unix_ns = clock_read_ns(CLOCK_REALTIME);
         int64_t difference_ns = unix_ns - clock_now_ns();
         offset_ns = MAX(offset_ns, difference_ns);
     }

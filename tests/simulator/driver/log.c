@@ -96,8 +96,7 @@ static char *format_head(const struct call *call, const char *kind, const char *
     static __thread pid_t thread;
     if (!thread)
         thread = gettid();
-    char *members = NULL;
-    memory_check(vasprintf(&members, format, arguments) < 0 ? NULL : members);
+    char *members = memory_format_list(format, arguments);
     char *head =
         memory_format("{\"kind\":\"%s\",\"entry\":\"%s\",\"thread\":%d,\"call_ns\":%" PRId64
                       ",\"logged_ns\":%" PRId64 ",%s",
