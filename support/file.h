@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Links are followed.  These two do not say why they are false. */
+/* Links are followed. These two do not say why they are false. */
 bool file_is_regular(const char *path);
 bool file_is_folder(const char *path);
 

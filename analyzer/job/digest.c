@@ -55,7 +55,6 @@ static struct identity identity_of(struct analysis *analysis, const struct diges
         .gpu_models = gpu_models_of(analysis),
         .launch_key = launch_key_of(analysis->session),
         .step_marker = memory_copy_text(detail->step.steps > 0 ? steps->marker : NULL),
-        .pid = analysis->pid,
         .rank = analysis->rank >= 0 && analysis->rank <= INT32_MAX ? analysis->rank : UNKNOWN,
         .world_size = analysis->world_size > 0 ? analysis->world_size : UNKNOWN,
         .lifetime = {analysis_unix_ns(analysis, analysis->lifetime.start_ns),

@@ -23,7 +23,7 @@ struct identity {
 #define FIELD(name) char *name;
     EACH_IDENTITY_TEXT(FIELD)
 #undef FIELD
-    int64_t pid, rank, world_size;
+    int64_t rank, world_size;
     struct interval lifetime; /* In Unix time. */
     int64_t origin_ns;
     struct example typical; /* A step from the middle, or else the whole selection. */

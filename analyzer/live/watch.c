@@ -101,19 +101,18 @@ static void read_session(struct visit *visit) {
     struct watch *watch = visit->watch;
     sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_SESSION, NO_VALUES);
     while (session_step(visit->session, row)) {
-        char **texts[] = {&watch->id, &watch->source, &watch->command, &watch->host,
-                          &watch->timing_mode};
+        char **texts[] = {&watch->source, &watch->command, &watch->host, &watch->timing_mode};
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             replace_text(texts[i], column_text(row, (int)i));
-        watch->pid = column_integer(row, 5);
-        watch->rank = column_integer(row, 6);
+        watch->pid = column_integer(row, 4);
+        watch->rank = column_integer(row, 5);
         /* A file appears a moment before its recorder says anything of the process. */
         visit->is_over =
-            column_integer(row, 7) == 1 || !watch->source || strcmp(watch->source, "recorded") != 0;
-        visit->end_ns = bounded(column_integer(row, 8));
-        visit->complete_ns = bounded(column_integer(row, 9));
-        visit->committed_unix_ns = column_integer(row, 10);
-        watch->dropped_count = column_integer(row, 11);
+            column_integer(row, 6) == 1 || !watch->source || strcmp(watch->source, "recorded") != 0;
+        visit->end_ns = bounded(column_integer(row, 7));
+        visit->complete_ns = bounded(column_integer(row, 8));
+        visit->committed_unix_ns = column_integer(row, 9);
+        watch->dropped_count = column_integer(row, 10);
     }
 }
 
@@ -255,8 +254,8 @@ static void start_over(struct watch *watch, char *path) {
 }
 
 static void release(struct watch *watch) {
-    char *texts[] = {watch->id,   watch->source,      watch->command,
-                     watch->host, watch->timing_mode, watch->call_name};
+    char *texts[] = {watch->source, watch->command, watch->host, watch->timing_mode,
+                     watch->call_name};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
     ARRAY_EACH (subject, watch->subjects)

@@ -1,5 +1,5 @@
 -- name: watch_session
-SELECT session_id, source, command, host, timing_mode, pid, rank, clean_exit,
+SELECT source, command, host, timing_mode, pid, rank, clean_exit,
     coalesce(end_ns, 0), complete_ns, origin_ns + epoch_offset_ns + end_ns, operations_dropped
 FROM session
 

@@ -1,26 +1,12 @@
-/* The tables of memory access, for each kernel and for each source line, and the roofline. */
+/* The tables of memory access, for each kernel and for each source line. */
 #include "analyzer/tables/registry.h"
 
 #include "analyzer/analysis/figures.h"
 #include "analyzer/analysis/peaks.h"
+#include "analyzer/tables/profile_rows.h"
 #include "analyzer/text/words.h"
 
 #include <math.h>
-
-#define PROFILE_COLUMNS(heading)                                                                   \
-    SESSION_COLUMN, {"kernel_name", COLUMN_NAME, heading, "The demangled name"},                   \
-        {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},                                  \
-        {"grid", COLUMN_TEXT, NULL, "Such as `64x64`"},                                            \
-        {"block", COLUMN_TEXT, NULL, "Such as `32x8`"}, {                                          \
-        "pattern", COLUMN_INTEGER, NULL, "Tells apart the access patterns of one shape, from 1"    \
-    }
-
-#define PROFILE_VALUES(profile)                                                                    \
-    value_text((profile)->launches.activity->name),                                                \
-        value_integer((profile)->launches.activity->device->number),                               \
-        value_text(words_extent((profile)->launches.activity->shape.grid).text),                   \
-        value_text(words_extent((profile)->launches.activity->shape.block).text),                  \
-        value_integer((profile)->number)
 
 #define ACCESS_COLUMNS(kind)                                                                       \
     {kind "_requests", COLUMN_COUNT, NULL, "Global " kind "s by a warp, in one launch"},           \
@@ -120,17 +106,6 @@ const struct table_definition TABLE_runtime_coalescing_profile = {
     "One row for each kernel, launch shape and sampled access pattern.", TABLE_COLUMNS(PROFILES),
     .compute = compute_profiles};
 
-/* Visits the profiles that have an estimate or counters. */
-static void each_with_figures(struct analysis *analysis, struct table *table,
-                              void (*add)(const struct profile *profile, struct table *table)) {
-    if (!profiles_have_sources(analysis))
-        return;
-    const struct profiles *profiles = profiles_of(analysis);
-    ARRAY_EACH (profile, profiles->all)
-        if ((*profile)->estimate || (*profile)->measured)
-            add(*profile, table);
-}
-
 static const struct column LINES[] = {
     PROFILE_COLUMNS(NULL),
     {"file", COLUMN_TEXT, NULL, "The source file. It needs line information"},
@@ -184,7 +159,7 @@ static void add_lines(const struct profile *profile, struct table *table) {
 }
 
 static void compute_lines(struct analysis *analysis, struct table *table) {
-    each_with_figures(analysis, table, add_lines);
+    profile_rows_add(analysis, table, add_lines);
 }
 
 const struct table_definition TABLE_kernel_lines = {
@@ -224,53 +199,9 @@ static void add_access(const struct profile *profile, struct table *table) {
 }
 
 static void compute_access(struct analysis *analysis, struct table *table) {
-    each_with_figures(analysis, table, add_access);
+    profile_rows_add(analysis, table, add_access);
 }
 
 const struct table_definition TABLE_memory_access = {
     "memory_access", "Estimates beside measurements, for the kernels that have either.",
     TABLE_COLUMNS(ACCESS), .compute = compute_access, .title = "Memory access"};
-
-static const struct column ROOFLINE[] = {
-    PROFILE_COLUMNS("kernel"),
-    {"average_time_ms", COLUMN_MS, "mean", "Of the timed launches"},
-    {"flops", COLUMN_COUNT, "FLOPs", "In one launch"},
-    {"flops_basis", COLUMN_TEXT, "basis", "As in `runtime_coalescing_profile`"},
-    {"unit", COLUMN_TEXT, "unit", "That does most of them"},
-    {"dram_bytes", COLUMN_BYTES, NULL, "Measured, or else the distinct bytes read and written"},
-    {"dram_basis", COLUMN_TEXT, NULL, "Of that"},
-    {"flops_per_byte", COLUMN_REAL, "FLOP/B", "The arithmetic intensity"},
-    {"gigaflops", COLUMN_REAL, "GFLOP/s", "FLOPs over time. NULL if that is above the peak"},
-    {"peak_gigaflops", COLUMN_REAL, NULL, "The device's, for this kernel's mix of units"},
-    {"peak_gbps", COLUMN_REAL, NULL, "The device's DRAM bandwidth"},
-    {"compute_utilization", COLUMN_PERCENT, "compute", "0 to 100 of the peak FLOP/s"},
-    {"memory_utilization", COLUMN_PERCENT, "DRAM", "0 to 100 of the DRAM bandwidth"},
-    {"bound", COLUMN_TEXT, "roof", "The nearer roof: `compute` or `memory`"},
-};
-
-static void add_roofline(const struct profile *profile, struct table *table) {
-    struct figures f = figures_of(profile);
-    if (isnan(f.flops) && isnan(f.dram_bytes))
-        return;
-    double mean_ns = tally_mean_ns(&profile->launches.tally);
-    const char *bound = f.compute_floor_ns > f.memory_floor_ns   ? "compute"
-                        : f.memory_floor_ns > f.compute_floor_ns ? "memory"
-                                                                 : NULL;
-    double byte_ns = peaks_memory_ns(&profile->launches.activity->device->limits, 1);
-    table_add(table,
-              VALUES(PROFILE_VALUES(profile), value_ms(mean_ns), value_rounded(f.flops),
-                     value_text(f.flops_basis), value_text(f.unit), value_rounded(f.dram_bytes),
-                     value_text(f.dram_basis), value_real(ratio_of(f.flops, f.dram_bytes)),
-                     value_real(f.compute_floor_ns > mean_ns ? NAN : ratio_of(f.flops, mean_ns)),
-                     value_real(ratio_of(f.flops, f.compute_floor_ns)), value_real(1 / byte_ns),
-                     value_percent(ratio_of(f.compute_floor_ns, mean_ns)),
-                     value_percent(ratio_of(f.memory_floor_ns, mean_ns)), value_text(bound)));
-}
-
-static void compute_roofline(struct analysis *analysis, struct table *table) {
-    each_with_figures(analysis, table, add_roofline);
-}
-
-const struct table_definition TABLE_roofline = {
-    "roofline", "Each kernel whose FLOPs or bytes are known, against its device's peaks.",
-    TABLE_COLUMNS(ROOFLINE), .compute = compute_roofline, .title = "Roofline"};
