@@ -23,6 +23,14 @@ def test_each_process_gets_a_session_with_its_own_device_and_rank(sessions):
     ]
 
 
+def test_the_innermost_launcher_gives_the_rank(tmp_path):
+    changes = """INSERT INTO META_DATA_CAPTURE (name, value) VALUES
+        ('PROCESS_0:ENVIRONMENT_VARIABLE', 'MV2_COMM_WORLD_RANK="2"'),
+        ('PROCESS_0:ENVIRONMENT_VARIABLE', 'MV2_COMM_WORLD_SIZE="3"');"""
+    session = import_all(nsys_export(tmp_path / "a.db", changes), tmp_path / "out")[0]
+    assert rows(session, "SELECT rank, world_size FROM sessions") == [(2, 3)]
+
+
 def test_operations_meet_the_calls_of_their_own_process(sessions):
     sql = """SELECT kernel_name, start_ns, end_ns, thread, range, substr(timestamp, 26)
              FROM profiling_data"""
