@@ -20,6 +20,7 @@ static struct row_counts counts, committed_counts;
 static size_t uncommitted_rows;
 static uint32_t commit = 1;
 static int64_t collected_ns;
+static bool is_behind;
 
 static struct operation_row batch[BATCH];
 static size_t batch_count;
@@ -135,7 +136,8 @@ size_t rows_store(struct session *session, bool all, size_t most_rows) {
         record->next[INBOX_WRITER] = NULL;
         append(&written, record);
     }
-    if (!*link)
+    is_behind = *link != NULL;
+    if (!is_behind)
         waiting.end = link;
     flush_batch(session);
     flush_window(session);
@@ -200,8 +202,11 @@ void rows_settle(bool committed) {
     commit++;
 }
 
-struct row_counts rows_count(void) {
+struct row_counts rows_count(bool thorough) {
     struct row_counts now = counts;
+    /* Walking a long list for each commit would put the writer further behind. */
+    if (is_behind && !thorough)
+        return now;
     now.complete_ns = collected_ns;
     for (const struct record *record = waiting.first; record; record = record->next[INBOX_WRITER]) {
         if (record->type == RECORD_OPERATION && !record->row_id) {
@@ -209,5 +214,6 @@ struct row_counts rows_count(void) {
             now.complete_ns = MIN(now.complete_ns, record->call_ns);
         }
     }
+    counts.complete_ns = now.complete_ns;
     return now;
 }

@@ -24,4 +24,6 @@ void rows_give_up(void);
 
 void rows_store_open_calls(struct session *session);
 void rows_settle(bool committed);
-struct row_counts rows_count(void);
+
+/* Unless `thorough`, a writer that is behind leaves `waiting` at 0 and `complete_ns` as it was. */
+struct row_counts rows_count(bool thorough);

@@ -59,7 +59,7 @@ static void spend_reserve(int *reserve) {
 
 /* With `lost`, the operations that have no row or roll-up yet count as dropped. */
 static void store_totals(bool clean_exit, bool lost) {
-    struct row_counts rows = rows_count();
+    struct row_counts rows = rows_count(lost || clean_exit);
     struct tally_counts counted, stored;
     tallies_total(&counted, &stored);
     int64_t missing = lost ? rows.waiting + counted.calls - stored.calls : 0, cost_ns = 0;
