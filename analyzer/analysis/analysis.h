@@ -26,7 +26,6 @@ struct group {
 };
 
 struct activity {
-    size_t index;
     int64_t id, graph_id;
     enum operation_kind kind;
     const struct device *device;

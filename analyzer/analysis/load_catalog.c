@@ -152,7 +152,6 @@ static void load_activities(struct analysis *analysis) {
         }
         struct activity *activity = memory_zeroed(1, sizeof *activity);
         *activity = (struct activity){
-            .index = analysis->activities.count,
             .id = column_integer(row, 0),
             .kind = (enum operation_kind)kind,
             .device = device_numbered(analysis, column_integer(row, 2)),

@@ -89,9 +89,9 @@ static void add_summaries(struct builder *builder) {
         struct interval interval = cursor.rollup.interval;
         span_list *spans =
             spans_of(builder, LANE_SUMMARIES, cursor.rollup.activity->device, UNKNOWN);
-        struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
-        if (last && interval.start_ns <= last->end_ns)
-            last->end_ns = MAX(last->end_ns, interval.end_ns);
+        size_t last = spans->count - 1;
+        if (spans->count && interval.start_ns <= spans->items[last].end_ns)
+            spans->items[last].end_ns = MAX(spans->items[last].end_ns, interval.end_ns);
         else
             add(spans,
                 (struct span){interval.start_ns, interval.end_ns,
