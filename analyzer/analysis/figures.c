@@ -1,11 +1,8 @@
 #include "analyzer/analysis/figures.h"
 
 #include "analyzer/analysis/peaks.h"
-#include "analyzer/text/words.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <string.h>
 
 static const char MEASURED[] = "measured", UNAVAILABLE[] = "unavailable";
 
@@ -138,71 +135,4 @@ struct figures figures_of(const struct profile *profile) {
     if (measured && !profile->has_timeline && !isnan(measured->dram_share))
         figures.memory_floor_ns = measured->dram_share * measured->duration_ns;
     return figures;
-}
-
-char *figures_location(struct ptx_location location) {
-    return location.file ? memory_format("%s:%u", basename(location.file), location.line) : NULL;
-}
-
-static void add_sentence(char **note, const char *start, const char *place) {
-    words_append(note, "%s%s%s%s.", *note ? " " : "", start, place ? " at " : "",
-                 place ? place : "");
-}
-
-static void note_first_site(char **note, const struct ptx_estimate *estimate, enum ptx_basis basis,
-                            const char *text) {
-    ARRAY_EACH (site, estimate->sites) {
-        if (site->basis != basis)
-            continue;
-        char *place = figures_location(site->location);
-        add_sentence(note, text, place);
-        free(place);
-        return;
-    }
-}
-
-char *figures_note(const struct profile *profile) {
-    const struct ptx_estimate *estimate = profile->estimate;
-    if (!estimate)
-        return memory_format("No estimate: %s.", profile->obstacle);
-    char *note = NULL;
-    if (estimate->out_of_steps)
-        add_sentence(&note, "Partial: the step budget ran out, so only ratios are given", NULL);
-    note_first_site(&note, estimate, PTX_PARTIAL, "Partial: an instruction is not modelled");
-    note_first_site(&note, estimate, PTX_DATA_DEPENDENT,
-                    "Loaded data decides an address or a branch");
-    if (estimate->relative_error > 0)
-        words_append(&note, "%sBlocks differ, and %s of %s were evaluated: totals are +/- %s.",
-                     note ? " " : "", words_count(estimate->blocks_evaluated).text,
-                     words_count(estimate->blocks).text,
-                     words_share(estimate->relative_error).text);
-    return note;
-}
-
-/* The last word before the parameters that is not inside template arguments. */
-static char *function_name(const char *name) {
-    static const char ANONYMOUS[] = "(anonymous namespace)";
-    const char *word = name;
-    int length = 0;
-    for (int depth = 0; *name && (depth || *name != '(' || strstr(name, ANONYMOUS) == name);
-         name++) {
-        depth += (*name == '<') - (*name == '>');
-        if (depth || !(isalnum((unsigned char)*name) || *name == '_'))
-            continue;
-        if (word + length != name) {
-            word = name;
-            length = 0;
-        }
-        length++;
-    }
-    return memory_format("%.*s", length, word);
-}
-
-char *figures_ncu_command(const struct analysis *analysis, const struct profile *profile) {
-    char *kernel = function_name(profile->launches.activity->name);
-    char *command = memory_format(
-        "ncu --set full -k %s -c 10 --csv --page raw --log-file counters.csv %s", kernel,
-        analysis->is_recorded && analysis->command ? analysis->command : "PROGRAM");
-    free(kernel);
-    return command;
 }

@@ -29,12 +29,3 @@ struct figures {
 struct figures figures_of(const struct profile *profile);
 
 const char *figures_basis_name(enum ptx_basis basis);
-
-/* What limits the figures, in a sentence or two for the caller to free; or NULL. */
-char *figures_note(const struct profile *profile);
-
-/* A command line that measures the kernel with Nsight Compute, for the caller to free. */
-char *figures_ncu_command(const struct analysis *analysis, const struct profile *profile);
-
-/* "transpose.cu:16" for the caller to free, or NULL. */
-char *figures_location(struct ptx_location location);

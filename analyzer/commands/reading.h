@@ -1,10 +1,8 @@
-/* What the commands that read sessions share: the filter options, and where results go. */
+/* The options of the commands that read sessions. */
 #pragma once
 
 #include "analyzer/analysis/inputs.h"
 #include "analyzer/commands/command.h"
-#include "analyzer/query/query.h"
-#include "analyzer/render/rows.h"
 
 /* --since --until --range --device --kernel --every */
 extern const struct command_option FILTER_OPTIONS[];
@@ -14,19 +12,3 @@ bool reading_filter(const struct arguments *arguments, struct filter *filter, st
 /* Reads a whole number from 0 up. Leaves `number` as it is when the option was not given. */
 bool reading_number(const struct arguments *arguments, const char *option, int64_t *number,
                     struct error *error);
-
-/* A result that appears whole or not at all. */
-struct output {
-    FILE *stream;     /* Write here. */
-    const char *path; /* NULL or "-" for standard output. */
-};
-
-/* Refuses a path that is one of the inputs, or any session. */
-bool output_begin(struct output *output, const char *path, const struct inputs *inputs,
-                  struct error *error);
-
-/* Delivers it if `ok`, and otherwise throws it away. Returns whether it was delivered. */
-bool output_end(struct output *output, bool ok, struct error *error);
-
-/* Writes all the rows of a query. */
-bool output_rows(FILE *out, struct query *query, enum row_format format, struct error *error);

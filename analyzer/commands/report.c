@@ -1,3 +1,4 @@
+#include "analyzer/commands/output.h"
 #include "analyzer/commands/reading.h"
 #include "analyzer/render/formats.h"
 

@@ -1,6 +1,6 @@
 #include "analyzer/report/code_notes.h"
 
-#include "analyzer/analysis/figures.h"
+#include "analyzer/analysis/remarks.h"
 #include "analyzer/text/words.h"
 
 /* Profiles with something in common, and the one of them that took longest. */
@@ -19,8 +19,8 @@ static void add_note(text_list *notes, struct analysis *analysis, struct affecte
     if (!affected.count)
         return;
     const char *name = affected.longest->launches.activity->name;
-    char *cause = figures_note(affected.longest);
-    char *command = figures_ncu_command(analysis, affected.longest);
+    char *cause = remarks_note(affected.longest);
+    char *command = remarks_ncu_command(analysis, affected.longest);
     ARRAY_PUSH(*notes,
                memory_format("Coalescing is %s for %s%s %s. %s To measure it, run `%s` and "
                              "then `warpline import counters.csv --into SESSION`.",

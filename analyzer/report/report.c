@@ -49,17 +49,11 @@ struct report report_of_session(struct analysis *analysis, size_t most_rows) {
     return report;
 }
 
-static void clear_texts(text_list *texts) {
-    ARRAY_EACH (text, *texts)
-        free(*text);
-    ARRAY_FREE(*texts);
-}
-
 void report_clear(struct report *report) {
     free(report->verdict);
     free(report->findings_note);
-    clear_texts(&report->breakdown);
-    clear_texts(&report->notes);
+    ARRAY_FREE_WITH_ITEMS(report->breakdown);
+    ARRAY_FREE_WITH_ITEMS(report->notes);
     findings_clear(&report->findings);
     ARRAY_EACH (section, report->sections)
         table_clear(&section->table);

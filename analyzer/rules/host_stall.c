@@ -30,15 +30,13 @@ static const char *range_during(const struct rule_context *context, const struct
     size_t hint = 0;
     sqlite3_stmt *row = session_query(analysis->session, SQL_LONG_RANGES, NO_VALUES);
     while (session_step(analysis->session, row)) {
-        const struct range *range = analysis_range(analysis, column_integer(row, 0));
-        int64_t start_ns = load_moment(analysis, column_integer(row, 1));
-        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &(int64_t){0});
-        if (!range || start_ns == UNKNOWN || duration_ns == UNKNOWN)
+        struct interval open;
+        const struct range *range = load_range(analysis, row, &(int64_t){0}, &open);
+        if (!range)
             continue;
         struct overlap *overlap = &overlaps[range->family->index];
-        overlap->open_ns += (double)duration_ns;
-        overlap->stalled_ns += (double)intervals_overlap_ns(
-            &stalls, &hint, (struct interval){start_ns, start_ns + duration_ns});
+        overlap->open_ns += (double)(open.end_ns - open.start_ns);
+        overlap->stalled_ns += (double)intervals_overlap_ns(&stalls, &hint, open);
     }
     const struct range_family *best = NULL;
     ARRAY_EACH (family, analysis->range_families) {

@@ -51,3 +51,6 @@ WHERE session_id = $session
 
 -- name: evidence_straggler
 SELECT rank, late_ms, communication_ms, compute_ms, idle_ms FROM job_ranks WHERE run = %d ORDER BY late_ms DESC
+
+-- name: evidence_waste
+SELECT * FROM %s WHERE session_id = $session AND kernel_name = %Q%s

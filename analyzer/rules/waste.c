@@ -1,6 +1,8 @@
 #include "analyzer/rules/waste.h"
 
 #include "analyzer/analysis/launch_fit.h"
+#include "analyzer/analysis/remarks.h"
+#include "analyzer/rules/queries.sql.h"
 
 #include <math.h>
 
@@ -93,7 +95,7 @@ static void report(struct rule_context *context, const struct waste_rule *rule,
                    const struct saving *saving) {
     const struct waste *waste = &saving->waste;
     const char *name = waste->profile->launches.activity->name;
-    char *line = waste->line ? figures_location(waste->line->location) : NULL;
+    char *line = waste->line ? remarks_location(waste->line->location) : NULL;
     struct finding finding = {.location = line ? line : memory_copy_text(name),
                               .is_kernel = !line,
                               .ceiling_ns = saving->name_total_ns,
@@ -108,12 +110,11 @@ static void report(struct rule_context *context, const struct waste_rule *rule,
         words_append(&finding.evidence, " Estimated from its PTX.");
     if (!line)
         words_append(&finding.recommendation, " Build with -lineinfo to see the source line.");
-    finding.query =
-        rule_query(context, "SELECT * FROM %s WHERE session_id = $session AND kernel_name = %Q%s",
-                   waste->line ? "kernel_lines" : "memory_access", name,
-                   !waste->line                         ? ""
-                   : rule->load_kind == PTX_GLOBAL_LOAD ? " AND operation LIKE 'global%'"
-                                                        : " AND operation LIKE 'shared%'");
+    finding.query = rule_query(
+        context, SQL_EVIDENCE_WASTE, waste->line ? "kernel_lines" : "memory_access", name,
+        !waste->line                         ? ""
+        : rule->load_kind == PTX_GLOBAL_LOAD ? " AND operation LIKE 'global%'"
+                                             : " AND operation LIKE 'shared%'");
     rule_report(context, finding);
 }
 

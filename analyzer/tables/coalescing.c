@@ -3,6 +3,7 @@
 
 #include "analyzer/analysis/figures.h"
 #include "analyzer/analysis/peaks.h"
+#include "analyzer/analysis/remarks.h"
 #include "analyzer/tables/profile_rows.h"
 #include "analyzer/text/words.h"
 
@@ -66,9 +67,9 @@ static void add_profile(struct analysis *analysis, struct profile *profile, stru
     double calls = (double)t->calls;
     bool is_whole = estimate && !estimate->totals[PTX_GLOBAL_LOAD].basis &&
                     !estimate->totals[PTX_GLOBAL_STORE].basis;
-    char *note = figures_note(profile);
+    char *note = remarks_note(profile);
     char *command =
-        is_whole || !isnan(f.calculated_efficiency) ? NULL : figures_ncu_command(analysis, profile);
+        is_whole || !isnan(f.calculated_efficiency) ? NULL : remarks_ncu_command(analysis, profile);
     table_add(
         table,
         VALUES(
@@ -188,7 +189,7 @@ static void add_access(const struct profile *profile, struct table *table) {
         basis = MAX(basis, estimate->totals[kind].basis);
     const struct ptx_site *worst = estimate && estimate->sites.count ? estimate->sites.items : NULL;
     char *line = worst && worst->counts.actual > worst->counts.ideal
-                     ? figures_location(worst->location)
+                     ? remarks_location(worst->location)
                      : NULL;
     table_add(table, VALUES(PROFILE_VALUES(profile),
                             value_text(estimate ? figures_basis_name(basis) : "measured"),

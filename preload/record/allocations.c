@@ -123,8 +123,8 @@ static void add(struct call *call, struct allocation facts, enum pool_outcome ou
     allocation->id = ++last_id;
     account(allocation, false, outcome);
     attach(allocation);
-    recorder_unlock();
-} // NOLINT(clang-analyzer-unix.Malloc): the index owns it
+    recorder_unlock(); // NOLINT(clang-analyzer-unix.Malloc): one with no index stays live
+}
 
 void allocations_add(struct call *call, enum allocation_kind kind, uint64_t address, size_t size) {
     int device = kind >= ALLOCATION_PINNED ? DEVICE_PINNED_HOST : contexts_current_device();

@@ -5,6 +5,7 @@
 #include "preload/record/lanes.h"
 #include "preload/record/notes.h"
 #include "preload/record/tallies.h"
+#include "preload/record/warnings.h"
 #include "preload/record/worker.h"
 
 #include <stdlib.h>
@@ -225,7 +226,7 @@ static void run(void) {
                 last_busy_ns = clock_now_ns();
         serve_lanes(passes_done + 1);
         passes_done++;
-        notes_print_warning();
+        warnings_print();
     }
 }
 

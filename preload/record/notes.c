@@ -4,13 +4,10 @@
 #include "preload/record/messages.h"
 #include "support/hash.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_DISTINCT = 512, TEXT_SIZE = 1400 };
 
@@ -25,11 +22,6 @@ struct result_name {
 };
 
 static _Atomic uint64_t seen[MOST_DISTINCT];
-static struct stat standard_error;
-static struct warning {
-    char text[TEXT_SIZE];
-    atomic_bool claimed, ready;
-} warnings[WARNING_TOPIC_COUNT];
 
 static bool is_new(uint64_t hash) {
     for (size_t probe = 0; probe < MOST_DISTINCT; probe++) {
@@ -79,46 +71,4 @@ void notes_name_result(CUresult result) {
     driver->get_error_string(result, &named.description);
     if (driver->get_error_name(result, &named.name) == CUDA_SUCCESS && named.name)
         messages_send(store_result, &named, sizeof named);
-}
-
-void notes_open(void) {
-    fstat(STDERR_FILENO, &standard_error);
-}
-
-void notes_warn(enum warning_topic topic, const char *format, ...) {
-    struct warning *warning = &warnings[topic];
-    if (atomic_exchange(&warning->claimed, true))
-        return;
-    char *text = stpcpy(warning->text, "warpline: ");
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, warning->text + sizeof warning->text - text - 1, format, arguments);
-    va_end(arguments);
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ')
-            *text = '?';
-    *text = '\n';
-    warning->ready = true;
-}
-
-static void print(struct warning *warning) {
-    struct stat now;
-    if (!warning->ready || !atomic_exchange(&warning->ready, false) ||
-        fstat(STDERR_FILENO, &now) != 0 || now.st_dev != standard_error.st_dev ||
-        now.st_ino != standard_error.st_ino)
-        return;
-    /* A closed pipe or a size limit must not signal the program. */
-    sigset_t provoked, before;
-    sigemptyset(&provoked);
-    sigaddset(&provoked, SIGPIPE);
-    sigaddset(&provoked, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &provoked, &before);
-    if (write(STDERR_FILENO, warning->text, strlen(warning->text)) < 0)
-        sigtimedwait(&provoked, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-void notes_print_warning(void) {
-    for (int topic = 0; topic < WARNING_TOPIC_COUNT; topic++)
-        print(&warnings[topic]);
 }

@@ -8,6 +8,7 @@
 #include "preload/record/notes.h"
 #include "preload/record/stacks.h"
 #include "preload/record/threads.h"
+#include "preload/record/warnings.h"
 #include "preload/record/writer.h"
 
 #include <errno.h>
@@ -50,7 +51,7 @@ static void load(void) {
     clock_origin_ns = clock_read_ns(CLOCK_MONOTONIC);
     owner = getpid();
     identity_note_birth();
-    notes_open();
+    warnings_open();
     last_thread_watch_main();
     pthread_atfork(recorder_lock, recorder_unlock, after_fork_in_child);
     if (getauxval(AT_SECURE))
@@ -82,7 +83,7 @@ static void read_settings(void) {
         settings.timing = TIMING_SAMPLED;
     settings_ready = true; /* Posting a note needs them. */
     if (!valid) {
-        notes_warn(WARNING_SETTING, "%s; using the default", error.message);
+        warnings_post(WARNING_SETTING, "%s; using the default", error.message);
         notes_post("control", "A setting was ignored: %s.", error.message);
     }
     if (must_sample) {
@@ -130,7 +131,7 @@ void recorder_start(bool driver_works) {
         recorder_precede_exit_handlers();
         harvester_start();
     }
-    notes_print_warning();
+    warnings_print();
 }
 
 static bool any_call_waits(void) {
@@ -149,5 +150,5 @@ __attribute__((destructor)) static void finish(void) {
     if (atomic_exchange(&recorder_phase, PHASE_DISABLED) == PHASE_DISABLED)
         return;
     writer_stop();
-    notes_print_warning();
+    warnings_print();
 }

@@ -8,13 +8,13 @@
 #include "preload/record/identity.h"
 #include "preload/record/images.h"
 #include "preload/record/messages.h"
-#include "preload/record/notes.h"
 #include "preload/record/record.sql.h"
 #include "preload/record/recorder.h"
 #include "preload/record/rows.h"
 #include "preload/record/sampling.h"
 #include "preload/record/tallies.h"
 #include "preload/record/threads.h"
+#include "preload/record/warnings.h"
 #include "preload/record/worker.h"
 
 #include <fcntl.h>
@@ -85,8 +85,8 @@ static void settle(bool committed) {
 /* What could not be written stays in memory for the next try. Meanwhile the file says so. */
 static void admit_failure(const struct error *cause, bool is_last) {
     struct error ignored;
-    notes_warn(WARNING_STORAGE, "%s; the program runs on, and what cannot be written is counted",
-               cause->message);
+    warnings_post(WARNING_STORAGE, "%s; the program runs on, and what cannot be written is counted",
+                  cause->message);
     session_roll_back(session);
     settle(false);
     spend_reserve(&first_reserve);
@@ -195,17 +195,18 @@ static void run(void) {
     descriptors_isolate();
     session = identity_create_session(&error);
     if (!session || !session_commit(session, &error)) {
-        notes_warn(WARNING_STORAGE, "%s; the program runs on, and nothing is recorded",
-                   error.message);
+        warnings_post(WARNING_STORAGE, "%s; the program runs on, and nothing is recorded",
+                      error.message);
         session_close(session);
         state = NO_FILE;
         return;
     }
     if (!session_has_locks(session))
-        notes_warn(WARNING_LOCKS,
-                   "%s: the file system refuses locks; recording goes on, but do not open the file "
-                   "until the program has ended",
-                   session_path(session));
+        warnings_post(
+            WARNING_LOCKS,
+            "%s: the file system refuses locks; recording goes on, but do not open the file "
+            "until the program has ended",
+            session_path(session));
     first_reserve = take_reserve();
     last_reserve = take_reserve();
     bound_start(session);
@@ -214,14 +215,14 @@ static void run(void) {
     keep_writing();
     write_the_rest();
     if (!session_finish(session, &error))
-        notes_warn(WARNING_STORAGE, "%s; the end of the run is not in the file", error.message);
+        warnings_post(WARNING_STORAGE, "%s; the end of the run is not in the file", error.message);
 }
 
 bool writer_start(void) {
     identity_gather();
     if (!worker_start(&worker)) {
-        notes_warn(WARNING_STORAGE,
-                   "cannot start a thread; the program runs on, and nothing is recorded");
+        warnings_post(WARNING_STORAGE,
+                      "cannot start a thread; the program runs on, and nothing is recorded");
         return false;
     }
     int64_t deadline_ns = clock_now_ns() + START_PATIENCE_NS;

@@ -1,0 +1,14 @@
+/* The few lines that the recorder prints, on the program's standard error. */
+#pragma once
+
+/* Remembers which file standard error is, so that a warning never lands in another. */
+void warnings_open(void);
+
+enum warning_topic { WARNING_SETTING, WARNING_LOCKS, WARNING_STORAGE, WARNING_TOPIC_COUNT };
+
+/* Any thread. Only the first on each topic is kept, until `warnings_print`. */
+void warnings_post(enum warning_topic topic, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Not on the writer, which does not share the program's descriptors. */
+void warnings_print(void);
