@@ -7,11 +7,12 @@
 
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_BUILD_ID = 64 };
+enum { LONGEST_BUILD_ID = 64, MOST_WATCHED = 1024 };
 
 /* Valid while a frame of ours keeps the file loaded. */
 struct loaded {
@@ -30,6 +31,10 @@ struct module {
 
 static struct map ids; /* fingerprint of name and build id -> id */
 
+/* The same fingerprints, for use inside the loader's lock, where ours may not be taken. */
+static uint64_t watched[MOST_WATCHED];
+static _Atomic size_t watched_count;
+
 static void find_build_id(const ElfW(Phdr) * segment, struct loaded *loaded) {
     const unsigned char *at = (const unsigned char *)(loaded->bias + segment->p_vaddr);
     const unsigned char *end = at + segment->p_memsz;
@@ -46,23 +51,33 @@ static void find_build_id(const ElfW(Phdr) * segment, struct loaded *loaded) {
     }
 }
 
+static void describe(const struct dl_phdr_info *library, struct loaded *loaded) {
+    loaded->bias = library->dlpi_addr;
+    loaded->name = library->dlpi_name;
+    for (int i = 0; i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_type == PT_NOTE)
+            find_build_id(&library->dlpi_phdr[i], loaded);
+}
+
+static uint64_t fingerprint(const struct loaded *loaded) {
+    return hash_bytes(hash_bytes(0, loaded->build_id, loaded->build_id_size), loaded->name,
+                      strlen(loaded->name));
+}
+
 static int find_loaded(struct dl_phdr_info *library, size_t size, void *data) {
     (void)size;
     struct loaded *loaded = data;
     const ElfW(Phdr) *end = library->dlpi_phdr + library->dlpi_phnum;
     for (const ElfW(Phdr) *segment = library->dlpi_phdr; segment < end; segment++) {
         uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && loaded->address - start < segment->p_memsz)
-            *loaded = (struct loaded){.address = loaded->address,
-                                      .bias = library->dlpi_addr,
-                                      .start = start,
-                                      .end = start + segment->p_memsz,
-                                      .name = library->dlpi_name};
+        if (segment->p_type == PT_LOAD && loaded->address - start < segment->p_memsz) {
+            loaded->start = start;
+            loaded->end = start + segment->p_memsz;
+            describe(library, loaded);
+            return true;
+        }
     }
-    for (const ElfW(Phdr) *segment = library->dlpi_phdr; loaded->name && segment < end; segment++)
-        if (segment->p_type == PT_NOTE)
-            find_build_id(segment, loaded);
-    return loaded->name != NULL;
+    return false;
 }
 
 static void store(const void *body, struct session *session) {
@@ -90,10 +105,13 @@ static int64_t add(const struct loaded *loaded) {
 }
 
 static int64_t identify(const struct loaded *loaded) {
-    uint64_t hash = hash_bytes(hash_bytes(0, loaded->build_id, loaded->build_id_size), loaded->name,
-                               strlen(loaded->name));
+    uint64_t hash = fingerprint(loaded);
+    bool added = false;
     recorder_lock();
-    int64_t *known = map_put(&ids, &hash, sizeof hash, sizeof *known, NULL);
+    int64_t *known = map_put(&ids, &hash, sizeof hash, sizeof *known, &added);
+    if (added && watched_count < MOST_WATCHED)
+        watched[watched_count] = hash;
+    watched_count += added;
     if (known && !*known)
         *known = add(loaded);
     int64_t id = known ? *known : 0;
@@ -117,4 +135,26 @@ int modules_locate(void *const *addresses, int count, struct frame *frames) {
         frames[kept++] = (struct frame){id, (int64_t)(address - loaded.bias)};
     }
     return kept;
+}
+
+struct roll_call {
+    size_t count, present;
+};
+
+static int answer_roll_call(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size;
+    struct roll_call *roll = data;
+    struct loaded loaded = {0};
+    describe(library, &loaded);
+    uint64_t hash = fingerprint(&loaded);
+    for (size_t i = 0; i < MIN(roll->count, MOST_WATCHED); i++)
+        roll->present += watched[i] == hash;
+    return false;
+}
+
+bool modules_are_all_loaded(void) {
+    struct roll_call roll = {watched_count, 0};
+    if (roll.count)
+        dl_iterate_phdr(answer_roll_call, &roll);
+    return roll.present >= roll.count;
 }

@@ -1,6 +1,7 @@
 /* Says which loaded file each return address is in, and stores that file's path and build id. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct frame {
@@ -11,3 +12,6 @@ struct frame {
 /* For the calling thread's own stack, never under a lock of ours. Leaves out the recorder's frames
  * at its top, and returns how many remain. */
 int modules_locate(void *const *addresses, int count, struct frame *frames);
+
+/* Whether every file that has been in a stack is loaded still. Never under a lock of ours. */
+bool modules_are_all_loaded(void);

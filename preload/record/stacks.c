@@ -96,5 +96,7 @@ uint32_t stacks_take(struct thread *thread) {
 }
 
 void stacks_notice_unload(void) {
+    if (!modules_are_all_loaded())
+        unwinder_distrust_cache();
     generation++;
 }

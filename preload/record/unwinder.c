@@ -11,7 +11,7 @@ enum { SEARCHED_DESCRIPTORS = 1024 };
 
 typedef int backtrace_function(void **, int);
 
-static backtrace_function *_Atomic trace;
+static backtrace_function *_Atomic trace, *_Atomic uncached_trace;
 
 /* libunwind tests addresses by writing through a pipe. If the program closes that and opens files
  * of its own under those numbers, libunwind would read, write and close them. */
@@ -26,8 +26,9 @@ static ino_t pipe_at(int file) {
 /* libunwind frees a thread's cache after ThreadSanitizer has let go of the thread, which crashes a
  * program built with it. That one gets glibc's slower unwinder. */
 static backtrace_function *find_backtrace(void) {
+    uncached_trace = loader_next_symbol("backtrace");
     if (loader_global_symbol("__tsan_init"))
-        return loader_next_symbol("backtrace");
+        return uncached_trace;
     void *library = loader_open("libunwind.so.8");
     return library ? loader_symbol(library, "unw_backtrace") : NULL;
 }
@@ -52,9 +53,14 @@ bool unwinder_load(void) {
     return true;
 }
 
+void unwinder_distrust_cache(void) {
+    if (trace)
+        trace = uncached_trace;
+}
+
 int unwinder_trace(void **addresses, int most) {
     backtrace_function *function = trace;
-    for (int i = 0; function && i < pipe_end_count; i++) {
+    for (int i = 0; function && function != uncached_trace && i < pipe_end_count; i++) {
         if (pipe_at(pipe_ends[i]) != pipe_inode) {
             trace = function = NULL;
             notes_post("stacks",

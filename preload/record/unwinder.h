@@ -7,5 +7,9 @@
 
 bool unwinder_load(void);
 
+/* libunwind remembers the frame at each return address, and cannot be made to forget. If other code
+ * came to such an address it would follow wild pointers, so this changes to glibc's slower way. */
+void unwinder_distrust_cache(void);
+
 /* How many it stored, innermost first; 0 if it is not loaded or no longer safe. Any thread. */
 int unwinder_trace(void **addresses, int most);

@@ -307,3 +307,30 @@ def test_L13_launches_from_constructors_do_not_deadlock(sim, tmp_path):
     copies = [shutil.copy(PROGRAMS / "libplugin.so", tmp_path / f"{i}.so") for i in range(4)]
     run = sim.record("loader", "constructors", *copies, LAUNCH_WHEN_LOADED=1)
     assert len(assert_matches_log(run, undisturbed=lambda line: False)) == 601
+
+
+RELAY = """
+void relay(void (*launch)(void)) {
+    volatile char locals[SIZE];
+    for (int i = 0; i < SIZE; i++)
+        locals[i] = 0x55;
+    launch();
+    locals[0] = 0;
+}
+"""
+
+
+def test_L13_new_code_at_the_address_of_unloaded_code_gets_its_own_stack(sim, tmp_path):
+    libraries = [
+        compile_text(RELAY, tmp_path / f"{size}.so", "-O2", "-shared", "-fPIC", f"-DSIZE={size}")
+        for size in (512, 1024)
+    ]
+    run = sim.record("loader", "reloading", *libraries)
+    if len(set(run.stdout.split())) > 1:
+        pytest.skip("the second library was loaded elsewhere")
+    depths = run.query(
+        "SELECT count(*) AS depth FROM frames WHERE stack_id IN (SELECT stack_id FROM operations)"
+        " GROUP BY stack_id ORDER BY stack_id"
+    )
+    direct, *relayed = (row["depth"] for row in depths)
+    assert relayed == [direct + 1] * 2

@@ -88,6 +88,19 @@ static void constructors(void) {
     run_threads(6, load_or_launch);
 }
 
+/* Each library is unloaded before the next comes, which then takes its addresses. */
+static void reloading(void) {
+    void *launcher = dlsym(open_library("libplugin.so", RTLD_LOCAL), "plugin_launch");
+    ((void (*)(void))launcher)();
+    for (char **path = arguments; *path; path++) {
+        void *library = open_library(*path, RTLD_LOCAL);
+        void (*relay)(void *) = dlsym(library, "relay");
+        printf("%p\n", (void *)relay);
+        relay(launcher);
+        dlclose(library);
+    }
+}
+
 SCENARIOS(SCENARIO(scopes), SCENARIO(names), SCENARIO(missing_symbol), SCENARIO(no_driver),
           SCENARIO(first_errno), SCENARIO(deep_binding), SCENARIO(new_namespace),
-          SCENARIO(constructors))
+          SCENARIO(constructors), SCENARIO(reloading))
