@@ -9,6 +9,9 @@
 #include "support/file.h"
 
 #include <string.h>
+#include <sys/stat.h>
+
+enum { SQLITE_HEADER_SIZE = 100 };
 
 static const char SQLITE_MAGIC[] = "SQLite format 3";
 
@@ -57,12 +60,19 @@ static bool refuse(const struct input *input, struct error *error) {
 /* The size that a SQLite file's header claims, or 0. */
 static int64_t claimed_size(const struct input *input) {
     const unsigned char *header = (const unsigned char *)input->bytes;
-    if (input->size < 32)
+    if (input->size < SQLITE_HEADER_SIZE)
         return 0;
     int64_t page_size = header[16] << 8 | header[17] << 16, pages = 0;
     for (int i = 28; i < 32; i++)
         pages = pages << 8 | header[i];
     return pages * page_size;
+}
+
+/* Such a file may have lost the tables that would say whose it is. */
+static bool is_cut_off_sqlite(const struct input *input) {
+    struct stat info;
+    return !input->packed && input->size >= SQLITE_HEADER_SIZE && stat(input->path, &info) == 0 &&
+           info.st_size < claimed_size(input);
 }
 
 static bool read_sqlite(struct input *input, struct stage *stage, struct error *error) {
@@ -113,7 +123,7 @@ bool import_recognise(const char *path) {
     bool known = text_starts_with(input->bytes, CONVERTIBLE[0].magic) ||
                  text_starts_with(input->bytes, CONVERTIBLE[1].magic);
     if (text_starts_with(input->bytes, SQLITE_MAGIC))
-        known = nsys_recognise(path);
+        known = is_cut_off_sqlite(input) || nsys_recognise(path);
     else if (ncu_recognise(input))
         known = true;
     else if (is_json(input))

@@ -100,6 +100,12 @@ def test_a_cut_off_export_gives_what_it_holds(tmp_path):
     assert (200 < seen < 400, clean) == (True, 0)
 
 
+@pytest.mark.parametrize("size", [60, 200, 2000])
+def test_an_export_cut_off_before_its_tables_is_called_damaged(tmp_path, size):
+    cut = write(tmp_path / "cut.sqlite", nsys_export(tmp_path / "whole").read_bytes()[:size])
+    assert f"{cut}: the file is damaged" in warpline("report", cut, status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
