@@ -30,15 +30,16 @@ void json_print_table(const char *name, const struct table *table, FILE *out) {
 static void write_operations(const struct rendering *rendering, struct analysis *analysis) {
     struct table table = registry_empty(registry_find("profiling_data"));
     struct row_writer writer = rows_begin(&table, ROWS_JSON, rendering->out);
+    struct value most_rows = value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX));
     table.session_id = analysis->id;
     table.sink = rows_sink;
     table.context = &writer;
     fputs(",\n\"profiling_data\": ", rendering->out);
-    table_add_query(
-        &table, analysis->session,
-        session_query(analysis->session, SQL_FIRST_OPERATIONS,
-                      VALUES(value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX)))));
+    table_add_query(&table, analysis->session,
+                    session_query(analysis->session, SQL_FIRST_OPERATIONS, VALUES(most_rows)));
     rows_end(&writer);
+    bool is_cut = session_run(analysis->session, SQL_HAS_MORE_OPERATIONS, VALUES(most_rows)) == 1;
+    fprintf(rendering->out, ",\n\"profiling_data_is_cut\": %s", is_cut ? "true" : "false");
 }
 
 static void add_session(struct rendering *rendering, struct analysis *analysis,

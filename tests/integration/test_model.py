@@ -468,6 +468,15 @@ def from_stock_sqlite3(path, table):
     return unpacked(json.loads(subprocess.check_output(command)))
 
 
+def test_json_says_when_it_leaves_operations_out(job):
+    session = job / "rank0.sqlite"
+    count = len(warpline_sql(session, "SELECT kind FROM profiling_data"))
+    for rows, is_cut in ((count - 1, True), (count, False)):
+        done = warpline("report", session, "--format", "json", "--rows", rows)
+        (report,) = json.loads(done.stdout)["reports"]
+        assert (len(report["profiling_data"]), report["profiling_data_is_cut"]) == (rows, is_cut)
+
+
 def assert_table(table, rows):
     """The rows are those expected, in any order, and between them fill every field of the model."""
     expected = expected_rows(table)
@@ -529,6 +538,7 @@ def test_no_utilisation_exceeds_100_even_when_the_peaks_and_counters_are_wrong(t
     excess = {"lts__t_sector_hit_rate.pct": 140, "memory_l2_theoretical_sectors_global": 10}
     report = json_report(write_job(tmp_path, device=feeble, counters=run.COUNTERS | excess))
     tables = [table for part in (report, *report["reports"]) for table in part.values()]
+    tables = [table for table in tables if isinstance(table, list)]
     rows = [row for table in tables for row in table if isinstance(row, dict)]
     most = {}
     for name, value in (item for row in rows for item in row.items()):
