@@ -23,6 +23,8 @@ Command = Sequence[str | Path]
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE_FOLDERS = ("analyzer", "examples", "packaging", "preload", "schema", "support", "tests")
 CORES = len(os.sched_getaffinity(0))
+# The analyzer has one thread, so the thread tests use the plain build of it.
+THREAD_TARGETS = ("preload", "kernel_images", "tests/programs/all", "tests/simulator/all")
 PYTHON = (sys.executable, "-m")
 
 
@@ -91,28 +93,33 @@ def ctest(build: str) -> Tally:
     return count_results(lambda report: ("ctest", *options, "--output-junit", report), {})
 
 
-def pytest(build: str, arguments: Sequence[str]) -> Tally:
+def pytest(build: str, analyzer_build: str, arguments: Sequence[str]) -> Tally:
     options = ("-q", "-n", "2", *arguments)
     return count_results(
         lambda report: (*PYTHON, "pytest", *options, f"--junitxml={report}"),
-        {"WARPLINE_BUILD": str(ROOT / build)},
+        {
+            "WARPLINE_BUILD": str(ROOT / build),
+            "WARPLINE_ANALYZER_BUILD": str(ROOT / analyzer_build),
+        },
     )
 
 
-def build(folder: str) -> bool:
-    return step(f"building {folder}", "cmake", "--build", folder, "--parallel", str(CORES))
+def build(folder: str, targets: Sequence[str] = ("all",)) -> bool:
+    options = ("--parallel", str(CORES), "--target", *targets)
+    return step(f"building {folder}", "cmake", "--build", folder, *options)
 
 
 def run_part(part: str, pytest_arguments: Sequence[str]) -> Tally:
     folder = f"build-{part}" if part in ("address", "thread") else "build"
-    if not build(folder):
+    if not build(folder, THREAD_TARGETS if part == "thread" else ("all",)):
         return Tally(failed=1)
     if part == "unit":
         return ctest(folder)
     if part == "integration":
-        return pytest(folder, pytest_arguments)
+        return pytest(folder, folder, pytest_arguments)
     tally = ctest(folder) if part == "address" else Tally()
-    return tally + pytest(folder, ("-m", part, *pytest_arguments))
+    analyzer_build = "build" if part == "thread" else folder
+    return tally + pytest(folder, analyzer_build, ("-m", part, *pytest_arguments))
 
 
 def main(words: list[str]) -> int:

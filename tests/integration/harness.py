@@ -16,7 +16,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPLINE_BUILD", ROOT / "build")).resolve()
-WARPLINE = BUILD / "bin" / "warpline"
+WARPLINE = Path(os.environ.get("WARPLINE_ANALYZER_BUILD", BUILD)) / "bin" / "warpline"
 PRELOAD = BUILD / "lib" / "libwarpline.so"
 SIMULATOR = BUILD / "simulator"
 PROGRAMS = BUILD / "programs"
