@@ -15,6 +15,16 @@ const char *timing_mode_name(enum timing_mode mode) {
     return MODE_NAMES[mode];
 }
 
+bool timing_mode_parse(const char *text, enum timing_mode *mode) {
+    for (size_t i = 0; text && i < COUNT_OF(MODE_NAMES); i++) {
+        if (strcmp(text, MODE_NAMES[i]) == 0) {
+            *mode = (enum timing_mode)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool settings_next_tag(const char **list, char *pair, const char **value) {
     const char *at = *list;
     char *end = pair;
@@ -56,14 +66,10 @@ READER(output) {
 }
 
 READER(timing) {
-    for (size_t mode = 0; mode < COUNT_OF(MODE_NAMES); mode++) {
-        if (strcmp(text, MODE_NAMES[mode]) == 0) {
-            settings->timing = (enum timing_mode)mode;
-            settings->timing_chosen = true;
-            return true;
-        }
-    }
-    return error_set(error, "'%s' is not all, sampled or off", text);
+    if (!timing_mode_parse(text, &settings->timing))
+        return error_set(error, "'%s' is not all, sampled or off", text);
+    settings->timing_chosen = true;
+    return true;
 }
 
 READER(budget) {

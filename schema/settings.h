@@ -52,6 +52,9 @@ bool settings_read(struct settings *settings, struct error *error);
 
 const char *timing_mode_name(enum timing_mode mode);
 
+/* Leaves `mode` alone if the text, which may be NULL, names none. */
+bool timing_mode_parse(const char *text, enum timing_mode *mode);
+
 /* Takes one pair off a list "KEY=VALUE,KEY=VALUE", in which a backslash protects the next
  * character. `pair` needs the list's size; it receives the key, and `value` points into it. False
  * at the end, and at an item with no key, which stays on the list. */

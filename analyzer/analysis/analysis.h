@@ -10,6 +10,7 @@
 #include "analyzer/text/abbreviations.h"
 #include "schema/rows.h"
 #include "schema/session.h"
+#include "schema/settings.h"
 #include "support/map.h"
 
 struct device {
@@ -113,7 +114,8 @@ struct analysis {
     const struct filter *filter;
 
     /* The `session` row. Texts may be NULL, except the first two, and numbers UNKNOWN. */
-    const char *id, *source, *command, *host, *timing_mode;
+    const char *id, *source, *command, *host;
+    enum timing_mode timing; /* `all` where the row does not say. */
     int64_t pid, rank, world_size, origin_ns, epoch_offset_ns, complete_ns, clean_exit;
     int64_t operations_seen, operations_timed, operations_dropped;
     int64_t recorder_cost_ns, recorder_cpu_ns;

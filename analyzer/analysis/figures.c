@@ -18,7 +18,7 @@ static bool is_shown(const struct ptx_estimate *estimate, enum ptx_site_kind kin
            (total->basis == PTX_PARTIAL && total->counts.amount && !estimate->out_of_steps);
 }
 
-static struct access_figures global_figures(const struct profile *profile,
+static struct access_figures global_figures(const struct kernel_profile *profile,
                                             enum ptx_site_kind kind) {
     const struct measurement *measured = profile->measured;
     if (profile->estimate) {
@@ -34,8 +34,8 @@ static struct access_figures global_figures(const struct profile *profile,
     return (struct access_figures){UNAVAILABLE, NAN, NAN, NAN};
 }
 
-static void set_flops(struct figures *figures, const struct profile *profile, const char *basis,
-                      const double flops[PTX_UNITS]) {
+static void set_flops(struct figures *figures, const struct kernel_profile *profile,
+                      const char *basis, const double flops[PTX_UNITS]) {
     enum ptx_unit most = 0;
     figures->flops = 0;
     for (enum ptx_unit unit = 0; unit < PTX_UNITS; unit++) {
@@ -48,7 +48,7 @@ static void set_flops(struct figures *figures, const struct profile *profile, co
         peaks_compute_ns(&profile->launches.activity->device->limits, flops);
 }
 
-static void add_estimated_sectors(struct figures *figures, const struct profile *profile) {
+static void add_estimated_sectors(struct figures *figures, const struct kernel_profile *profile) {
     const struct ptx_estimate *estimate = profile->estimate;
     const struct ptx_total *loads = &estimate->totals[PTX_GLOBAL_LOAD];
     const struct ptx_total *stores = &estimate->totals[PTX_GLOBAL_STORE];
@@ -68,7 +68,7 @@ static void add_estimated_sectors(struct figures *figures, const struct profile 
     figures->dram_bytes = estimate->distinct_bytes;
 }
 
-static void add_estimate(struct figures *figures, const struct profile *profile) {
+static void add_estimate(struct figures *figures, const struct kernel_profile *profile) {
     const struct ptx_estimate *estimate = profile->estimate;
     const struct ptx_total *shared = &estimate->totals[PTX_SHARED_LOAD];
     const struct ptx_total *arithmetic = &estimate->totals[PTX_ARITHMETIC];
@@ -89,7 +89,7 @@ static void add_estimate(struct figures *figures, const struct profile *profile)
         figures->flops_basis = figures_basis_name(arithmetic->basis);
 }
 
-static void add_measurement(struct figures *figures, const struct profile *profile) {
+static void add_measurement(struct figures *figures, const struct kernel_profile *profile) {
     const struct measurement *measured = profile->measured;
     double ideal_bytes = measured->ideal_sectors * PTX_SECTOR_BYTES;
     double efficiency = ratio_of(measured->ideal_sectors, measured->all_sectors);
@@ -111,7 +111,7 @@ static void add_measurement(struct figures *figures, const struct profile *profi
     }
 }
 
-struct figures figures_of(const struct profile *profile) {
+struct figures figures_of(const struct kernel_profile *profile) {
     struct figures figures = {
         .global = {global_figures(profile, PTX_GLOBAL_LOAD),
                    global_figures(profile, PTX_GLOBAL_STORE)},

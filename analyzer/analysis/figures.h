@@ -26,6 +26,6 @@ struct figures {
     double cache_hit_rate;
 };
 
-struct figures figures_of(const struct profile *profile);
+struct figures figures_of(const struct kernel_profile *profile);
 
 const char *figures_basis_name(enum ptx_basis basis);

@@ -50,7 +50,7 @@ const struct range *load_range(struct analysis *analysis, sqlite3_stmt *row, int
 }
 
 static void load_session(struct analysis *a) {
-    const char **texts[] = {&a->id, &a->source, &a->command, &a->host, &a->timing_mode};
+    const char **texts[] = {&a->id, &a->source, &a->command, &a->host};
     int64_t *numbers[] = {&a->pid,
                           &a->rank,
                           &a->world_size,
@@ -70,6 +70,7 @@ static void load_session(struct analysis *a) {
         int column = 0;
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             *texts[i] = text_at(a, row, column++);
+        timing_mode_parse(column_text(row, column++), &a->timing);
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             *numbers[i] = column_integer(row, column++);
         a->has_rollups = column_integer(row, column);

@@ -15,7 +15,7 @@ struct builder {
     struct profiles *profiles;
     double *weights;         /* By shape. */
     int64_t *profile_counts; /* By shape. */
-    struct map by_pattern;   /* To struct profile *. */
+    struct map by_pattern;   /* To struct kernel_profile *. */
     struct map replays;      /* A graph's id -> struct launches */
     void (*visit)(struct builder *builder, const struct launches *launches);
 };
@@ -78,9 +78,11 @@ static void weigh(struct builder *builder, const struct launches *launches) {
         (double)timed_ns + (double)launches->count;
 }
 
-static struct profile *add_profile(struct builder *builder, const struct activity *activity) {
-    struct profile *profile = memory_zeroed(1, sizeof *profile);
-    *profile = (struct profile){.index = builder->profiles->all.count,
+static struct kernel_profile *add_profile(struct builder *builder,
+                                          const struct activity *activity) {
+    struct kernel_profile *profile = memory_zeroed(1, sizeof *profile);
+    *profile =
+        (struct kernel_profile){.index = builder->profiles->all.count,
                                 .number = ++builder->profile_counts[activity->by_shape->index],
                                 .launches.activity = activity,
                                 .first_ns = UNKNOWN};
@@ -98,14 +100,14 @@ static const char *obstacle_of(const struct builder *builder, const struct shape
                : "an imported file holds no code";
 }
 
-static struct profile *profile_for(struct builder *builder, const struct activity *activity,
-                                   const struct pattern *pattern) {
+static struct kernel_profile *profile_for(struct builder *builder, const struct activity *activity,
+                                          const struct pattern *pattern) {
     struct profiles *profiles = builder->profiles;
     const struct shape_patterns *shape = &profiles->patterns.shapes[activity->by_shape->index];
     if (!pattern && shape->patterns.count == 1)
         pattern = shape->patterns.items[0];
     const void *key[] = {activity->by_shape, pattern};
-    struct profile **profile =
+    struct kernel_profile **profile =
         memory_check(map_put(&builder->by_pattern, key, sizeof key, sizeof *profile, NULL));
     if (!*profile) {
         *profile = add_profile(builder, activity);
@@ -128,11 +130,11 @@ static void assign(struct builder *builder, const struct launches *launches) {
     struct pattern **sampled =
         op ? map_get(&profiles->patterns.by_sample, &op->site->arguments_id, sizeof(int64_t))
            : NULL;
-    struct profile **place = op ? &profiles->by_site[op->site->index]
-                                : &profiles->by_shape[launches->activity->by_shape->index];
+    struct kernel_profile **place = op ? &profiles->by_site[op->site->index]
+                                       : &profiles->by_shape[launches->activity->by_shape->index];
     if (!*place)
         *place = profile_for(builder, launches->activity, sampled ? *sampled : NULL);
-    struct profile *profile = *place;
+    struct kernel_profile *profile = *place;
     if (profile->first_ns == UNKNOWN || launches->first_ns < profile->first_ns)
         profile->first_ns = launches->first_ns;
     profile->sampled_launches += sampled != NULL;
@@ -151,7 +153,7 @@ static void add_measured_only(struct builder *builder) {
     MAP_EACH (struct measurement, measured, &builder->profiles->measurements) {
         if (measured->matches_timeline || filter_narrows(builder->analysis->filter))
             continue;
-        struct profile *profile = add_profile(builder, measured->activity);
+        struct kernel_profile *profile = add_profile(builder, measured->activity);
         profile->measured = measured;
         profile->obstacle = "only its counters were imported";
         profile->launches.tally.calls = measured->launches;
@@ -161,7 +163,8 @@ static void add_measured_only(struct builder *builder) {
 }
 
 static int compare_profiles(const void *left, const void *right) {
-    const struct profile *a = *(struct profile *const *)left, *b = *(struct profile *const *)right;
+    const struct kernel_profile *a = *(struct kernel_profile *const *)left,
+                                *b = *(struct kernel_profile *const *)right;
     int order = COMPARE(b->launches.tally.timed.total_ns, a->launches.tally.timed.total_ns);
     return order ? order : COMPARE(a->index, b->index);
 }

@@ -5,7 +5,7 @@
 #include "analyzer/analysis/patterns.h"
 #include "analyzer/analysis/slices.h"
 
-struct profile {
+struct kernel_profile {
     size_t index;
     int64_t number;                      /* Among those of its shape, from 1. */
     const struct ptx_estimate *estimate; /* Or NULL, and then `obstacle` says why. */
@@ -18,9 +18,10 @@ struct profile {
 };
 
 struct profiles {
-    ARRAY(struct profile *) all; /* The longest in total first. */
-    struct profile **by_site;    /* By index. NULL unless it launches a kernel. */
-    struct profile **by_shape;   /* By index: that of the launches that match no sample, or NULL. */
+    ARRAY(struct kernel_profile *) all; /* The longest in total first. */
+    struct kernel_profile **by_site;    /* By index. NULL unless it launches a kernel. */
+    struct kernel_profile *
+        *by_shape; /* By index: that of the launches that match no sample, or NULL. */
     struct patterns patterns;
     struct map measurements;
 };

@@ -1,8 +1,9 @@
 #include "analyzer/analysis/remarks.h"
 
+#include "analyzer/text/kernel_name.h"
+#include "analyzer/text/text.h"
 #include "analyzer/text/words.h"
 
-#include <ctype.h>
 #include <string.h>
 
 char *remarks_location(struct ptx_location location) {
@@ -26,7 +27,7 @@ static void note_first_site(char **note, const struct ptx_estimate *estimate, en
     }
 }
 
-char *remarks_note(const struct profile *profile) {
+char *remarks_note(const struct kernel_profile *profile) {
     const struct ptx_estimate *estimate = profile->estimate;
     if (!estimate)
         return memory_format("No estimate: %s.", profile->obstacle);
@@ -44,27 +45,9 @@ char *remarks_note(const struct profile *profile) {
     return note;
 }
 
-/* The last word before the parameters that is not inside template arguments. */
-static char *function_name(const char *name) {
-    static const char ANONYMOUS[] = "(anonymous namespace)";
-    const char *word = name;
-    int length = 0;
-    for (int depth = 0; *name && (depth || *name != '(' || strstr(name, ANONYMOUS) == name);
-         name++) {
-        depth += (*name == '<') - (*name == '>');
-        if (depth || !(isalnum((unsigned char)*name) || *name == '_'))
-            continue;
-        if (word + length != name) {
-            word = name;
-            length = 0;
-        }
-        length++;
-    }
-    return memory_format("%.*s", length, word);
-}
-
-char *remarks_ncu_command(const struct analysis *analysis, const struct profile *profile) {
-    char *kernel = function_name(profile->launches.activity->name);
+char *remarks_ncu_command(const struct analysis *analysis, const struct kernel_profile *profile) {
+    char *kernel = kernel_name_key(profile->launches.activity->name, NAME_FUNCTION);
+    kernel[text_word_length(kernel)] = '\0'; /* The rest could mean something to a shell. */
     char *command = memory_format(
         "ncu --set full -k %s -c 10 --csv --page raw --log-file counters.csv %s", kernel,
         analysis->is_recorded && analysis->command ? analysis->command : "PROGRAM");

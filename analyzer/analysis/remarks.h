@@ -4,10 +4,10 @@
 #include "analyzer/analysis/profiles.h"
 
 /* What limits the figures, in a sentence or two for the caller to free; or NULL. */
-char *remarks_note(const struct profile *profile);
+char *remarks_note(const struct kernel_profile *profile);
 
 /* A command line that measures the kernel with Nsight Compute, for the caller to free. */
-char *remarks_ncu_command(const struct analysis *analysis, const struct profile *profile);
+char *remarks_ncu_command(const struct analysis *analysis, const struct kernel_profile *profile);
 
 /* "transpose.cu:16" for the caller to free, or NULL. */
 char *remarks_location(struct ptx_location location);

@@ -116,6 +116,13 @@ void shape_tally_clear(struct shape_tally *tally) {
     tally->peak_gbps = 0;
 }
 
+struct tally slice_tally(const struct slice *slice) {
+    struct tally sum = {0};
+    ARRAY_EACH (shape, slice->shapes)
+        tally_merge(&sum, &shape->tally);
+    return sum;
+}
+
 struct tally slice_tally_of_kind(const struct slice *slice, enum operation_kind kind) {
     struct tally sum = {0};
     ARRAY_EACH (shape, slice->shapes)

@@ -28,7 +28,8 @@ void slices_visit(struct analysis *analysis, void (*visit)(const struct slice *,
 void shape_tally_merge(struct shape_tally *into, const struct shape_tally *from);
 void shape_tally_clear(struct shape_tally *tally);
 
-/* The sum of the slice's shapes of one kind, for the caller to clear. */
+/* The sum of the slice's shapes, or those of one kind, for the caller to clear. */
+struct tally slice_tally(const struct slice *slice);
 struct tally slice_tally_of_kind(const struct slice *slice, enum operation_kind kind);
 
 /* Its operations of every kind, refused ones aside. */

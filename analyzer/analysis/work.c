@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static struct work work_of_profile(const struct profile *profile) {
+static struct work work_of_profile(const struct kernel_profile *profile) {
     if (!profile)
         return (struct work){NAN, NAN, NAN, NAN};
     struct figures figures = figures_of(profile);
@@ -13,7 +13,7 @@ static struct work work_of_profile(const struct profile *profile) {
 }
 
 /* `profiles` may be NULL. */
-static struct work *list_work(struct profile *const *profiles, size_t count) {
+static struct work *list_work(struct kernel_profile *const *profiles, size_t count) {
     struct work *list = memory_zeroed(count, sizeof *list);
     for (size_t i = 0; i < count; i++)
         list[i] = work_of_profile(profiles ? profiles[i] : NULL);
@@ -28,7 +28,7 @@ static void compute(struct analysis *analysis, void *value) {
     work->by_site = list_work(profiles->by_site, analysis->sites.count);
     work->by_shape = list_work(profiles->by_shape, analysis->shapes.count);
     ARRAY_EACH (item, profiles->all) {
-        const struct profile *profile = *item;
+        const struct kernel_profile *profile = *item;
         if (!profile->has_timeline)
             ARRAY_PUSH(work->counted,
                        (struct counted_work){profile->launches.activity, work_of_profile(profile),

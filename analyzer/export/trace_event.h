@@ -38,14 +38,14 @@ void trace_end_arguments(struct trace *trace);
 /* `what` is "process_name" or "thread_name". */
 void trace_name_track(struct trace *trace, const char *what, struct track track, const char *name);
 
-struct lane {
+struct spill_track {
     int64_t tid, end_ns;
 };
 
 /* Viewers drop slices of one track that overlap without nesting, so these spill into more tracks.
  * A zeroed one is empty; free its `list`. */
 struct lanes {
-    ARRAY(struct lane) list;
+    ARRAY(struct spill_track) list;
 };
 
 /* A free track for a slice, given in order of start. The first has the tid `wanted`, unless that is

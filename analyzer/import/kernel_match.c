@@ -1,7 +1,7 @@
 #include "analyzer/import/kernel_match.h"
 
 #include "analyzer/import/import.sql.h"
-#include "analyzer/import/kernel_name.h"
+#include "analyzer/text/kernel_name.h"
 #include "support/hash.h"
 
 #include <string.h>

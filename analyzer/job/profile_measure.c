@@ -250,7 +250,7 @@ static void measure_time(struct profile *profile, const struct step_sums *all,
 struct profile profile_of_step(struct analysis *analysis) {
     const struct steps *steps = steps_of(analysis);
     struct profile profile = {0};
-    bool is_sampled = analysis->timing_mode && strcmp(analysis->timing_mode, "sampled") == 0;
+    bool is_sampled = analysis->timing == TIMING_SAMPLED;
     if (!steps->steady_count || (is_sampled && analysis->has_rollups))
         return profile;
     /* A session's first step lacks the idle time before its work, which would favour short runs. */

@@ -38,7 +38,7 @@ static const struct column TRANSFERS[] = {
 /* Times are NAN until something has been timed, and rates until a running session adds to them. */
 struct figures {
     bool is_transfer;
-    struct amounts whole;
+    struct ledger_amounts whole;
     double total_ns, load, calls_a_second, bytes_a_second;
 };
 
@@ -50,8 +50,9 @@ static void add_known(double *sum, double more) {
         *sum = isnan(*sum) ? more : *sum + more;
 }
 
-static struct amounts amounts_at(const struct reading *reading, size_t subject) {
-    return subject < reading->totals.count ? reading->totals.items[subject] : (struct amounts){0};
+static struct ledger_amounts amounts_at(const struct reading *reading, size_t subject) {
+    return subject < reading->totals.count ? reading->totals.items[subject]
+                                           : (struct ledger_amounts){0};
 }
 
 static struct device_count count_at(const struct reading *reading, size_t device) {
@@ -65,20 +66,20 @@ static double period_ns(const struct watch *watch) {
 
 /* What a subject did between the two readings. An operation that was not timed counts as the mean
  * of those that were, but one that has yet to finish counts for nothing. */
-static struct amounts recent_of(const struct watch *watch, size_t subject) {
-    struct amounts now = amounts_at(&watch->now, subject);
-    struct amounts before = amounts_at(&watch->before, subject);
+static struct ledger_amounts recent_of(const struct watch *watch, size_t subject) {
+    struct ledger_amounts now = amounts_at(&watch->now, subject);
+    struct ledger_amounts before = amounts_at(&watch->before, subject);
     double timed = now.timed_calls - before.timed_calls, timed_ns = now.total_ns - before.total_ns;
     double finished = (now.calls - now.pending_calls) - (before.calls - before.pending_calls);
     double mean_ns = timed > 0 ? timed_ns / timed : ratio_of(now.total_ns, now.timed_calls);
-    return (struct amounts){.calls = now.calls - before.calls,
-                            .total_ns = finished * mean_ns,
-                            .bytes = now.bytes - before.bytes};
+    return (struct ledger_amounts){.calls = now.calls - before.calls,
+                                   .total_ns = finished * mean_ns,
+                                   .bytes = now.bytes - before.bytes};
 }
 
 static void add_subject(struct map *by_name, const struct watch *watch, size_t index) {
     const struct subject *subject = &watch->subjects.items[index];
-    struct amounts whole = amounts_at(&watch->now, index), recent = recent_of(watch, index);
+    struct ledger_amounts whole = amounts_at(&watch->now, index), recent = recent_of(watch, index);
     if (whole.calls <= 0)
         return;
     bool added = false;
@@ -99,7 +100,7 @@ static void add_subject(struct map *by_name, const struct watch *watch, size_t i
 }
 
 static void add_figures(struct board *board, const char *name, const struct figures *figures) {
-    const struct amounts *whole = &figures->whole;
+    const struct ledger_amounts *whole = &figures->whole;
     if (figures->is_transfer) {
         table_add(&board->transfers,
                   VALUES(value_text(name), value_real(whole->bytes),

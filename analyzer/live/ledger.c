@@ -6,7 +6,7 @@ enum { BLOCK_IDS = 1 << 16 };
 
 #define LAST_ID (INT64_MAX - BLOCK_IDS)
 
-void amounts_add(struct amounts *into, const struct amounts *more) {
+void amounts_add(struct ledger_amounts *into, const struct ledger_amounts *more) {
     into->calls += more->calls;
     into->timed_calls += more->timed_calls;
     into->total_ns += more->total_ns;
@@ -15,9 +15,9 @@ void amounts_add(struct amounts *into, const struct amounts *more) {
     into->pending_calls += more->pending_calls;
 }
 
-static void add_to(amounts_list *list, size_t subject, const struct amounts *more) {
+static void add_to(amounts_list *list, size_t subject, const struct ledger_amounts *more) {
     while (list->count <= subject)
-        ARRAY_PUSH(*list, (struct amounts){0});
+        ARRAY_PUSH(*list, (struct ledger_amounts){0});
     amounts_add(&list->items[subject], more);
 }
 

@@ -8,16 +8,17 @@
 #include "support/array.h"
 
 /* Reals, so that no file can overflow them. */
-struct amounts {
+struct ledger_amounts {
     double calls, timed_calls, total_ns, bytes, timed_bytes, pending_calls;
 };
 
-typedef ARRAY(struct amounts) amounts_list; /* By subject. It may end before the last subject. */
+typedef ARRAY(struct ledger_amounts)
+    amounts_list; /* By subject. It may end before the last subject. */
 
 struct ledger_row {
     int64_t id;
     size_t subject;
-    struct amounts amounts;
+    struct ledger_amounts amounts;
     int64_t call_ns, start_ns; /* Each may be UNKNOWN. */
     bool is_open;              /* It may yet change. */
 };
@@ -57,4 +58,4 @@ bool ledger_update(struct ledger *ledger, const struct ledger_reader *reader, si
 void ledger_add_totals(const struct ledger *ledger, amounts_list *totals);
 void ledger_clear(struct ledger *ledger);
 
-void amounts_add(struct amounts *into, const struct amounts *more);
+void amounts_add(struct ledger_amounts *into, const struct ledger_amounts *more);

@@ -14,7 +14,7 @@ struct place {
     uint64_t offset;
 };
 
-static struct place place_of(const struct instruction *instruction, const struct value *base,
+static struct place place_of(const struct instruction *instruction, const struct warp_value *base,
                              uint32_t lane) {
     uint64_t address = base->lanes[lane] + (uint64_t)instruction->offset;
     enum space space = instruction->space;
@@ -26,7 +26,7 @@ static struct place place_of(const struct instruction *instruction, const struct
 
 /* The memory that an unknown address points into; SPACE_GENERIC if that too is unknown. */
 static enum space likely_space(const struct machine *machine, const struct instruction *instruction,
-                               const struct value *base) {
+                               const struct warp_value *base) {
     return instruction->space ? instruction->space
                               : machine->code->origins.items[base->origin].space;
 }
@@ -55,7 +55,7 @@ static void count_request(struct machine *machine, uint32_t site, const struct r
 
 static void count_in_space(struct machine *machine, const struct instruction *instruction,
                            uint32_t lanes, uint8_t doubt, enum space space) {
-    const struct value *base = &machine->registers[instruction->sources[0]];
+    const struct warp_value *base = &machine->registers[instruction->sources[0]];
     uint32_t site = instruction->target + (space == SPACE_SHARED && !instruction->space);
     struct request request;
     request.lanes = 0;
@@ -84,7 +84,7 @@ static void count_in_space(struct machine *machine, const struct instruction *in
 
 void access_count(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
                   uint8_t doubt) {
-    const struct value *taking_part = &machine->registers[instruction->sources[1]];
+    const struct warp_value *taking_part = &machine->registers[instruction->sources[1]];
     if (taking_part->moving)
         machine_spoil_probe(machine);
     if (lanes & ~taking_part->known)
@@ -135,8 +135,8 @@ static bool load_local(const struct machine *machine, uint64_t offset, size_t si
 }
 
 void access_load(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
-                 struct value *result) {
-    const struct value *base = &machine->registers[instruction->sources[0]];
+                 struct warp_value *result) {
+    const struct warp_value *base = &machine->registers[instruction->sources[0]];
     size_t size = instruction->type.bits / 8;
     bool once = base->uniform && instruction->space == SPACE_PARAM && base->known & 1;
     result->doubt = lanes & ~base->known ? base->doubt : DOUBT_DATA;
@@ -172,7 +172,7 @@ void access_forget_local(struct machine *machine, uint32_t lanes) {
 }
 
 static void store_local(struct machine *machine, uint64_t offset, size_t size, uint32_t lane,
-                        const struct value *known_value) {
+                        const struct warp_value *known_value) {
     struct cell *cell = cell_at(machine, offset, size);
     if (!cell) {
         access_forget_local(machine, 1U << lane);
@@ -193,8 +193,8 @@ static void store_local(struct machine *machine, uint64_t offset, size_t size, u
 
 void access_store(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
                   bool certain) {
-    const struct value *base = &machine->registers[instruction->sources[0]];
-    const struct value *value = &machine->registers[instruction->sources[1]];
+    const struct warp_value *base = &machine->registers[instruction->sources[0]];
+    const struct warp_value *value = &machine->registers[instruction->sources[1]];
     enum space likely = likely_space(machine, instruction, base);
     if (lanes & ~base->known && (likely == SPACE_GENERIC || likely == SPACE_LOCAL))
         access_forget_local(machine, lanes & ~base->known);

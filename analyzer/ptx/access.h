@@ -9,7 +9,7 @@ void access_count(struct machine *machine, const struct instruction *instruction
 
 /* Fills `result`, which starts out unknown, from the arguments or local memory. */
 void access_load(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
-                 struct value *result);
+                 struct warp_value *result);
 
 /* Updates local memory; with what is unknown, unless the store is `certain` to happen. */
 void access_store(struct machine *machine, const struct instruction *instruction, uint32_t lanes,

@@ -171,7 +171,7 @@ void builder_forget(struct builder *builder, uint32_t reg, enum doubt doubt) {
     builder_emit(builder, (struct instruction){OP_FORGET, doubt, .result = reg});
 }
 
-uint32_t builder_site(struct builder *builder, struct site site) {
+uint32_t builder_site(struct builder *builder, struct code_site site) {
     site.location = builder->location;
     site.kernel_location = builder->kernel_location;
     ARRAY_PUSH(builder->code->sites, site);
@@ -179,6 +179,6 @@ uint32_t builder_site(struct builder *builder, struct site site) {
 }
 
 void builder_unmodelled(struct builder *builder, enum ptx_site_kind kind) {
-    uint32_t site = builder_site(builder, (struct site){.kind = kind});
+    uint32_t site = builder_site(builder, (struct code_site){.kind = kind});
     builder_emit(builder, (struct instruction){OP_UNMODELLED, .target = site});
 }

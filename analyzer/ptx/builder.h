@@ -70,7 +70,7 @@ void builder_move(struct builder *builder, struct type type, uint32_t to, uint32
 void builder_forget(struct builder *builder, uint32_t reg, enum doubt doubt);
 
 /* Adds a site at the current location, and returns its index. */
-uint32_t builder_site(struct builder *builder, struct site site);
+uint32_t builder_site(struct builder *builder, struct code_site site);
 
 /* Notes that figures of this kind lack whatever happens here, should the kernel get here. */
 void builder_unmodelled(struct builder *builder, enum ptx_site_kind kind);

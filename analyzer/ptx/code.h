@@ -124,7 +124,7 @@ struct parameter {
 };
 
 /* An instruction that is counted. A generic access has two: global, then shared. */
-struct site {
+struct code_site {
     enum ptx_site_kind kind;
     enum ptx_unit unit;
     uint32_t width_bytes;
@@ -137,7 +137,7 @@ struct code {
     ARRAY(struct constant) constants;
     ARRAY(struct origin) origins; /* The first stands for none. */
     ARRAY(struct parameter) parameters;
-    ARRAY(struct site) sites;
+    ARRAY(struct code_site) sites;
     uint32_t register_count, argument_bytes, local_bytes;
     uint32_t cluster[3]; /* Zero unless fixed by the kernel. */
     struct ptx_location location;

@@ -59,7 +59,8 @@ static void forget_region(struct machine *machine, const struct region *region, 
         access_forget_local(machine, lanes);
 }
 
-static uint32_t agreeing_lanes(const struct value *a, const struct value *b, uint32_t lanes) {
+static uint32_t agreeing_lanes(const struct warp_value *a, const struct warp_value *b,
+                               uint32_t lanes) {
     uint32_t agreeing = 0;
     EACH_LANE (lane, lanes & a->known & b->known)
         if (a->lanes[lane] == b->lanes[lane] &&
@@ -71,22 +72,23 @@ static uint32_t agreeing_lanes(const struct value *a, const struct value *b, uin
 /* `lanes` holds those for the false and the true side; the `unsure` ones are in both. */
 static uint32_t walk_both_sides(struct machine *machine, uint32_t at, const uint32_t lanes[2],
                                 uint32_t unsure) {
-    const struct block *block = &machine->flow->items[at];
+    const struct basic_block *block = &machine->flow->items[at];
     const struct region *region = &machine->branch_regions[at];
     size_t count = region->registers.count;
-    struct value *other = memory_resize(NULL, count + 1, sizeof *other);
+    struct warp_value *other = memory_resize(NULL, count + 1, sizeof *other);
     for (size_t i = 0; i < count; i++)
         other[i] = machine->registers[region->registers.items[i]];
     uint32_t arrived = walk_to(machine, at, block->next[0], lanes[0], block->rejoin);
     for (size_t i = 0; i < count; i++) {
-        struct value *value = &machine->registers[region->registers.items[i]], before = other[i];
+        struct warp_value *value = &machine->registers[region->registers.items[i]],
+                          before = other[i];
         other[i] = *value;
         *value = before;
         value->moving &= machine->probe.loop != NULL;
     }
     arrived |= walk_to(machine, at, block->next[1], lanes[1], block->rejoin);
     for (size_t i = 0; i < count; i++) {
-        struct value *value = &machine->registers[region->registers.items[i]];
+        struct warp_value *value = &machine->registers[region->registers.items[i]];
         uint32_t origin = value->origin == other[i].origin ? value->origin : 0;
         uint32_t disagreeing = unsure & ~agreeing_lanes(value, &other[i], unsure);
         if (lanes[0] & ~unsure)
@@ -101,7 +103,7 @@ static uint32_t walk_both_sides(struct machine *machine, uint32_t at, const uint
 
 static void branch_unsure(struct machine *machine, struct walk *walk, uint32_t at,
                           const uint32_t lanes[2], uint8_t doubt) {
-    const struct block *block = &machine->flow->items[at];
+    const struct basic_block *block = &machine->flow->items[at];
     struct region *region = &machine->branch_regions[at];
     if (!region->ready)
         machine->steps_left -= flow_region(machine->code, machine->flow, at, false, region);
@@ -124,8 +126,8 @@ static bool can_end(const struct machine *machine, uint32_t block) {
 }
 
 static void branch(struct machine *machine, struct walk *walk, uint32_t at, uint32_t active) {
-    const struct block *block = &machine->flow->items[at];
-    const struct value *condition = &machine->registers[block->condition];
+    const struct basic_block *block = &machine->flow->items[at];
+    const struct warp_value *condition = &machine->registers[block->condition];
     uint32_t taken = value_true_lanes(condition) & condition->known & active;
     uint32_t unsure = active & ~condition->known;
     uint32_t lanes[2] = {active & ~taken & ~unsure, taken};

@@ -9,7 +9,7 @@ struct line {
     wide start, step;
 };
 
-static struct line line_of(struct type type, const struct value *value, uint32_t lane) {
+static struct line line_of(struct type type, const struct warp_value *value, uint32_t lane) {
     uint64_t start = type_extend(type, value->lanes[lane]);
     uint64_t step = value->moving ? value->steps[lane] : 0;
     return (struct line){type.kind == TYPE_SIGNED ? (wide)(int64_t)start : (wide)start,
@@ -135,8 +135,9 @@ static void limit_lane(struct probe *probe, const struct instruction *instructio
     }
 }
 
-static void find_steps(const struct instruction *instruction, const struct value *const sources[],
-                       uint32_t lanes, struct value *result) {
+static void find_steps(const struct instruction *instruction,
+                       const struct warp_value *const sources[], uint32_t lanes,
+                       struct warp_value *result) {
     uint64_t later[2][WARP_LANES], next[WARP_LANES] = {0};
     for (int i = 0; i < 2; i++)
         for (int lane = 0; lane < WARP_LANES; lane++)
@@ -151,8 +152,8 @@ static void find_steps(const struct instruction *instruction, const struct value
 }
 
 void drift_arithmetic(struct probe *probe, const struct instruction *instruction,
-                      const struct value *const sources[SOURCE_LIMIT], uint32_t lanes,
-                      struct value *result) {
+                      const struct warp_value *const sources[SOURCE_LIMIT], uint32_t lanes,
+                      struct warp_value *result) {
     struct type type = instruction->type, from = instruction->source_type;
     if (type.kind == TYPE_REAL || from.kind == TYPE_REAL || sources[2]->moving ||
         sources[3]->moving)
@@ -170,7 +171,7 @@ void drift_arithmetic(struct probe *probe, const struct instruction *instruction
     }
 }
 
-void drift_address(struct probe *probe, const struct value *address, uint32_t lanes,
+void drift_address(struct probe *probe, const struct warp_value *address, uint32_t lanes,
                    struct type type, uint64_t granule_bytes) {
     uint64_t step = type_extend(type, address->steps[__builtin_ctz(lanes)]);
     EACH_LANE (lane, lanes)

@@ -8,9 +8,9 @@
 
 /* Sets the steps of `result`, whose `lanes` hold the instruction's result for `sources`. */
 void drift_arithmetic(struct probe *probe, const struct instruction *instruction,
-                      const struct value *const sources[SOURCE_LIMIT], uint32_t lanes,
-                      struct value *result);
+                      const struct warp_value *const sources[SOURCE_LIMIT], uint32_t lanes,
+                      struct warp_value *result);
 
 /* An access costs the same only while all its addresses move together, by whole `granule_bytes`. */
-void drift_address(struct probe *probe, const struct value *address, uint32_t lanes,
+void drift_address(struct probe *probe, const struct warp_value *address, uint32_t lanes,
                    struct type type, uint64_t granule_bytes);

@@ -80,7 +80,7 @@ static bool check_launch(const struct code *code, const struct ptx_launch *launc
     return true;
 }
 
-static void add_site(const struct ptx_kernel *kernel, const struct site *site,
+static void add_site(const struct ptx_kernel *kernel, const struct code_site *site,
                      const struct observation *seen, const struct ptx_counts *counts,
                      struct ptx_estimate *estimate) {
     static const enum ptx_basis bases[] = {[DOUBT_NONE] = PTX_ESTIMATED,

@@ -9,7 +9,7 @@
 
 enum { PROBE_STEPS = 4 };
 
-typedef const struct value *const source_values[SOURCE_LIMIT];
+typedef const struct warp_value *const source_values[SOURCE_LIMIT];
 
 /* Both are the same pointer, or only one is a pointer. */
 static uint32_t common_origin(uint32_t a, uint32_t b) {
@@ -37,7 +37,7 @@ static uint32_t result_origin(const struct instruction *instruction, source_valu
 
 /* A choice needs only the side that it takes, and a false predicate decides an `and`. */
 static uint32_t known_lanes(const struct instruction *instruction, source_values sources) {
-    const struct value *a = sources[0], *b = sources[1];
+    const struct warp_value *a = sources[0], *b = sources[1];
     uint32_t known = a->known & b->known & sources[2]->known & sources[3]->known;
     if (known == ALL_LANES)
         return known;
@@ -54,7 +54,7 @@ static uint32_t known_lanes(const struct instruction *instruction, source_values
 }
 
 static void compute_lanes(struct machine *machine, const struct instruction *instruction,
-                          source_values sources, uint32_t lanes, struct value *result) {
+                          source_values sources, uint32_t lanes, struct warp_value *result) {
     result->known = known_lanes(instruction, sources);
     bool moving = sources[0]->moving | sources[1]->moving | sources[2]->moving | sources[3]->moving;
     if (sources[2]->moving)
@@ -90,8 +90,8 @@ static int shuffle_source(enum shuffle mode, int lane, int operand, uint64_t con
 }
 
 static void shuffle(struct machine *machine, const struct instruction *instruction,
-                    source_values sources, uint32_t lanes, struct value *result) {
-    const struct value *from = sources[0];
+                    source_values sources, uint32_t lanes, struct warp_value *result) {
+    const struct warp_value *from = sources[0];
     if (sources[1]->moving || sources[2]->moving)
         machine_spoil_probe(machine);
     memset(result->steps, 0, sizeof result->steps);
@@ -109,7 +109,7 @@ static void shuffle(struct machine *machine, const struct instruction *instructi
 }
 
 static void ballot(struct machine *machine, source_values sources, uint32_t lanes,
-                   struct value *result) {
+                   struct warp_value *result) {
     if (sources[0]->moving || sources[1]->moving)
         machine_spoil_probe(machine);
     uint32_t votes = value_true_lanes(sources[0]) & lanes;
@@ -121,7 +121,7 @@ static void ballot(struct machine *machine, source_values sources, uint32_t lane
     }
 }
 
-void execute_assign(struct value *to, const struct value *from, uint32_t lanes) {
+void execute_assign(struct warp_value *to, const struct warp_value *from, uint32_t lanes) {
     bool keeps_some = to->known & ~lanes;
     to->origin = keeps_some ? common_origin(to->origin, from->origin) : from->origin;
     to->known = (to->known & ~lanes) | (from->known & lanes);
@@ -136,8 +136,8 @@ void execute_assign(struct value *to, const struct value *from, uint32_t lanes) 
     }
 }
 
-static void assign_all(struct value *to, const struct value *from) {
-    memcpy(to, from, offsetof(struct value, lanes));
+static void assign_all(struct warp_value *to, const struct warp_value *from) {
+    memcpy(to, from, offsetof(struct warp_value, lanes));
     if (from->known)
         memcpy(to->lanes, from->lanes, sizeof to->lanes);
     if (from->moving)
@@ -147,10 +147,10 @@ static void assign_all(struct value *to, const struct value *from) {
 static void compute(struct machine *machine, const struct instruction *instruction,
                     uint32_t lanes) {
     const uint32_t *numbers = instruction->sources;
-    struct value *registers = machine->registers, *result = &machine->scratch;
+    struct warp_value *registers = machine->registers, *result = &machine->scratch;
     source_values sources = {&registers[numbers[0]], &registers[numbers[1]], &registers[numbers[2]],
                              &registers[numbers[3]]};
-    memset(result, 0, offsetof(struct value, lanes));
+    memset(result, 0, offsetof(struct warp_value, lanes));
     result->origin = result_origin(instruction, sources);
     for (size_t i = 0; i < SOURCE_LIMIT; i++)
         if (lanes & ~sources[i]->known)
@@ -192,7 +192,7 @@ static void execute(struct machine *machine, const struct instruction *instructi
     uint32_t unsure = 0;
     uint8_t doubt = machine->doubt;
     if (instruction->guard) {
-        const struct value *guard = &machine->registers[instruction->guard];
+        const struct warp_value *guard = &machine->registers[instruction->guard];
         if (guard->moving)
             machine_spoil_probe(machine);
         unsure = lanes & ~guard->known;
@@ -212,7 +212,7 @@ static void execute(struct machine *machine, const struct instruction *instructi
                      instruction->operation < OP_SHUFFLE ? unsure : lanes | unsure, doubt);
 }
 
-void execute_block(struct machine *machine, const struct block *block, uint32_t lanes) {
+void execute_block(struct machine *machine, const struct basic_block *block, uint32_t lanes) {
     for (uint32_t i = 0; i < block->count && machine->steps_left-- > 0; i++)
         execute(machine, &machine->code->instructions.items[block->first + i], lanes);
     machine->steps_left--;

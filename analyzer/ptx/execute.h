@@ -3,7 +3,7 @@
 
 #include "analyzer/ptx/machine.h"
 
-void execute_block(struct machine *machine, const struct block *block, uint32_t lanes);
+void execute_block(struct machine *machine, const struct basic_block *block, uint32_t lanes);
 
 /* Copies `lanes` of one value into another. */
-void execute_assign(struct value *to, const struct value *from, uint32_t lanes);
+void execute_assign(struct warp_value *to, const struct warp_value *from, uint32_t lanes);

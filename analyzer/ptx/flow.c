@@ -21,7 +21,8 @@ static bool is_control(const struct instruction *instruction) {
     return instruction->operation == OP_BRANCH || instruction->operation == OP_TRAP;
 }
 
-static void link_block(const struct code *code, const uint32_t *block_at, struct block *block) {
+static void link_block(const struct code *code, const uint32_t *block_at,
+                       struct basic_block *block) {
     const struct instruction *last = &code->instructions.items[block->first + block->count - 1];
     block->next[0] = block->next[1] = block_at[block->first + block->count];
     if (!is_control(last))
@@ -45,7 +46,7 @@ static void split_blocks(const struct code *code, blocks *flow) {
     for (uint32_t i = 0; i <= count; i++) {
         if (block_at[i] != NO_INDEX) {
             block_at[i] = (uint32_t)flow->count;
-            ARRAY_PUSH(*flow, (struct block){.first = i, .next = {NO_INDEX, NO_INDEX}});
+            ARRAY_PUSH(*flow, (struct basic_block){.first = i, .next = {NO_INDEX, NO_INDEX}});
         }
         flow->items[flow->count - 1].count += i < count;
     }
@@ -193,9 +194,9 @@ static uint32_t assign_places(blocks *flow, const indexes *order, const uint32_t
 }
 
 static void reorder(blocks *flow, const uint32_t *place, uint32_t count) {
-    blocks ordered = {memory_zeroed(count, sizeof(struct block)), count, count};
+    blocks ordered = {memory_zeroed(count, sizeof(struct basic_block)), count, count};
     for (size_t i = 0; i < flow->count; i++) {
-        struct block block = flow->items[i];
+        struct basic_block block = flow->items[i];
         uint32_t *links[] = {&block.next[0], &block.next[1], &block.rejoin};
         for (size_t k = 0; k < COUNT_OF(links); k++)
             *links[k] = *links[k] == NO_INDEX ? NO_INDEX : place[*links[k]];
@@ -224,7 +225,7 @@ bool flow_build(const struct code *code, blocks *flow, struct error *error) {
     return true;
 }
 
-static void add_to_region(const struct code *code, const struct block *block, bool *written,
+static void add_to_region(const struct code *code, const struct basic_block *block, bool *written,
                           struct region *region) {
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
         const struct instruction *instruction = &code->instructions.items[i];
@@ -244,7 +245,7 @@ static indexes blocks_until_rejoin(const blocks *flow, uint32_t branch, bool *re
     indexes found = {0};
     seen[flow->items[branch].rejoin] = true;
     for (size_t done = 0; done <= found.count; done++) {
-        const struct block *block = &flow->items[done ? found.items[done - 1] : branch];
+        const struct basic_block *block = &flow->items[done ? found.items[done - 1] : branch];
         for (int side = 0; side < 2; side++) {
             uint32_t next = block->next[side];
             if (next == NO_INDEX || seen[next] || flow->items[next].rejoin == NO_INDEX)

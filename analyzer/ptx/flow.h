@@ -7,7 +7,7 @@
 
 #include "analyzer/ptx/code.h"
 
-struct block {
+struct basic_block {
     uint32_t first, count; /* Its instructions, without the branch that ends it. */
     uint32_t condition;    /* REG_NONE: always on to `next[0]`. */
     uint32_t next[2];      /* For a false and a true condition. NO_INDEX is a trap. */
@@ -15,7 +15,7 @@ struct block {
     uint32_t loop_end;     /* For a loop's header, one past the loop's last block; else 0. */
 };
 
-typedef ARRAY(struct block) blocks;
+typedef ARRAY(struct basic_block) blocks;
 
 /* What some blocks can change. */
 struct region {

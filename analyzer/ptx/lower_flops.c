@@ -7,7 +7,7 @@ enum { FP32_DIVISION_FLOPS = 10, FP64_DIVISION_FLOPS = 15 };
 enum { WARPGROUP_THREADS = 128, DIMENSION_LIMIT = 1024 };
 
 static void count(struct builder *builder, enum ptx_unit unit, int64_t flops_per_thread) {
-    uint32_t site = builder_site(builder, (struct site){.kind = PTX_ARITHMETIC, .unit = unit});
+    uint32_t site = builder_site(builder, (struct code_site){.kind = PTX_ARITHMETIC, .unit = unit});
     builder_emit(builder,
                  (struct instruction){OP_FLOPS, .target = site, .offset = flops_per_thread});
 }

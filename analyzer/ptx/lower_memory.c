@@ -29,7 +29,7 @@ static struct address read_address(struct builder *builder, const struct operand
 }
 
 /* `site` has a global kind, and `lanes` is a register that is zero in those that take no part. */
-static void count_access(struct builder *builder, struct address address, struct site site,
+static void count_access(struct builder *builder, struct address address, struct code_site site,
                          uint32_t lanes) {
     if (address.space > SPACE_SHARED)
         return;
@@ -109,16 +109,16 @@ static void lower_transfer(struct builder *builder, const struct statement *stat
     if (transfer_parameter(builder, place->terms, values, statement->types[0], is_store))
         return;
     struct address address = read_address(builder, place, statement_space(statement));
-    struct site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
-                        .width_bytes = width_bytes(statement),
-                        .mergeable = !is_store && statement_choice(statement, ordered) < 0};
+    struct code_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
+                             .width_bytes = width_bytes(statement),
+                             .mergeable = !is_store && statement_choice(statement, ordered) < 0};
     count_access(builder, address, site, builder_constant(builder, 1));
     transfer_values(builder, address, values, statement->types[0], is_store);
 }
 
 static void lower_atomic(struct builder *builder, const struct statement *statement) {
     const struct operand *place = &statement->operands[token_is(statement->words[0], "atom")];
-    struct site site = {
+    struct code_site site = {
         .kind = PTX_GLOBAL_STORE, .width_bytes = width_bytes(statement), .atomic = true};
     count_access(builder, read_address(builder, place, statement_space(statement)), site,
                  builder_constant(builder, 1));
@@ -133,8 +133,8 @@ static void lower_matrix_rows(struct builder *builder, const struct statement *s
                                               statement_has(statement, "m16n16"));
     uint32_t lanes =
         builder_compare(builder, ORDER_LESS, TYPE_U32, REG_LANE, builder_constant(builder, rows));
-    struct site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
-                        .width_bytes = MATRIX_ROW_BYTES};
+    struct code_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
+                             .width_bytes = MATRIX_ROW_BYTES};
     count_access(builder,
                  read_address(builder, &statement->operands[!is_store], statement_space(statement)),
                  site, lanes);
@@ -152,8 +152,9 @@ static void lower_async_copy(struct builder *builder, const struct statement *st
         if (term->kind == TERM_NAME && builder_resolve(builder, term->name).is_predicate)
             reading = builder_compute(builder, OP_XOR, TYPE_PREDICATE, reading, every_lane);
     }
-    struct site site = {.kind = PTX_GLOBAL_LOAD,
-                        .width_bytes = MIN(MAX(operands[2].terms->integer, 1), WIDTH_LIMIT_BYTES)};
+    struct code_site site = {.kind = PTX_GLOBAL_LOAD,
+                             .width_bytes =
+                                 MIN(MAX(operands[2].terms->integer, 1), WIDTH_LIMIT_BYTES)};
     count_access(builder, read_address(builder, &operands[1], SPACE_GLOBAL), site, reading);
     site.kind = PTX_GLOBAL_STORE;
     count_access(builder, read_address(builder, &operands[0], SPACE_SHARED), site, every_lane);
@@ -165,7 +166,7 @@ static void lower_fragment(struct builder *builder, const struct statement *stat
     bool is_store = statement_has(statement, "store");
     count_access(builder,
                  read_address(builder, &statement->operands[!is_store], statement_space(statement)),
-                 (struct site){.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD},
+                 (struct code_site){.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD},
                  builder_constant(builder, 1));
     lower_forget(builder, statement, DOUBT_DATA);
 }

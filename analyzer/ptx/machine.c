@@ -39,7 +39,7 @@ void machine_start(struct machine *machine, const struct code *code, const block
         .code = code,
         .flow = flow,
         .launch = launch,
-        .registers = memory_zeroed(code->register_count, sizeof(struct value)),
+        .registers = memory_zeroed(code->register_count, sizeof(struct warp_value)),
         .cells = memory_zeroed(cell_count + 1, sizeof(struct cell)),
         .cell_count = cell_count,
         .tally = memory_zeroed(code->sites.count + 1, sizeof(struct ptx_counts)),
@@ -67,7 +67,7 @@ void machine_free(struct machine *machine) {
 /* `thread` is the index of the warp's first thread, and becomes that of the next warp's. */
 static void start_warp(struct machine *machine, uint32_t thread[3], uint32_t thread_count) {
     const struct code *code = machine->code;
-    struct value *index = &machine->registers[REG_THREAD];
+    struct warp_value *index = &machine->registers[REG_THREAD];
     machine->lanes = ALL_LANES >> (WARP_LANES - thread_count);
     for (int axis = 0; axis < 3; axis++) {
         index[axis].known = ALL_LANES;
@@ -82,7 +82,7 @@ static void start_warp(struct machine *machine, uint32_t thread[3], uint32_t thr
             thread[axis] = 0;
     }
     for (size_t reg = FIXED_REGISTERS + code->constants.count; reg < code->register_count; reg++)
-        memset(&machine->registers[reg], 0, offsetof(struct value, lanes));
+        memset(&machine->registers[reg], 0, offsetof(struct warp_value, lanes));
     for (size_t i = 0; i < machine->cell_count; i++)
         memset(machine->cells[i].known_bytes, 0, WARP_LANES);
     machine->steps_left -= 4 + (int64_t)(code->register_count + machine->cell_count) / 16;

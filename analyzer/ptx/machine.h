@@ -5,7 +5,7 @@
 
 #include "analyzer/ptx/flow.h"
 
-struct value {
+struct warp_value {
     uint32_t known;  /* Lanes. */
     uint32_t origin; /* What it points into, even where it is unknown; 0 if that is not clear. */
     uint8_t doubt;   /* Why the other lanes are unknown. */
@@ -41,7 +41,7 @@ struct machine {
     const struct code *code;
     const blocks *flow;
     const struct ptx_launch *launch;
-    struct value *registers, scratch;
+    struct warp_value *registers, scratch;
     struct cell *cells;
     size_t cell_count;
     struct ptx_counts *tally; /* For each site, in this block. */
@@ -65,7 +65,7 @@ void machine_free(struct machine *machine);
 bool machine_run_block(struct machine *machine, const uint32_t index[3]);
 
 /* The lanes in which a value is not zero. */
-static inline uint32_t value_true_lanes(const struct value *value) {
+static inline uint32_t value_true_lanes(const struct warp_value *value) {
     if (value->uniform)
         return (uint32_t)value->lanes[0] ? ALL_LANES : 0;
     uint32_t lanes = 0;
@@ -74,13 +74,13 @@ static inline uint32_t value_true_lanes(const struct value *value) {
     return lanes;
 }
 
-static inline void value_fill(struct value *value, uint64_t bits) {
+static inline void value_fill(struct warp_value *value, uint64_t bits) {
     for (int lane = 0; lane < WARP_LANES; lane++)
         value->lanes[lane] = bits;
     value->uniform = true;
 }
 
-static inline void value_forget(struct value *value, uint32_t lanes, uint8_t doubt) {
+static inline void value_forget(struct warp_value *value, uint32_t lanes, uint8_t doubt) {
     value->known &= ~lanes;
     value->doubt = MAX(value->doubt, doubt);
 }

@@ -19,7 +19,7 @@ struct loop {
     uint64_t best_skip;
     int64_t steps_at_entry;
     double work_at_start;
-    struct value *start; /* The region's registers when the phase began. */
+    struct warp_value *start; /* The region's registers when the phase began. */
     struct ptx_counts *tally_at_start;
 };
 
@@ -28,7 +28,8 @@ static double work_done(const struct machine *machine) {
     return machine->steps_skipped - (double)machine->steps_left;
 }
 
-static struct value *register_at(const struct machine *machine, const struct loop *loop, size_t i) {
+static struct warp_value *register_at(const struct machine *machine, const struct loop *loop,
+                                      size_t i) {
     return &machine->registers[loop->region.registers.items[i]];
 }
 
@@ -75,7 +76,7 @@ static void start_probe(struct machine *machine, struct loop *loop) {
         return;
     }
     for (size_t i = 0; i < loop->region.registers.count; i++) {
-        struct value *now = register_at(machine, loop, i);
+        struct warp_value *now = register_at(machine, loop, i);
         uint32_t lanes = loop->lanes & now->known & loop->start[i].known;
         for (int lane = 0; lane < WARP_LANES; lane++) {
             now->steps[lane] =
@@ -89,7 +90,7 @@ static void start_probe(struct machine *machine, struct loop *loop) {
 
 static bool went_as_predicted(const struct machine *machine, const struct loop *loop) {
     for (size_t i = 0; i < loop->region.registers.count; i++) {
-        const struct value *now = register_at(machine, loop, i), *start = &loop->start[i];
+        const struct warp_value *now = register_at(machine, loop, i), *start = &loop->start[i];
         if ((now->known ^ start->known) & loop->lanes)
             return false;
         EACH_LANE (lane, now->known & loop->lanes) {
@@ -104,7 +105,7 @@ static bool went_as_predicted(const struct machine *machine, const struct loop *
 
 static void advance(struct machine *machine, struct loop *loop, uint64_t repeats) {
     for (size_t i = 0; i < loop->region.registers.count; i++) {
-        struct value *value = register_at(machine, loop, i);
+        struct warp_value *value = register_at(machine, loop, i);
         value->uniform &= !value->moving;
         EACH_LANE (lane, value->moving ? loop->lanes : 0)
             value->lanes[lane] += repeats * value->steps[lane];

@@ -66,12 +66,12 @@ static bool same_location(struct ptx_location a, struct ptx_location b) {
 
 /* Adds a count of FLOPs to an equal one among the last `count` instructions of `code`. */
 static bool fold_flops(struct code *code, size_t count, const struct instruction *flops,
-                       const struct site *site) {
+                       const struct code_site *site) {
     for (size_t back = 1; back <= MIN(count, FOLDING_WINDOW) && !flops->guard; back++) {
         struct instruction *earlier = &code->instructions.items[code->instructions.count - back];
         if (earlier->operation != OP_FLOPS || earlier->guard)
             continue;
-        const struct site *other = &code->sites.items[earlier->target];
+        const struct code_site *other = &code->sites.items[earlier->target];
         if (other->unit == site->unit && same_location(other->location, site->location) &&
             same_location(other->kernel_location, site->kernel_location)) {
             earlier->offset += flops->offset;
@@ -81,7 +81,7 @@ static bool fold_flops(struct code *code, size_t count, const struct instruction
     return false;
 }
 
-static void copy_block(struct slicer *slicer, const struct code *old, struct block *block) {
+static void copy_block(struct slicer *slicer, const struct code *old, struct basic_block *block) {
     struct code *code = slicer->code;
     uint32_t first = (uint32_t)code->instructions.count;
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
@@ -89,7 +89,7 @@ static void copy_block(struct slicer *slicer, const struct code *old, struct blo
         if (!slicer->kept[i])
             continue;
         if (instruction.operation >= OP_ACCESS) {
-            const struct site *site = &old->sites.items[instruction.target];
+            const struct code_site *site = &old->sites.items[instruction.target];
             if (instruction.operation == OP_FLOPS &&
                 fold_flops(code, code->instructions.count - first, &instruction, site))
                 continue;

@@ -81,7 +81,7 @@ static bool find_low_bits(const struct code *code, struct low_bits *bits) {
 static bool is_candidate(const struct code *code, const struct instruction *instruction) {
     if (instruction->operation != OP_ACCESS || instruction->space != SPACE_SHARED)
         return false;
-    const struct site *site = &code->sites.items[instruction->target];
+    const struct code_site *site = &code->sites.items[instruction->target];
     return site->mergeable && site->width_bytes >= WORD_BYTES && !instruction->guard;
 }
 

@@ -6,10 +6,10 @@
 /* Profiles with something in common, and the one of them that took longest. */
 struct affected {
     size_t count;
-    const struct profile *longest;
+    const struct kernel_profile *longest;
 };
 
-static void affect(struct affected *affected, const struct profile *profile) {
+static void affect(struct affected *affected, const struct kernel_profile *profile) {
     if (!affected->count++)
         affected->longest = profile;
 }

@@ -49,7 +49,7 @@ static char *note_counts(struct analysis *analysis, const struct tally *all) {
     if (filter_narrows(analysis->filter))
         words_append(&note, " The filters keep %s, and idle time counts only between two of those.",
                      words_count((double)all->calls).text);
-    if (analysis->timing_mode && strcmp(analysis->timing_mode, "off") == 0)
+    if (analysis->timing == TIMING_OFF)
         words_append(&note, " Timing was off: counts and bytes are exact, and --timing sampled or "
                             "all gives durations.");
     return note;
@@ -188,10 +188,7 @@ void notes_add_stored(text_list *notes, struct analysis *analysis) {
 void notes_write(struct report *report, struct analysis *analysis) {
     static note_writer *const WRITERS[] = {note_counts,  note_steps,    note_span, note_estimates,
                                            note_folding, note_brackets, note_cost, note_unmeasured};
-    struct tally all = {0};
-    const struct slice *slice = slice_of_whole(analysis);
-    ARRAY_EACH (shape, slice->shapes)
-        tally_merge(&all, &shape->tally);
+    struct tally all = slice_tally(slice_of_whole(analysis));
     char *warning = note_unclean_end(analysis, &all);
     if (warning)
         ARRAY_PUSH(report->breakdown, warning);

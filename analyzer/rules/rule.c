@@ -123,7 +123,7 @@ static void compute(struct analysis *analysis, void *value) {
     double whole_ns = 0;
     ARRAY_EACH (device, context.usage->devices)
         whole_ns = fmax(whole_ns, (double)device->span_ns);
-    bool is_sampled = analysis->timing_mode && strcmp(analysis->timing_mode, "sampled") == 0;
+    bool is_sampled = analysis->timing == TIMING_SAMPLED;
     for (size_t i = 0; i < COUNT_OF(RULES); i++) {
         context.rule = RULES[i].name;
         RULES[i].apply(&context);

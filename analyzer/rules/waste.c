@@ -21,7 +21,7 @@ double waste_stride_bytes(const struct ptx_site *line) {
     return line->stride_bytes == UNKNOWN ? NAN : fabs((double)line->stride_bytes);
 }
 
-static struct waste waste_of(const struct profile *profile, const struct waste_rule *rule) {
+static struct waste waste_of(const struct kernel_profile *profile, const struct waste_rule *rule) {
     struct waste waste = {.profile = profile};
     for (size_t i = 0; profile->estimate && i < profile->estimate->sites.count; i++) {
         const struct ptx_site *line = &profile->estimate->sites.items[i];
@@ -44,7 +44,8 @@ static struct waste waste_of(const struct profile *profile, const struct waste_r
 
 /* A launch saves no more than its excess can cost, nor than the excess's share of its accesses;
  * and it cannot go through the roof. */
-static struct saving saving_of(const struct profile *profile, const struct waste_rule *rule) {
+static struct saving saving_of(const struct kernel_profile *profile,
+                               const struct waste_rule *rule) {
     struct saving saving = {.waste = waste_of(profile, rule)};
     if (!(saving.waste.excess > 0))
         return saving;
@@ -63,7 +64,7 @@ static void add_launches(const struct rule_context *context, struct saving *savi
     const struct profiles *profiles = profiles_of(context->analysis);
     for (size_t i = 0; i < context->operations.count; i++) {
         const struct operation *op = &context->operations.items[i];
-        const struct profile *profile = profiles->by_site[op->site->index];
+        const struct kernel_profile *profile = profiles->by_site[op->site->index];
         if (!profile)
             continue;
         struct saving *saving = &savings[profile->index];

@@ -7,7 +7,7 @@
 
 /* One launch's waste: sectors, or passes through the banks. */
 struct waste {
-    const struct profile *profile;
+    const struct kernel_profile *profile;
     const struct ptx_site *line; /* The worst. NULL if only counters show the waste. */
     size_t other_lines;
     double excess, total;

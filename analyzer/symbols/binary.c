@@ -50,7 +50,7 @@ static bool read_symbols(struct binary *binary, Elf *elf, unsigned table_type) {
         const struct elf_function *symbol = &binary->symbols.items[i];
         if (symbol->size)
             ARRAY_PUSH(binary->symbol_spans,
-                       (struct span){symbol->address, symbol->address + symbol->size, i});
+                       (struct address_span){symbol->address, symbol->address + symbol->size, i});
     }
     spans_sort(&binary->symbol_spans);
     return binary->symbols.count;
@@ -97,7 +97,7 @@ void binary_frames(struct binary *binary, uint64_t address, source_frames *frame
     /* DWARF gives a static function or a lambda only its bare name; its symbol has the scope too.
      */
     const char **symbol = &frames->items[frames->count - 1].symbol;
-    const struct span *span = binary ? spans_find(&binary->symbol_spans, address) : NULL;
+    const struct address_span *span = binary ? spans_find(&binary->symbol_spans, address) : NULL;
     if (span && (!*symbol || strncmp(*symbol, "_Z", 2) != 0))
         *symbol = binary->symbols.items[span->item].name;
 }

@@ -30,7 +30,7 @@ static bool add_spans(Dwarf_Die *die, size_t item, span_list *spans) {
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
         /* The linker leaves the code that it discarded at address 0. */
         if (start != 0 && start < end)
-            ARRAY_PUSH(*spans, (struct span){start, end, item});
+            ARRAY_PUSH(*spans, (struct address_span){start, end, item});
     return spans->count > before;
 }
 
@@ -105,7 +105,7 @@ static die_list find_calls(struct unit *unit, uint64_t address) {
         unit->indexed = true;
     }
     die_list calls = {0};
-    const struct span *span = spans_find(&unit->function_spans, address);
+    const struct address_span *span = spans_find(&unit->function_spans, address);
     if (!span)
         return calls;
     Dwarf_Die scope = unit->functions.items[span->item];
@@ -150,7 +150,7 @@ static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *call) {
 }
 
 void debug_info_frames(struct debug_info *info, uint64_t address, source_frames *frames) {
-    const struct span *span = spans_find(&info->unit_spans, address);
+    const struct address_span *span = spans_find(&info->unit_spans, address);
     if (!span)
         return;
     struct unit *unit = &info->units.items[span->item];

@@ -3,15 +3,15 @@
 
 #include "support/array.h"
 
-struct span {
+struct address_span {
     uint64_t start, end;
     size_t item; /* The caller's own index. */
 };
 
-typedef ARRAY(struct span) span_list;
+typedef ARRAY(struct address_span) span_list;
 
 /* Call once, after the last span is added. */
 void spans_sort(span_list *spans);
 
 /* The span that starts last at or before the address, if it reaches that far; otherwise NULL. */
-const struct span *spans_find(const span_list *spans, uint64_t address);
+const struct address_span *spans_find(const span_list *spans, uint64_t address);

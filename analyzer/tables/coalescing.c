@@ -60,7 +60,8 @@ static const struct column PROFILES[] = {
     {"ncu_command", COLUMN_TEXT, NULL, "Measures what could not be estimated"},
 };
 
-static void add_profile(struct analysis *analysis, struct profile *profile, struct table *table) {
+static void add_profile(struct analysis *analysis, struct kernel_profile *profile,
+                        struct table *table) {
     const struct tally *t = &profile->launches.tally;
     const struct ptx_estimate *estimate = profile->estimate;
     struct figures f = figures_of(profile);
@@ -136,7 +137,7 @@ static const char *operation_name(const struct ptx_site *site) {
     return NAMES[site->kind];
 }
 
-static void add_lines(const struct profile *profile, struct table *table) {
+static void add_lines(const struct kernel_profile *profile, struct table *table) {
     if (!profile->estimate)
         return;
     ARRAY_EACH (site, profile->estimate->sites) {
@@ -178,7 +179,7 @@ static const struct column ACCESS[] = {
     {"worst_line", COLUMN_TEXT, "worst line", "That which wastes most, if any does"},
 };
 
-static void add_access(const struct profile *profile, struct table *table) {
+static void add_access(const struct kernel_profile *profile, struct table *table) {
     const struct ptx_estimate *estimate = profile->estimate;
     struct figures f = figures_of(profile);
     double conflicts = MEASURED(profile, bank_conflicts);

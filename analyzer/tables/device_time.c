@@ -31,7 +31,7 @@ static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
         usage->busy_high_ns += busy_ns;
         usage->idle_ns += added_ns - busy_ns;
         usage->idle_cause_ns[IDLE_UNKNOWN] += added_ns - busy_ns;
-        if (analysis->timing_mode && strcmp(analysis->timing_mode, "all") != 0)
+        if (analysis->timing != TIMING_ALL)
             usage->unobserved_ns += added_ns - busy_ns;
     }
     return found;

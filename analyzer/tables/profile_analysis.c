@@ -76,10 +76,8 @@ static double hidden_share(const struct usage *usage) {
 
 static void compute_profile_analysis(struct analysis *analysis, struct table *table) {
     const struct slice *slice = slice_of_whole(analysis);
-    struct tally all = {0}, kernels = slice_tally_of_kind(slice, OPERATION_KERNEL);
+    struct tally all = slice_tally(slice), kernels = slice_tally_of_kind(slice, OPERATION_KERNEL);
     struct tally copies = slice_tally_of_kind(slice, OPERATION_COPY);
-    ARRAY_EACH (shape, slice->shapes)
-        tally_merge(&all, &shape->tally);
     char *bottlenecks = findings_as_json(findings_of(analysis), false);
     char *recommendations = findings_as_json(findings_of(analysis), true);
     double length_ns = (double)(slice->interval.end_ns - slice->interval.start_ns);

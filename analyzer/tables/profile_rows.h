@@ -22,7 +22,7 @@
 
 /* Calls `add` for each profile that has an estimate or counters. */
 static inline void profile_rows_add(struct analysis *analysis, struct table *table,
-                                    void (*add)(const struct profile *profile,
+                                    void (*add)(const struct kernel_profile *profile,
                                                 struct table *table)) {
     if (!profiles_have_sources(analysis))
         return;

@@ -22,7 +22,7 @@ static const struct column ROOFLINE[] = {
     {"bound", COLUMN_TEXT, "roof", "The nearer roof: `compute` or `memory`"},
 };
 
-static void add_roofline(const struct profile *profile, struct table *table) {
+static void add_roofline(const struct kernel_profile *profile, struct table *table) {
     struct figures f = figures_of(profile);
     if (isnan(f.flops) && isnan(f.dram_bytes))
         return;

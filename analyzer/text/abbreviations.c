@@ -1,5 +1,6 @@
 #include "analyzer/text/abbreviations.h"
 
+#include "analyzer/text/kernel_name.h"
 #include "analyzer/text/text.h"
 #include "analyzer/text/utf8.h"
 #include "support/macros.h"
@@ -14,38 +15,6 @@ struct word_count {
     size_t names;     /* That hold it. */
     size_t last_name; /* The serial number of the last, so that each counts once. */
 };
-
-/* Drops the return type, every namespace and the parameters. */
-static char *simplify(const char *name) {
-    static const char VOID[] = "void ",
-                      ANONYMOUS[] = "(anonymous namespace)::", UNNAMED[] = "<unnamed>::";
-    char *plain = memory_zeroed(strlen(name) + 1, 1), *end = plain;
-    name += strncmp(name, VOID, strlen(VOID)) == 0 ? strlen(VOID) : 0;
-    for (int depth = 0; *name;) {
-        size_t length = text_word_length(name);
-        if (strncmp(name, ANONYMOUS, strlen(ANONYMOUS)) == 0) {
-            name += strlen(ANONYMOUS);
-        } else if (strncmp(name, UNNAMED, strlen(UNNAMED)) == 0) {
-            name += strlen(UNNAMED);
-        } else if (length && strncmp(name + length, "::", 2) == 0) {
-            name += length + 2;
-        } else if (length) {
-            end = mempcpy(end, name, length);
-            name += length;
-        } else if (*name == '(' && depth == 0 && end > plain && end[-1] != ' ') {
-            break;
-        } else {
-            depth += (*name == '<') - (*name == '>');
-            if (*name != ' ' || name[1] != '>')
-                *end++ = *name;
-            name++;
-        }
-    }
-    if (end > plain || !*name)
-        return plain;
-    free(plain);
-    return memory_copy_text(name);
-}
 
 char *abbreviate_middle(const char *text, size_t width) {
     size_t length = strlen(text);
@@ -173,7 +142,7 @@ const char *abbreviations_get(struct abbreviations *set, const char *name) {
     const char **known = map_get(&set->short_names, name, strlen(name));
     if (*known)
         return *known;
-    char *plain = simplify(name);
+    char *plain = kernel_name_plain(name);
     if (strlen(plain) > ABBREVIATION_WIDTH)
         *known = claim_with_hint(set, plain);
     if (!*known)

@@ -1,6 +1,10 @@
-/* Compares kernel names across demanglers: NVIDIA's tools write "f<(int)4>(const T1 *)", and may
- * drop namespaces, where GCC's writes "void ns::f<4>(float const*)". */
+/* Reduces C++ names, to show or to compare. Demanglers differ: NVIDIA's tools write
+ * "f<(int)4>(const T1 *)", and may drop namespaces, where GCC's writes "void ns::f<4>(float
+ * const*)". */
 #pragma once
+
+/* With no return type, namespaces or parameters, for the caller to free. */
+char *kernel_name_plain(const char *name);
 
 enum name_detail {
     NAME_WHOLE,    /* With its parameters; but a template's follow from its arguments. */

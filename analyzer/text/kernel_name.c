@@ -1,4 +1,4 @@
-#include "analyzer/import/kernel_name.h"
+#include "analyzer/text/kernel_name.h"
 
 #include "analyzer/text/text.h"
 #include "support/demangle.h"
@@ -16,19 +16,52 @@ static bool is_word(const char *text, size_t length, const char *word) {
     return length == strlen(word) && memcmp(text, word, length) == 0;
 }
 
+/* The length of a namespace or class and its "::", or 0. Nsight Compute may cut off the first. */
+static size_t scope_length(const char *text) {
+    static const char *const ANONYMOUS[] = {"(anonymous namespace)", "<unnamed>", "unnamed>"};
+    size_t length = text_word_length(text);
+    for (size_t i = 0; i < COUNT_OF(ANONYMOUS); i++)
+        if (text_starts_with(text, ANONYMOUS[i]) &&
+            text_starts_with(text + strlen(ANONYMOUS[i]), "::"))
+            length = strlen(ANONYMOUS[i]);
+    return length && text_starts_with(text + length, "::") ? length + strlen("::") : 0;
+}
+
+char *kernel_name_plain(const char *name) {
+    char *plain = memory_zeroed(strlen(name) + 1, 1), *end = plain;
+    name += text_starts_with(name, "void ") ? strlen("void ") : 0;
+    for (int depth = 0; *name;) {
+        size_t length = scope_length(name);
+        if (length) {
+            name += length;
+        } else if ((length = text_word_length(name))) {
+            end = mempcpy(end, name, length);
+            name += length;
+        } else if (*name == '(' && depth == 0 && end > plain && end[-1] != ' ') {
+            break;
+        } else {
+            depth += (*name == '<') - (*name == '>');
+            if (*name != ' ' || name[1] != '>')
+                *end++ = *name;
+            name++;
+        }
+    }
+    if (end > plain || !*name)
+        return plain;
+    free(plain);
+    return memory_copy_text(name);
+}
+
 /* The length of something that only some demanglers write, or 0. */
 static size_t noise_length(const char *text) {
-    static const char *const NOISE[] = {" ", "::", "(anonymous namespace)", "<unnamed>",
-                                        "unnamed>"};
-    for (size_t i = 0; i < COUNT_OF(NOISE); i++)
-        if (strncmp(text, NOISE[i], strlen(NOISE[i])) == 0)
-            return strlen(NOISE[i]);
-    size_t length = text_word_length(text);
+    size_t length = scope_length(text);
     if (length)
-        return is_word(text, length, "const") || is_word(text, length, "void") ||
-                       strncmp(text + length, "::", 2) == 0
-                   ? length
-                   : 0;
+        return length;
+    if (*text == ' ' || text_starts_with(text, "::"))
+        return *text == ' ' ? 1 : strlen("::");
+    length = text_word_length(text);
+    if (length)
+        return is_word(text, length, "const") || is_word(text, length, "void") ? length : 0;
     if (*text != '(')
         return 0;
     const char *close = text + 1 + strcspn(text + 1, "()");
