@@ -13,7 +13,7 @@ struct device {
     struct device_limits limits;
 };
 
-static atomic_bool described[DEVICE_LIMIT];
+static atomic_bool described[DEVICE_LIMIT], only_one;
 
 static int64_t attribute(int device, CUdevice_attribute which) {
     int value = 0;
@@ -69,9 +69,15 @@ static void store(const void *body, struct session *session) {
 void devices_describe(int device) {
     if (device < 0 || device >= DEVICE_LIMIT || described[device])
         return;
+    int count = 0;
+    only_one = driver->device_get_count(&count) == CUDA_SUCCESS && count == 1;
     struct device body = {.ordinal = device, .limits = read_limits(device)};
     driver->device_get_name(body.name, sizeof body.name - 1, device);
     read_uuid(device, body.uuid);
     if (messages_send(store, &body, sizeof body) && !atomic_exchange(&described[device], true))
         gpu_samples_watch(device, body.uuid);
+}
+
+bool devices_is_only_one(void) {
+    return only_one;
 }

@@ -12,6 +12,7 @@
     X(get_version, DriverGetVersion, , 2020)                                                       \
     X(get_error_name, GetErrorName, , 6000)                                                        \
     X(get_error_string, GetErrorString, , 6000)                                                    \
+    X(device_get_count, DeviceGetCount, , 2000)                                                    \
     X(device_get_name, DeviceGetName, , 2000)                                                      \
     X(device_get_uuid, DeviceGetUuid, _v2, 11040)                                                  \
     X(device_get_attribute, DeviceGetAttribute, , 2000)                                            \

@@ -4,7 +4,7 @@
 #include "preload/record/records.h"
 
 /* Fewer than there are records, so that rows still flow, untimed, when a device has stalled. */
-enum { EVENT_LIMIT = RECORD_LIMIT / 4 * 3 };
+enum { EVENT_LIMIT = RECORD_LIMIT / 2 };
 
 static CUevent handles[EVENT_LIMIT];
 static _Atomic uint32_t links[EVENT_LIMIT], used;

@@ -31,6 +31,11 @@ static inline uint32_t freelist_pop(struct freelist *list, _Atomic uint32_t *lin
     return (uint32_t)head;
 }
 
+/* What a pop would give now. */
+static inline uint32_t freelist_peek(const struct freelist *list) {
+    return (uint32_t)atomic_load_explicit(&list->head, memory_order_relaxed);
+}
+
 /* Pops, or else takes an index under `limit` that was never used. `used` counts those. */
 static inline uint32_t freelist_take(struct freelist *list, _Atomic uint32_t *links,
                                      _Atomic uint32_t *used, uint32_t limit) {

@@ -1,6 +1,7 @@
 #include "preload/record/operation.h"
 
 #include "preload/record/clock.h"
+#include "preload/record/devices.h"
 #include "preload/record/events.h"
 #include "preload/record/harvester.h"
 #include "preload/record/launch.h"
@@ -36,8 +37,11 @@ struct tally *operation_tally(struct operation *operation) {
     return operation->tally;
 }
 
+/* Counting needs only the device. Where there is one, any lane tells it without a driver call. */
 static void find_lane(struct operation *operation) {
-    operation->lane = lanes_get(&operation->call, operation->stream);
+    struct lane *last = operation->call.thread->last_lane;
+    bool any_will_do = last && recorder_settings()->timing == TIMING_OFF && devices_is_only_one();
+    operation->lane = any_will_do ? last : lanes_get(&operation->call, operation->stream);
     if (operation->lane)
         operation->work.device = (int16_t)operation->lane->context->device;
     else

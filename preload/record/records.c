@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { CACHE_LINE_BYTES = 64 };
+
 static struct record records[RECORD_LIMIT];
 static _Atomic uint32_t links[RECORD_LIMIT], used;
 static struct freelist unused;
@@ -13,6 +15,10 @@ struct record *records_take(enum record_type type, const struct thread *thread) 
     uint32_t index = freelist_take(&unused, links, &used, RECORD_LIMIT);
     if (!index)
         return NULL;
+    /* The next one was last touched by the writer, on another core. */
+    const char *next = (const char *)&records[freelist_peek(&unused)];
+    for (size_t offset = 0; offset < sizeof *records; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(next + offset, 1);
     records[index] = (struct record){
         .type = type, .thread = thread->id, .start_ns = UNKNOWN, .duration_ns = UNKNOWN};
     return &records[index];

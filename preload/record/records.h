@@ -9,7 +9,8 @@
 
 #include <stdatomic.h>
 
-enum { RECORD_LIMIT = 1 << 17 };
+/* Enough to ride out over half a second of a slow disk at 300,000 operations a second. */
+enum { RECORD_LIMIT = 3 << 16 };
 
 enum record_type { RECORD_OPERATION, RECORD_CALL, RECORD_RANGE };
 enum inbox { INBOX_WRITER, INBOX_HARVESTER, INBOX_COUNT };

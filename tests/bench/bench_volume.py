@@ -24,6 +24,7 @@ for operations in (1_000_000, longest):
     run, counts, size_bytes = record(operations)
     label = f"{operations // 10**6} million operations"
     figure(f"{label}: rate", int(run.stdout), "/s", at_least=300_000)
+    figure(f"{label}: dropped", counts["operations_dropped"], at_most=0)
     figure(f"{label}: dropped or untimed", operations - counts["operations_timed"], at_most=0)
     figure(f"{label}: disk an operation", size_bytes / operations, "B", at_most=64)
     figure(f"{label}: memory added", run.peak_mb - bare_mb, "MB", at_most=64)

@@ -12,7 +12,7 @@ from harness import PROGRAMS, warpline
 from staging import ROWS, TIMED, assert_intact, meet, on_network, totals
 from truth import assert_matches_log
 
-FLOOD = 200_000  # More than the recorder's buffer holds.
+FLOOD = 250_000  # More than the recorder's buffer holds.
 SEEN = "SELECT operations_seen FROM sessions"
 
 
