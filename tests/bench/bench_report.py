@@ -35,9 +35,11 @@ def write(path, kernels, source="nsys"):
     return path
 
 
-def median_ratio(first, second):
+def median_ratio(long, short):
+    """Ten short runs stand against each long one, so that both sides meet as much noise."""
     return statistics.median(
-        measure(*first).seconds / measure(*second).seconds for _ in range(RUNS)
+        measure(*long).seconds / statistics.mean(measure(*short).seconds for _ in range(10))
+        for _ in range(RUNS)
     )
 
 
