@@ -1,5 +1,5 @@
 #include "analyzer/commands/command.h"
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/terminal.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analyzer/analysis/failures.h"
 
 #include "analyzer/analysis/failures.sql.h"
-#include "analyzer/analysis/load.h"
+#include "analyzer/trace/load.h"
 
 #include <string.h>
 

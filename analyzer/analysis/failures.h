@@ -1,7 +1,7 @@
 /* The calls that failed. A query that answers "not ready" has not failed. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/trace/trace.h"
 
 /* Failures of one call, with one result, at one place. */
 struct failure_group {

@@ -7,7 +7,7 @@
  * Always walk to the end, which frees the walk. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/trace/trace.h"
 
 enum idle_cause {
     IDLE_HOST_STALL,

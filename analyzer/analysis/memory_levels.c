@@ -1,7 +1,7 @@
 #include "analyzer/analysis/memory_levels.h"
 
-#include "analyzer/analysis/load.h"
 #include "analyzer/analysis/memory_levels.sql.h"
+#include "analyzer/trace/load.h"
 
 struct watched_device {
     int64_t number;

@@ -1,7 +1,7 @@
 /* The use of device memory over time. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/trace/trace.h"
 
 /* Summed over the devices that pass the filter. Counts run from the session's start. A figure that
  * the session lacks is UNKNOWN. */

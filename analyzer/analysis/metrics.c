@@ -1,8 +1,8 @@
 #include "analyzer/analysis/metrics.h"
 
-#include "analyzer/analysis/load.h"
 #include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/metrics.sql.h"
+#include "analyzer/trace/load.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "analyzer/analysis/slices.h"
 
-#include "analyzer/analysis/sort.h"
+#include "analyzer/trace/sort.h"
 
 #include <math.h>
 #include <string.h>

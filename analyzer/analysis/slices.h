@@ -1,8 +1,8 @@
 /* Tallies a session's operations by launch shape, whole or in slices of time. */
 #pragma once
 
-#include "analyzer/analysis/quantiles.h"
 #include "analyzer/analysis/tally.h"
+#include "analyzer/trace/quantiles.h"
 
 struct shape_tally {
     const struct activity *activity; /* The first of its shape. */

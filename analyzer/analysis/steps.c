@@ -1,9 +1,9 @@
 #include "analyzer/analysis/steps.h"
 
-#include "analyzer/analysis/load.h"
-#include "analyzer/analysis/quantiles.h"
-#include "analyzer/analysis/sort.h"
 #include "analyzer/analysis/steps.sql.h"
+#include "analyzer/trace/load.h"
+#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/sort.h"
 
 #include <math.h>
 #include <string.h>

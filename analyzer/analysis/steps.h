@@ -1,7 +1,7 @@
 /* Finds the program's main loop, from its ranges or else a recurring kernel, and its warm-up. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/trace/trace.h"
 
 /* On the device's timeline: from the end of the previous step's work to the end of its own. */
 struct step {

@@ -1,6 +1,6 @@
 #include "analyzer/analysis/tally.h"
 
-#include "analyzer/analysis/interleaved.h"
+#include "analyzer/trace/interleaved.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
  * empty; `tally_clear` frees it. */
 #pragma once
 
-#include "analyzer/analysis/rollups.h"
-#include "analyzer/analysis/work.h"
+#include "analyzer/kernel/work.h"
+#include "analyzer/trace/rollups.h"
 
 /* A mean in which each value counts by the time that it held. */
 struct weighted {

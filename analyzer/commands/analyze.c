@@ -1,6 +1,6 @@
 #include "analyzer/commands/reading.h"
 #include "analyzer/query/stored_analysis.h"
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/terminal.h"
 #include "analyzer/text/words.h"
 #include "schema/launcher.h"
 

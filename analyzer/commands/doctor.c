@@ -1,5 +1,5 @@
 #include "analyzer/commands/command.h"
-#include "analyzer/launch/diagnosis.h"
+#include "analyzer/run/diagnosis.h"
 #include "schema/settings.h"
 
 enum { EXIT_PROBLEM = 1 };

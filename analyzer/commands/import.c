@@ -1,7 +1,7 @@
 #include "analyzer/import/import.h"
-#include "analyzer/analysis/inputs.h"
 #include "analyzer/commands/command.h"
-#include "analyzer/render/terminal.h"
+#include "analyzer/input/inputs.h"
+#include "analyzer/text/terminal.h"
 
 static const struct command_option OPTIONS[] = {
     {"output", 'o', "DIR", "Write the sessions here (default: the current folder)"},

@@ -1,7 +1,7 @@
 /* Where a command's results go. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/query/query.h"
 #include "analyzer/render/rows.h"
 

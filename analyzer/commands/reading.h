@@ -1,8 +1,8 @@
 /* The options of the commands that read sessions. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
 #include "analyzer/commands/command.h"
+#include "analyzer/input/inputs.h"
 
 /* --since --until --range --device --kernel --every */
 extern const struct command_option FILTER_OPTIONS[];

@@ -1,8 +1,8 @@
 #include "analyzer/commands/command.h"
-#include "analyzer/launch/child.h"
-#include "analyzer/launch/outcome.h"
-#include "analyzer/launch/recorder.h"
-#include "analyzer/render/terminal.h"
+#include "analyzer/run/child.h"
+#include "analyzer/run/outcome.h"
+#include "analyzer/run/recorder.h"
+#include "analyzer/text/terminal.h"
 #include "schema/settings.h"
 #include "support/file.h"
 

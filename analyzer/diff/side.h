@@ -1,7 +1,7 @@
 /* One side of a comparison: a run, or repeats of one, as the figures of its mean process. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/job/survey.h"
 
 /* A zeroed one is empty. */

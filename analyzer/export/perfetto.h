@@ -2,7 +2,7 @@
  * the importer needs to rebuild them. Memory does not grow with their rows. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "analyzer/export/prometheus.h"
 
 #include "analyzer/export/prometheus.sql.h"
-#include "analyzer/render/terminal.h"
 #include "analyzer/text/json.h"
+#include "analyzer/text/terminal.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * operations and holds none of them, so it suits a job that is still running. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 
 #include <stdio.h>
 

@@ -5,8 +5,8 @@
 #include "analyzer/import/kernel_match.h"
 #include "analyzer/import/progress.h"
 #include "analyzer/import/writer.h"
-#include "analyzer/render/terminal.h"
 #include "analyzer/system/folder.h"
+#include "analyzer/text/terminal.h"
 #include "support/file.h"
 #include "support/hash.h"
 

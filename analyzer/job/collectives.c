@@ -1,8 +1,8 @@
 #include "analyzer/job/collectives.h"
 
-#include "analyzer/analysis/quantiles.h"
-#include "analyzer/analysis/sort.h"
 #include "analyzer/analysis/steps.h"
+#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/sort.h"
 #include "support/hash.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * give: the file has not been written since, and the filter and the build are the same. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/job/digest.h"
 
 /* A number that changes as a recorder or an importer adds to the session. */

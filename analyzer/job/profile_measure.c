@@ -4,10 +4,10 @@
 #include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/metrics.h"
 #include "analyzer/analysis/slices.h"
-#include "analyzer/analysis/sort.h"
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/text/words.h"
+#include "analyzer/trace/sort.h"
 
 #include <math.h>
 #include <string.h>

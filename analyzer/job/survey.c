@@ -3,7 +3,7 @@
 #include "analyzer/job/digest.sql.h"
 #include "analyzer/job/grouping.h"
 #include "analyzer/job/lateness.h"
-#include "analyzer/rules/straggler.h"
+#include "analyzer/job/straggler.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The union of a device's operations, which arrive roughly in order, in bounded memory. */
 #pragma once
 
-#include "analyzer/analysis/intervals.h"
+#include "analyzer/trace/intervals.h"
 
 /* A zeroed one is empty. */
 struct busy {

@@ -1,6 +1,6 @@
 #include "analyzer/live/ledger.h"
 
-#include "analyzer/analysis/sort.h"
+#include "analyzer/trace/sort.h"
 
 enum { BLOCK_IDS = 1 << 16 };
 

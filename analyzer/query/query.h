@@ -4,7 +4,7 @@
  * the query when it makes a single pass, so memory does not grow with the sessions' rows. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/tables/table.h"
 
 struct query;

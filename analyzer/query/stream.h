@@ -1,7 +1,7 @@
 /* A virtual table that reads one stored source from each session in turn, copying nothing. */
 #pragma once
 
-#include "analyzer/analysis/inputs.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/query/source.h"
 
 struct stream {

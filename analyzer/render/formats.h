@@ -1,7 +1,7 @@
 /* The formats of a report. Each only prints what it is given. */
 #pragma once
 
-#include "analyzer/report/job.h"
+#include "analyzer/job/job_report.h"
 
 #include <stdio.h>
 

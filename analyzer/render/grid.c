@@ -1,6 +1,6 @@
 #include "analyzer/render/grid.h"
 
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/terminal.h"
 #include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 

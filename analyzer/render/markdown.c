@@ -1,7 +1,7 @@
 #include "analyzer/render/formats.h"
 
 #include "analyzer/render/grid.h"
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/terminal.h"
 #include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 #include "analyzer/text/wrap.h"

@@ -1,8 +1,8 @@
 #include "analyzer/render/rows.h"
 
 #include "analyzer/render/grid.h"
-#include "analyzer/render/terminal.h"
 #include "analyzer/text/json.h"
+#include "analyzer/text/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>

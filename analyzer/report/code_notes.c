@@ -1,6 +1,6 @@
 #include "analyzer/report/code_notes.h"
 
-#include "analyzer/analysis/remarks.h"
+#include "analyzer/kernel/remarks.h"
 #include "analyzer/text/words.h"
 
 /* Profiles with something in common, and the one of them that took longest. */

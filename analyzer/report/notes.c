@@ -1,12 +1,12 @@
 #include "analyzer/report/notes.h"
 
-#include "analyzer/analysis/load.h"
 #include "analyzer/analysis/slices.h"
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/report/code_notes.h"
 #include "analyzer/report/notes.sql.h"
 #include "analyzer/text/words.h"
+#include "analyzer/trace/load.h"
 
 #include <inttypes.h>
 #include <math.h>

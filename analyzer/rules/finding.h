@@ -1,7 +1,7 @@
 /* What is worth fixing in a session, in the order in which to fix it. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/trace/trace.h"
 
 /* A place on the timeline. Each field may be UNKNOWN. */
 struct example {

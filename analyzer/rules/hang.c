@@ -1,8 +1,8 @@
 /* An operation or a call had made no progress for a long time when the session ended. */
-#include "analyzer/analysis/load.h"
 #include "analyzer/rules/queries.sql.h"
 #include "analyzer/rules/reads.sql.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/trace/load.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The host goes a millisecond or more without a CUDA call, and the GPU runs out of work. */
-#include "analyzer/analysis/load.h"
 #include "analyzer/rules/idle_loss.h"
 #include "analyzer/rules/reads.sql.h"
+#include "analyzer/trace/load.h"
 
 #include <string.h>
 

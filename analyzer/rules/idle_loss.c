@@ -1,7 +1,7 @@
 #include "analyzer/rules/idle_loss.h"
 
-#include "analyzer/analysis/sort.h"
 #include "analyzer/rules/queries.sql.h"
+#include "analyzer/trace/sort.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The durations of one kernel and shape through the steady state, for the rules on their spread. */
 #pragma once
 
-#include "analyzer/analysis/quantiles.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/trace/quantiles.h"
 
 struct series {
     const struct activity *activity;

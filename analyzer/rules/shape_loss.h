@@ -1,7 +1,7 @@
 /* The steady state's kernels by launch shape, for the rules on shapes and durations. */
 #pragma once
 
-#include "analyzer/analysis/launch_fit.h"
+#include "analyzer/kernel/launch_fit.h"
 #include "analyzer/rules/rule.h"
 
 struct shape_time {

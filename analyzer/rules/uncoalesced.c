@@ -1,7 +1,7 @@
 /* Global accesses that touch more sectors than their bytes need. */
 #include "analyzer/rules/waste.h"
 
-#include "analyzer/analysis/peaks.h"
+#include "analyzer/kernel/peaks.h"
 
 #include <math.h>
 

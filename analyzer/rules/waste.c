@@ -1,7 +1,7 @@
 #include "analyzer/rules/waste.h"
 
-#include "analyzer/analysis/launch_fit.h"
-#include "analyzer/analysis/remarks.h"
+#include "analyzer/kernel/launch_fit.h"
+#include "analyzer/kernel/remarks.h"
 #include "analyzer/rules/queries.sql.h"
 
 #include <math.h>

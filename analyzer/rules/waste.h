@@ -2,7 +2,7 @@
  * more than they need, and the most that mending them could save. */
 #pragma once
 
-#include "analyzer/analysis/figures.h"
+#include "analyzer/kernel/figures.h"
 #include "analyzer/rules/rule.h"
 
 /* One launch's waste: sectors, or passes through the banks. */

@@ -1,9 +1,9 @@
 /* The tables of memory access, for each kernel and for each source line. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/figures.h"
-#include "analyzer/analysis/peaks.h"
-#include "analyzer/analysis/remarks.h"
+#include "analyzer/kernel/figures.h"
+#include "analyzer/kernel/peaks.h"
+#include "analyzer/kernel/remarks.h"
 #include "analyzer/tables/profile_rows.h"
 #include "analyzer/text/words.h"
 

@@ -1,11 +1,11 @@
 /* The tables of busy and idle time. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/load.h"
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/tally.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/tables/device_time.sql.h"
+#include "analyzer/trace/load.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The tables of kernels, by name and by launch shape. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/launch_fit.h"
 #include "analyzer/analysis/slices.h"
+#include "analyzer/kernel/launch_fit.h"
 #include "analyzer/text/words.h"
 
 #include <math.h>

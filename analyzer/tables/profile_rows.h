@@ -1,7 +1,7 @@
 /* What the tables with a row for each kernel, launch shape and access pattern share. */
 #pragma once
 
-#include "analyzer/analysis/profiles.h"
+#include "analyzer/kernel/profiles.h"
 #include "analyzer/tables/table.h"
 #include "analyzer/text/words.h"
 

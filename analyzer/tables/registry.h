@@ -2,8 +2,8 @@
  * and name it in registry.c: `sql`, `analyze`, the manual and the reports then have it. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
 #include "analyzer/tables/table.h"
+#include "analyzer/trace/trace.h"
 
 struct survey;
 

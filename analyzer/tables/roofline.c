@@ -1,5 +1,5 @@
-#include "analyzer/analysis/figures.h"
-#include "analyzer/analysis/peaks.h"
+#include "analyzer/kernel/figures.h"
+#include "analyzer/kernel/peaks.h"
 #include "analyzer/tables/profile_rows.h"
 #include "analyzer/tables/registry.h"
 

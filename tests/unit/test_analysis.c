@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "analyzer/analysis/intervals.h"
-#include "analyzer/analysis/quantiles.h"
-#include "analyzer/analysis/sort.h"
 #include "analyzer/text/words.h"
+#include "analyzer/trace/intervals.h"
+#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/sort.h"
 #include "schema/occupancy.h"
 
 #include <math.h>

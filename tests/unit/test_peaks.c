@@ -1,5 +1,5 @@
 /* The table of peaks gives the figures that NVIDIA publishes. docs/peaks.md has the sources. */
-#include "analyzer/analysis/peaks.h"
+#include "analyzer/kernel/peaks.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "analyzer/render/terminal.h"
+#include "analyzer/text/terminal.h"
 #include "support/error.h"
 #include "support/map.h"
 #include "tests/unit/unit.h"

@@ -1,9 +1,9 @@
 #include "analyzer/render/html/document.h"
 
-#include "analyzer/analysis/histograms.h"
 #include "analyzer/render/grid.h"
-#include "analyzer/render/terminal.h"
 #include "analyzer/text/json.h"
+#include "analyzer/text/terminal.h"
+#include "analyzer/timeline/histograms.h"
 
 #include <inttypes.h>
 #include <string.h>

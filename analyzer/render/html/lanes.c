@@ -1,8 +1,8 @@
 #include "analyzer/render/html/lanes.h"
 
-#include "analyzer/analysis/curves.h"
-#include "analyzer/analysis/detail.h"
 #include "analyzer/render/html/document.h"
+#include "analyzer/timeline/curves.h"
+#include "analyzer/timeline/detail.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,184 @@
+#include "analyzer/job/job_report.h"
+
+#include "analyzer/job/digest_store.h"
+#include "analyzer/job/job_findings.h"
+#include "analyzer/job/job_verdict.h"
+#include "analyzer/text/words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_NOTES = 10 };
+
+struct job {
+    const struct job_request *request;
+    bool is_surveyed; /* False for one session whose own report is all that is wanted. */
+    struct survey survey;
+    struct job_findings findings;
+    struct table sessions;
+    struct map notes;   /* Keys only. */
+    struct report main; /* Of the first session that did GPU work, or else the first. */
+    size_t main_number; /* 0 until there is one. */
+};
+
+static void add_digest(struct digest *digest, void *context) {
+    struct job *job = context;
+    survey_add(digest, &job->survey);
+    job_findings_add(&job->findings, digest, job->survey.session_count);
+    table_add_row(&job->sessions, table_row(&digest->summary, 0));
+    ARRAY_EACH (note, digest->notes)
+        if (map_count(&job->notes) < MOST_NOTES)
+            memory_check(map_put(&job->notes, *note, strlen(*note), 0, NULL));
+}
+
+static size_t main_number_of(const struct survey *survey) {
+    return survey->members.count ? survey->members.items[0].session_number : 1;
+}
+
+static void keep_main(struct job *job, const struct analysis *analysis, struct report report,
+                      size_t number) {
+    report_clear(&job->main);
+    job->main = report;
+    job->main_number = number;
+    ARRAY_EACH (finding, job->main.findings)
+        finding->session_number = number;
+    if (analysis->rank != UNKNOWN && analysis->world_size > 1)
+        ARRAY_PUSH(job->main.notes,
+                   memory_format("This is rank %" PRId64 " of %" PRId64 ". Only with the other "
+                                 "ranks' GPU work can a report say who waits for whom.",
+                                 analysis->rank, analysis->world_size));
+}
+
+static void add_analysis(struct analysis *analysis, void *context) {
+    struct job *job = context;
+    struct report report = report_of_session(analysis, job->request->most_rows);
+    if (job->is_surveyed) {
+        struct digest digest = digest_of(analysis);
+        add_digest(&digest, job);
+        digest_clear(&digest);
+    }
+    if (job->request->visit)
+        job->request->visit(analysis, &report, job->request->context);
+    if (job->main_number != main_number_of(&job->survey))
+        keep_main(job, analysis, report, main_number_of(&job->survey));
+    else
+        report_clear(&report);
+}
+
+static bool read_sessions(struct job *job, struct inputs *inputs, struct error *error) {
+    const struct filter *filter = job->request->filter;
+    if (job->request->visit || inputs->files.count == 1)
+        return inputs_visit(inputs, filter, add_analysis, job, error);
+    if (!digests_visit(inputs, filter, add_digest, job, error))
+        return false;
+    if (job->survey.members.count > 1)
+        return true;
+    size_t number = main_number_of(&job->survey);
+    struct analysis *analysis = inputs_analyze(inputs, number - 1, filter, error);
+    if (analysis)
+        keep_main(job, analysis, report_of_session(analysis, job->request->most_rows), number);
+    bool ok = analysis && analysis_check(analysis, error);
+    analysis_close(analysis);
+    return ok;
+}
+
+/* `whole` is NULL for a table of the job. */
+static struct table copy_of(const struct job_result *result, const struct table *whole,
+                            const struct table_definition *definition) {
+    ARRAY_EACH (section, result->tables)
+        whole = section->definition == definition ? &section->table : whole;
+    struct table copy = registry_empty(definition);
+    for (size_t i = 0; whole && i < whole->row_count; i++)
+        table_add_row(&copy, table_row(whole, i));
+    return copy;
+}
+
+/* One that does not fit shows the rows that are largest in `telling_column`, or else the first. */
+static void add_section(struct job_result *result, const struct table *whole, const char *name,
+                        const char *telling_column, size_t most_rows) {
+    const struct table_definition *definition = registry_find(name);
+    struct table copy = copy_of(result, whole, definition);
+    if (telling_column && copy.row_count > most_rows)
+        table_sort(&copy, 0, telling_column);
+    report_add_section(&result->report, definition, copy, most_rows);
+}
+
+/* In `job_metrics` they come before the ranges and waits. */
+static void add_operations(struct job_result *result, const struct metrics *metrics,
+                           size_t most_rows) {
+    const struct table_definition *definition = registry_find("job_metrics");
+    size_t count = 0;
+    MAP_EACH (const struct metric, row, &metrics->rows)
+        count += strcmp(row->kind, "range") != 0 && strcmp(row->kind, "wait") != 0;
+    struct table copy = copy_of(result, NULL, definition);
+    table_cut(&copy, count);
+    report_add_section(&result->report, definition, copy, most_rows);
+}
+
+static void report_on_many(struct job *job, struct job_result *result) {
+    struct report *report = &result->report;
+    const struct job_run *only_job = survey_only_job(&job->survey);
+    size_t rows = job->request->most_rows;
+    job_findings_give(&job->findings, &job->survey, report);
+    job_verdict_write(report, &job->survey, &job->sessions);
+    if (only_job) {
+        add_section(result, NULL, "job_ranks", only_job->rounds ? "late_ms" : "time_ms", rows);
+        add_section(result, NULL, "job_spread", NULL, rows);
+    } else {
+        add_section(result, NULL, "job_runs", "sessions", rows);
+        add_section(result, &job->sessions, "session_summary", "span_ns", rows);
+    }
+    add_operations(result, &job->survey.metrics, rows);
+    MAP_EACH (char, note, &job->notes)
+        ARRAY_PUSH(report->notes, memory_copy_text(map_key(note)));
+    ARRAY_PUSH(report->notes,
+               memory_format("For one session's kernels, copies and notes, report on its file."));
+}
+
+static void finish(struct job *job, struct job_result *result) {
+    const struct survey *survey = &job->survey;
+    for (const struct table_definition *const *table = TABLES; *table; table++) {
+        if (!(*table)->job || !job->is_surveyed)
+            continue;
+        struct section whole = {*table, registry_empty(*table), 0};
+        (*table)->job(survey, &whole.table);
+        ARRAY_PUSH(result->tables, whole);
+    }
+    if (survey->members.count > 1) {
+        report_on_many(job, result);
+    } else {
+        result->report = job->main;
+        job->main = (struct report){0};
+        job_findings_give_faults(&job->findings, survey, &result->report);
+    }
+    size_t working = MAX(survey->members.count, 1);
+    if (survey->session_count > working)
+        ARRAY_PUSH(
+            result->report.notes,
+            memory_format(
+                "No GPU work was found in %s.",
+                words_counted((double)(survey->session_count - working), "other session").text));
+}
+
+bool job_report(struct inputs *inputs, const struct job_request *request, struct job_result *result,
+                struct error *error) {
+    struct job job = {request, request->keeps_tables || inputs->files.count > 1,
+                      .sessions = registry_empty(registry_find("session_summary"))};
+    *result = (struct job_result){0};
+    bool ok = read_sessions(&job, inputs, error) && survey_finish(&job.survey, error);
+    if (ok)
+        finish(&job, result);
+    survey_clear(&job.survey);
+    job_findings_clear(&job.findings);
+    table_clear(&job.sessions);
+    map_clear(&job.notes);
+    report_clear(&job.main);
+    return ok;
+}
+
+void job_result_clear(struct job_result *result) {
+    report_clear(&result->report);
+    ARRAY_EACH (whole, result->tables)
+        table_clear(&whole->table);
+    ARRAY_FREE(result->tables);
+}

@@ -1,0 +1,204 @@
+#include "analyzer/job/job_verdict.h"
+
+#include "analyzer/job/lateness.h"
+#include "analyzer/report/verdict.h"
+#include "analyzer/text/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Collectives' own ends differ by this much, so a smaller offset says nothing about the clocks. */
+#define CLOCKS_AGREE_NS NS_PER_MS
+
+struct range_of_values {
+    double least, most;
+};
+
+static void widen(struct range_of_values *range, double value) {
+    *range = (struct range_of_values){fmin(range->least, value), fmax(range->most, value)};
+}
+
+/* "45% to 47%", or one amount if both read the same. */
+static void append_range(char **text, struct range_of_values range,
+                         struct words (*words_of)(double)) {
+    if (strcmp(words_of(range.least).text, words_of(range.most).text) != 0)
+        words_append(text, "%s to ", words_of(range.least).text);
+    words_append(text, "%s", words_of(range.most).text);
+}
+
+static void append_busy_share(char **verdict, const struct table *sessions) {
+    struct range_of_values busy = {NAN, NAN};
+    size_t column = table_column(sessions, "busy_share");
+    for (size_t i = 0; i < sessions->row_count; i++)
+        widen(&busy, value_number(&table_row(sessions, i)[column]));
+    if (isnan(busy.least)) {
+        words_append(verdict, "no timeline, so no verdict on speed");
+        return;
+    }
+    words_append(verdict, "the GPUs are busy ");
+    append_range(verdict, busy, words_share);
+    words_append(verdict, " of the time");
+}
+
+/* Copies and collectives count as busy time, so a high busy share alone would read as health. */
+static const char *shared_transfer_limit(const struct survey *survey) {
+    const char *shared = NULL;
+    ARRAY_EACH (member, survey->members) {
+        const double *ns = member->part_ns;
+        const char *own = verdict_transfer_limit(ns[PART_COMPUTE], ns[PART_COPIES], ns[PART_NCCL],
+                                                 parts_idle_ns(ns));
+        if (!own || (shared && strcmp(own, shared) != 0))
+            return NULL;
+        shared = own;
+    }
+    return shared;
+}
+
+static char *subject_of_sessions(const struct survey *survey) {
+    struct map subjects = {0};
+    ARRAY_EACH (member, survey->members) {
+        const char *subject = member->identity.subject;
+        memory_check(map_put(&subjects, subject, strlen(subject), 0, NULL));
+    }
+    char *text =
+        memory_format("%s of %s", words_counted((double)survey->members.count, "session").text,
+                      survey->members.items[0].identity.subject);
+    if (map_count(&subjects) > 1)
+        words_append(&text, " and %s",
+                     words_counted((double)map_count(&subjects) - 1, "other").text);
+    if (survey->runs.count > 1)
+        words_append(&text, ", from %s",
+                     words_counted((double)survey->runs.count, "separate run").text);
+    else if (survey->runs.items[0].is_mixed)
+        words_append(&text, ", from more than one job");
+    map_clear(&subjects);
+    return text;
+}
+
+static char *subject_of_job(const struct job_run *job) {
+    const struct identity *first = &job->members.items[0]->identity;
+    char *text = memory_format("%s ", words_count((double)job->distinct).text);
+    if (job->missing && first->world_size != UNKNOWN)
+        words_append(&text, "of %s ", words_count((double)first->world_size).text);
+    words_append(&text, "%s of %s", identity_has_rank(first) ? "ranks" : "processes",
+                 first->subject);
+    if (job->has_steps)
+        words_append(&text, ", steps of %s",
+                     words_duration(job->mean.means[FIGURE_TIME].value).text);
+    return text;
+}
+
+static void add_time_line(struct report *report, const struct job_run *job) {
+    static const char *const LABELS[] = {"compute", "exposed NCCL", "exposed copies", "idle"};
+    struct range_of_values ranges[] = {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, {NAN, NAN}};
+    ARRAY_EACH (member, job->members)
+        for (int part = 0; part <= PART_IDLE && !(*member)->is_duplicate; part++)
+            widen(&ranges[part],
+                  part < PART_IDLE ? (*member)->part_ns[part] : parts_idle_ns((*member)->part_ns));
+    char *line = NULL;
+    for (int part = 0; part <= PART_IDLE; part++) {
+        if (!(ranges[part].most >= 0.005 * job->mean.means[FIGURE_TIME].value))
+            continue;
+        words_append(&line, "%s %s ",
+                     line             ? ","
+                     : job->has_steps ? "Each step, across the ranks:"
+                                      : "In all, across the ranks:",
+                     LABELS[part]);
+        append_range(&line, ranges[part], words_duration);
+    }
+    if (line)
+        ARRAY_PUSH(report->breakdown, line);
+}
+
+static void add_roll_call(struct report *report, const struct job_run *run) {
+    if (run->missing)
+        ARRAY_PUSH(report->breakdown,
+                   memory_format("Missing ranks: %s. No session given has GPU work from them, and "
+                                 "the others may be waiting for one of them.",
+                                 run->missing));
+    if (run->duplicates)
+        ARRAY_PUSH(report->breakdown,
+                   memory_format("Ranks with more than one session: %s. %s", run->duplicates,
+                                 run->is_mixed
+                                     ? "Jobs that ran at the same time cannot be told apart, so "
+                                       "ranks are not compared: give one job's files."
+                                     : "The busiest session stands for each."));
+}
+
+static char *note_stragglers(const struct job_run *job) {
+    if (!job->reference)
+        return memory_format("No NCCL kernels were timed, so who waits for whom is not known.");
+    if (job->matched_members < 2)
+        return memory_format("The ranks' collectives do not match in order or in time, so neither "
+                             "a straggler nor the clocks can be judged. They may not be one job.");
+    char *note = job->rounds < LATENESS_LEAST_ROUNDS
+                     ? memory_format("Too few steps or collectives match to judge a straggler.")
+                 : job->straggler
+                     ? NULL
+                     : memory_format("No rank given is steadily late for collectives.");
+    if (job->matched_members < job->distinct)
+        words_append(&note, "%sThe collectives of %s match no others.", note ? " " : "",
+                     words_counted((double)(job->distinct - job->matched_members), "rank").text);
+    return note;
+}
+
+static char *note_clocks(const struct job_run *job) {
+    if (job->clock_spread_ns == UNKNOWN)
+        return NULL;
+    struct words spread = words_duration((double)job->clock_spread_ns);
+    return job->clock_spread_ns <= CLOCKS_AGREE_NS
+               ? memory_format("The ranks' clocks agree within %s, by the ends of matching "
+                               "collectives.",
+                               job->clock_spread_ns < NS_PER_US ? "1 us" : spread.text)
+               : memory_format("The ranks' clocks differ by up to %s, by the ends of matching "
+                               "collectives. Allow for that when you compare timestamps; the "
+                               "figures here use only durations.",
+                               spread.text);
+}
+
+static void describe_job(struct report *report, const struct job_run *job) {
+    add_time_line(report, job);
+    char *notes[] = {note_stragglers(job), note_clocks(job)};
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i])
+            ARRAY_PUSH(report->notes, notes[i]);
+}
+
+void job_verdict_write(struct report *report, const struct survey *survey,
+                       const struct table *sessions) {
+    const struct job_run *job = survey_only_job(survey);
+    const char *fault = verdict_fault(report);
+    report->verdict = job ? subject_of_job(job) : subject_of_sessions(survey);
+    words_append(&report->verdict, ": %s%s", fault ? fault : "", fault ? "; " : "");
+    if (job && job->straggler) {
+        char *label = identity_label(&job->straggler->identity);
+        words_append(&report->verdict, "the others wait for %s", label);
+        free(label);
+    } else {
+        const char *limit = shared_transfer_limit(survey);
+        if (limit)
+            words_append(&report->verdict, "%s, ", limit);
+        append_busy_share(&report->verdict, sessions);
+    }
+    if (job)
+        describe_job(report, job);
+    if (survey->runs.count == 1)
+        add_roll_call(report, survey->runs.items);
+    else
+        ARRAY_PUSH(report->breakdown,
+                   memory_format("These did not run as one job, so ranks are compared only within "
+                                 "a run. The table job_ranks says which sessions each run has."));
+    double unclean = 0;
+    ARRAY_EACH (member, survey->members)
+        unclean += !member->identity.is_clean;
+    if (unclean)
+        ARRAY_PUSH(report->breakdown,
+                   memory_format("%s did not end cleanly: still running, killed or cut off.",
+                                 words_counted(unclean, "session").text));
+    if (survey->stored_count)
+        ARRAY_PUSH(report->notes,
+                   memory_format("%s of %s merged from what warpline analyze stored.",
+                                 words_count((double)survey->stored_count).text,
+                                 words_counted((double)survey->session_count, "session").text));
+}

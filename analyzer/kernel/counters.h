@@ -1,0 +1,30 @@
+/* What imported hardware counters say about each kernel and launch shape. */
+#pragma once
+
+#include "analyzer/ptx/estimate.h"
+#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/trace.h"
+
+/* The mean of some measured launches. A figure that was not collected is NAN. */
+struct measurement {
+    const struct activity *activity;
+    int64_t launches;
+    duration_list durations;
+    bool matches_timeline; /* Set by `counters_find`. */
+
+    double duration_ns;
+    double requests[2], sectors[2]; /* Of global loads and stores. */
+    double all_sectors, ideal_sectors;
+    double bank_conflicts, bank_passes;
+    double flops, unit_flops[PTX_UNITS]; /* Tensor cores are not in these counters. */
+    double dram_bytes, dram_share;       /* The share is of the peak bandwidth. */
+    double l1_hit_rate, l2_hit_rate;     /* 0 to 1 */
+};
+
+/* Adds a `struct measurement` for each kernel name, grid and block. */
+void counters_load(struct analysis *analysis, struct map *measurements);
+
+/* For this name, grid and block, or for this name if the counters have no shape; else NULL. */
+const struct measurement *counters_find(struct map *measurements, const struct activity *activity);
+
+void counters_clear(struct map *measurements);

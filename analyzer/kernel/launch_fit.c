@@ -1,0 +1,42 @@
+#include "analyzer/kernel/launch_fit.h"
+
+#include "schema/occupancy.h"
+
+#include <math.h>
+
+static double figure(int64_t value) {
+    return value < 0 ? NAN : (double)value;
+}
+
+static double volume(const int64_t axes[3]) {
+    return figure(axes[0]) * figure(axes[1]) * figure(axes[2]);
+}
+
+static const char *limiter_name(unsigned limiters) {
+    if (limiters & LIMITED_BY_WARPS)
+        return "warps";
+    if (limiters & LIMITED_BY_REGISTERS)
+        return "registers";
+    return limiters & LIMITED_BY_SHARED_MEMORY ? "shared memory" : "blocks";
+}
+
+struct launch_fit launch_fit_of(const struct activity *activity) {
+    const struct launch_shape *shape = &activity->shape;
+    const struct device_limits *limits = &activity->device->limits;
+    struct launch_fit fit = {volume(shape->grid),
+                             volume(shape->block),
+                             figure(shape->static_shared_bytes) +
+                                 figure(shape->dynamic_shared_bytes),
+                             NAN,
+                             NAN,
+                             NULL,
+                             NAN};
+    struct occupancy occupancy;
+    if (occupancy_compute(limits, shape, &occupancy)) {
+        fit.active_blocks = occupancy.active_blocks;
+        fit.theoretical_occupancy = occupancy.theoretical;
+        fit.limiter = limiter_name(occupancy.limiters);
+        fit.waves = fit.blocks / occupancy.resident_blocks;
+    }
+    return fit;
+}

@@ -1,0 +1,15 @@
+/* How a kernel's launch shape fits its device. */
+#pragma once
+
+#include "analyzer/trace/trace.h"
+
+/* A figure that cannot be told is NAN. */
+struct launch_fit {
+    double blocks, block_threads, shared_bytes;
+    double active_blocks; /* On one multiprocessor. */
+    double theoretical_occupancy;
+    const char *limiter; /* Of the occupancy, or NULL. */
+    double waves;        /* The grid over the blocks that the device holds at once. */
+};
+
+struct launch_fit launch_fit_of(const struct activity *activity);

@@ -1,0 +1,34 @@
+/* Evaluates a session's sampled launches from their PTX, within one budget for the session. */
+#pragma once
+
+#include "analyzer/ptx/estimate.h"
+#include "analyzer/trace/trace.h"
+
+/* A few seconds' work. */
+#define SESSION_STEP_BUDGET (4 * PTX_STEP_BUDGET)
+
+/* What launches of one shape do, for those arguments that make them do the same. */
+struct pattern {
+    uint64_t fingerprint;
+    /* Its sites are merged by source line, the most wasteful first. The analysis owns their texts.
+     */
+    struct ptx_estimate estimate;
+};
+
+struct shape_patterns {
+    ARRAY(struct pattern *) patterns;
+    const char *obstacle; /* Why a sample gave no pattern, or NULL. */
+};
+
+struct patterns {
+    struct shape_patterns *shapes; /* By index. */
+    size_t shape_count;
+    struct map by_sample;       /* An id in `arguments` -> struct pattern * */
+    int64_t shapes_passed_over; /* For want of steps. */
+};
+
+/* Fills zeroed `patterns`. The shapes with the greatest `weights` go first, and those whose weight
+ * is not positive are left out. */
+void patterns_find(struct analysis *analysis, const double *weights, struct patterns *patterns);
+
+void patterns_clear(struct patterns *patterns);

@@ -1,0 +1,210 @@
+#include "analyzer/kernel/profiles.h"
+
+#include "analyzer/kernel/profiles.sql.h"
+
+/* One operation, or launches that have no row: rolled up, or replayed in a graph. */
+struct launches {
+    const struct activity *activity;
+    const struct operation *operation; /* Or NULL. */
+    const struct distribution *folded; /* Or NULL. */
+    int64_t count, first_ns;
+};
+
+struct builder {
+    struct analysis *analysis;
+    struct profiles *profiles;
+    double *weights;         /* By shape. */
+    int64_t *profile_counts; /* By shape. */
+    struct map by_pattern;   /* To struct kernel_profile *. */
+    struct map replays;      /* A graph's id -> struct launches */
+    void (*visit)(struct builder *builder, const struct launches *launches);
+};
+
+static void take(struct builder *builder, struct launches launches) {
+    if (launches.activity->kind == OPERATION_KERNEL) {
+        builder->visit(builder, &launches);
+    } else if (launches.activity->kind == OPERATION_GRAPH) {
+        bool added;
+        struct launches *replays =
+            memory_check(map_put(&builder->replays, &launches.activity->graph_id, sizeof(int64_t),
+                                 sizeof *replays, &added));
+        replays->count += launches.count;
+        replays->first_ns = added ? launches.first_ns : MIN(replays->first_ns, launches.first_ns);
+    }
+}
+
+static void take_operations(struct builder *builder, const operation_list *list) {
+    ARRAY_EACH (op, *list)
+        if (!(op->flags & OPERATION_REFUSED))
+            take(builder, (struct launches){op->site->activity, op, NULL, 1, op->start_ns});
+}
+
+static void take_graph_kernels(struct builder *builder) {
+    struct session *session = builder->analysis->session;
+    sqlite3_stmt *row = session_query(session, SQL_PROFILES_GRAPH_KERNELS, NO_VALUES);
+    while (session_step(session, row)) {
+        int64_t graph_id = column_integer(row, 0);
+        const struct launches *replays = map_get(&builder->replays, &graph_id, sizeof graph_id);
+        struct launches nodes = {.activity =
+                                     analysis_activity(builder->analysis, column_integer(row, 1))};
+        if (!replays || !nodes.activity || nodes.activity->kind != OPERATION_KERNEL ||
+            __builtin_mul_overflow(replays->count, column_integer(row, 2), &nodes.count) ||
+            nodes.count <= 0)
+            continue;
+        nodes.first_ns = replays->first_ns;
+        builder->visit(builder, &nodes);
+    }
+    map_clear(&builder->replays);
+}
+
+static void visit_launches(struct builder *builder,
+                           void (*visit)(struct builder *, const struct launches *)) {
+    builder->visit = visit;
+    take_operations(builder, &builder->analysis->operations);
+    take_operations(builder, &builder->analysis->untimed);
+    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    while (rollups_next(&cursor))
+        take(builder, (struct launches){cursor.rollup.activity, NULL, &cursor.rollup.timed,
+                                        cursor.rollup.calls, cursor.rollup.interval.start_ns});
+    take_graph_kernels(builder);
+}
+
+/* By time, with a nanosecond for each launch so that untimed kernels count too. */
+static void weigh(struct builder *builder, const struct launches *launches) {
+    int64_t timed_ns = launches->operation ? MAX(launches->operation->duration_ns, 0)
+                       : launches->folded  ? launches->folded->total_ns
+                                           : 0;
+    builder->weights[launches->activity->by_shape->index] +=
+        (double)timed_ns + (double)launches->count;
+}
+
+static struct kernel_profile *add_profile(struct builder *builder,
+                                          const struct activity *activity) {
+    struct kernel_profile *profile = memory_zeroed(1, sizeof *profile);
+    *profile =
+        (struct kernel_profile){.index = builder->profiles->all.count,
+                                .number = ++builder->profile_counts[activity->by_shape->index],
+                                .launches.activity = activity,
+                                .first_ns = UNKNOWN};
+    ARRAY_PUSH(builder->profiles->all, profile);
+    return profile;
+}
+
+static const char *obstacle_of(const struct builder *builder, const struct shape_patterns *shape) {
+    if (shape->patterns.count)
+        return "the arguments of these launches were not sampled, and those that were differ";
+    if (shape->obstacle)
+        return shape->obstacle;
+    return builder->analysis->is_recorded
+               ? "it has no PTX, ran only in graphs, or was recorded without its code"
+               : "an imported file holds no code";
+}
+
+static struct kernel_profile *profile_for(struct builder *builder, const struct activity *activity,
+                                          const struct pattern *pattern) {
+    struct profiles *profiles = builder->profiles;
+    const struct shape_patterns *shape = &profiles->patterns.shapes[activity->by_shape->index];
+    if (!pattern && shape->patterns.count == 1)
+        pattern = shape->patterns.items[0];
+    const void *key[] = {activity->by_shape, pattern};
+    struct kernel_profile **profile =
+        memory_check(map_put(&builder->by_pattern, key, sizeof key, sizeof *profile, NULL));
+    if (!*profile) {
+        *profile = add_profile(builder, activity);
+        (*profile)->estimate = pattern ? &pattern->estimate : NULL;
+        (*profile)->obstacle = pattern ? NULL : obstacle_of(builder, shape);
+        (*profile)->measured = counters_find(&profiles->measurements, activity);
+        (*profile)->has_timeline = true;
+    }
+    return *profile;
+}
+
+static void add_duration(struct shape_tally *launches, int64_t duration_ns) {
+    memory_require(distribution_add(&launches->tally.timed, duration_ns));
+    ARRAY_PUSH(launches->durations, duration_ns);
+}
+
+static void assign(struct builder *builder, const struct launches *launches) {
+    struct profiles *profiles = builder->profiles;
+    const struct operation *op = launches->operation;
+    struct pattern **sampled =
+        op ? map_get(&profiles->patterns.by_sample, &op->site->arguments_id, sizeof(int64_t))
+           : NULL;
+    struct kernel_profile **place = op ? &profiles->by_site[op->site->index]
+                                       : &profiles->by_shape[launches->activity->by_shape->index];
+    if (!*place)
+        *place = profile_for(builder, launches->activity, sampled ? *sampled : NULL);
+    struct kernel_profile *profile = *place;
+    if (profile->first_ns == UNKNOWN || launches->first_ns < profile->first_ns)
+        profile->first_ns = launches->first_ns;
+    profile->sampled_launches += sampled != NULL;
+    if (__builtin_add_overflow(profile->launches.tally.calls, launches->count,
+                               &profile->launches.tally.calls))
+        profile->launches.tally.calls = INT64_MAX;
+    if (op && op->duration_ns != UNKNOWN)
+        add_duration(&profile->launches, op->duration_ns);
+    if (launches->folded)
+        shape_tally_merge(
+            &profile->launches,
+            &(struct shape_tally){.tally.timed = *launches->folded, .folded = *launches->folded});
+}
+
+static void add_measured_only(struct builder *builder) {
+    MAP_EACH (struct measurement, measured, &builder->profiles->measurements) {
+        if (measured->matches_timeline || filter_narrows(builder->analysis->filter))
+            continue;
+        struct kernel_profile *profile = add_profile(builder, measured->activity);
+        profile->measured = measured;
+        profile->obstacle = "only its counters were imported";
+        profile->launches.tally.calls = measured->launches;
+        ARRAY_EACH (duration_ns, measured->durations)
+            add_duration(&profile->launches, *duration_ns);
+    }
+}
+
+static int compare_profiles(const void *left, const void *right) {
+    const struct kernel_profile *a = *(struct kernel_profile *const *)left,
+                                *b = *(struct kernel_profile *const *)right;
+    int order = COMPARE(b->launches.tally.timed.total_ns, a->launches.tally.timed.total_ns);
+    return order ? order : COMPARE(a->index, b->index);
+}
+
+static void compute(struct analysis *analysis, void *value) {
+    struct profiles *profiles = value;
+    size_t shape_count = analysis->shapes.count;
+    struct builder builder = {analysis, profiles, memory_zeroed(shape_count, sizeof(double)),
+                              .profile_counts = memory_zeroed(shape_count, sizeof(int64_t))};
+    profiles->by_site = memory_zeroed(analysis->sites.count, sizeof *profiles->by_site);
+    profiles->by_shape = memory_zeroed(shape_count, sizeof *profiles->by_shape);
+    visit_launches(&builder, weigh);
+    patterns_find(analysis, builder.weights, &profiles->patterns);
+    counters_load(analysis, &profiles->measurements);
+    visit_launches(&builder, assign);
+    add_measured_only(&builder);
+    ARRAY_SORT(profiles->all, compare_profiles);
+    map_clear(&builder.by_pattern);
+    free(builder.weights);
+    free(builder.profile_counts);
+}
+
+static void release(void *value) {
+    struct profiles *profiles = value;
+    ARRAY_EACH (profile, profiles->all) {
+        shape_tally_clear(&(*profile)->launches);
+        free(*profile);
+    }
+    ARRAY_FREE(profiles->all);
+    free(profiles->by_site);
+    free(profiles->by_shape);
+    patterns_clear(&profiles->patterns);
+    counters_clear(&profiles->measurements);
+}
+
+const struct profiles *profiles_of(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct profiles), compute, release};
+    return analysis_get(analysis, &PART);
+}
+
+bool profiles_have_sources(struct analysis *analysis) {
+    return session_run(analysis->session, SQL_PROFILES_HAVE_SOURCES, NO_VALUES) > 0;
+}

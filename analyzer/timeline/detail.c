@@ -1,0 +1,181 @@
+#include "analyzer/timeline/detail.h"
+
+#include "analyzer/text/words.h"
+#include "analyzer/trace/sort.h"
+
+enum { COARSE_GRAIN_NS = 100, FIRST_MERGE_NS = 10000, DEVICE_ADVANTAGE = 100 };
+
+struct detail detail_begin(const struct timeline *timeline) {
+    return (struct detail){.timeline = timeline, .grain_ns = 1, .has_links = true};
+}
+
+void detail_keep_around(struct detail *detail, int64_t moment_ns, size_t count) {
+    const operation_list *list = &detail->timeline->analysis->operations;
+    if (!list->count)
+        return;
+    size_t at = COUNT_BELOW(*list, moment_ns);
+    const struct operation *first = &list->items[MIN(at - MIN(at, count), list->count - 1)];
+    const struct operation *last = &list->items[MIN(at + count, list->count - 1)];
+    intervals_add(&detail->kept, first->start_ns, last->start_ns);
+    intervals_settle(&detail->kept);
+}
+
+static int64_t merge_ns_of(const struct detail *detail, enum lane_kind kind) {
+    bool is_minor = kind == LANE_CALLS || kind == LANE_OPERATORS;
+    return is_minor ? detail->merge_ns : detail->merge_ns / DEVICE_ADVANTAGE;
+}
+
+/* Ranges and host calls can be dense where operations are not, so what is kept is bounded. */
+struct cursor {
+    const struct detail *detail;
+    const span_list *row;
+    int64_t merge_ns;
+    size_t hint, kept_left;
+};
+
+static struct cursor cursor_begin(const struct detail *detail, const struct lane *lane,
+                                  const span_list *row) {
+    const operation_list *operations = &detail->timeline->analysis->operations;
+    struct cursor cursor = {detail, row, merge_ns_of(detail, lane->kind), 0, 0};
+    ARRAY_EACH (kept, detail->kept.list)
+        cursor.kept_left += 4 * (COUNT_BELOW(*operations, kept->end_ns + 1) -
+                                 COUNT_BELOW(*operations, kept->start_ns));
+    return cursor;
+}
+
+static bool stands_alone(struct cursor *cursor, const struct span *span) {
+    const struct intervals *kept = &cursor->detail->kept;
+    if (span->end_ns - span->start_ns >= cursor->merge_ns)
+        return true;
+    size_t at = intervals_seek(kept, &cursor->hint, span->start_ns);
+    return cursor->kept_left && at < kept->list.count &&
+           kept->list.items[at].start_ns <= span->start_ns;
+}
+
+/* The index after the last span of the block that starts at `first`. */
+static size_t block_end(struct cursor *cursor, size_t first) {
+    const struct span *spans = cursor->row->items;
+    size_t end = first + 1;
+    if (stands_alone(cursor, &spans[first])) {
+        cursor->kept_left -= spans[first].end_ns - spans[first].start_ns < cursor->merge_ns;
+        return end;
+    }
+    while (end < cursor->row->count &&
+           spans[end].start_ns - spans[first].start_ns < cursor->merge_ns &&
+           !stands_alone(cursor, &spans[end]))
+        end++;
+    return end;
+}
+
+struct census {
+    size_t blocks, merged_minor, merged_major;
+};
+
+static struct census census_of(const struct detail *detail) {
+    struct census census = {0};
+    ARRAY_EACH (lane, detail->timeline->lanes) {
+        ARRAY_EACH (row, lane->rows) {
+            struct cursor cursor = cursor_begin(detail, lane, row);
+            size_t *merged =
+                cursor.merge_ns == detail->merge_ns ? &census.merged_minor : &census.merged_major;
+            for (size_t first = 0, end = 0; first < row->count; first = end, census.blocks++) {
+                end = block_end(&cursor, first);
+                *merged += end - first > 1 ? end - first : 0;
+            }
+        }
+    }
+    return census;
+}
+
+static bool merge_more(struct detail *detail) {
+    struct interval extent = detail->timeline->extent;
+    if (detail->merge_ns / DEVICE_ADVANTAGE > extent.end_ns - extent.start_ns ||
+        detail->merge_ns > INT64_MAX / 2)
+        return false;
+    detail->merge_ns = detail->merge_ns ? 2 * detail->merge_ns : FIRST_MERGE_NS;
+    detail->has_links = false;
+    return true;
+}
+
+void detail_limit(struct detail *detail, size_t most_blocks) {
+    while (census_of(detail).blocks > most_blocks && merge_more(detail))
+        ;
+}
+
+bool detail_reduce(struct detail *detail, double share) {
+    /* Rounding and dropping links together never save four fifths. */
+    bool is_far = share < 0.2;
+    if (!is_far && detail->grain_ns < COARSE_GRAIN_NS) {
+        detail->grain_ns = COARSE_GRAIN_NS;
+        return true;
+    }
+    if (!is_far && detail->has_links) {
+        detail->has_links = false;
+        return true;
+    }
+    size_t blocks = census_of(detail).blocks;
+    double wanted = (double)blocks * share * (detail->grain_ns < COARSE_GRAIN_NS ? 2 : 0.9);
+    detail->grain_ns = COARSE_GRAIN_NS;
+    if (!merge_more(detail))
+        return false;
+    detail_limit(detail, (size_t)wanted);
+    return true;
+}
+
+char *detail_describe(const struct detail *detail) {
+    if (detail->grain_ns == 1 && detail->has_links)
+        return NULL;
+    struct census census = census_of(detail);
+    char *text = memory_format("Detail was reduced to keep this file small.");
+    if (detail->grain_ns > 1)
+        words_append(&text, " Times are rounded to %s.",
+                     words_duration((double)detail->grain_ns).text);
+    if (!detail->has_links)
+        words_append(&text, " Operations are not linked to their calls.");
+    if (census.merged_minor)
+        words_append(&text, " Host calls and operators shorter than %s are merged into blocks.",
+                     words_duration((double)detail->merge_ns).text);
+    if (census.merged_major)
+        words_append(&text, " Operations, gaps and ranges shorter than %s are merged into blocks.",
+                     words_duration((double)merge_ns_of(detail, LANE_STREAM)).text);
+    words_append(&text, " The findings and tables use every row. For full detail, report on a part "
+                        "of the run with --since and --until.");
+    return text;
+}
+
+void detail_clear(struct detail *detail) {
+    ARRAY_FREE(detail->kept.list);
+}
+
+static struct block merge(const struct span *spans, size_t count, int64_t *style_ns) {
+    struct block block = {.start_ns = spans->start_ns, .count = count, .style = spans->style};
+    struct coverage coverage = {0};
+    for (const struct span *span = spans; span < spans + count; span++) {
+        coverage_add(&coverage, span->start_ns, span->end_ns);
+        style_ns[span->style] =
+            MIN(style_ns[span->style] + (span->end_ns - span->start_ns), INT64_MAX / 4);
+        if (style_ns[span->style] > style_ns[block.style])
+            block.style = span->style;
+    }
+    for (size_t i = 0; i < count; i++)
+        style_ns[spans[i].style] = 0;
+    block.end_ns = coverage.reach_ns;
+    block.busy_ns = coverage.total_ns;
+    return block;
+}
+
+void detail_visit(const struct detail *detail, const struct lane *lane, const span_list *row,
+                  void (*visit)(const struct block *block, void *context), void *context) {
+    const struct timeline *timeline = detail->timeline;
+    struct cursor cursor = cursor_begin(detail, lane, row);
+    int64_t *style_ns = memory_zeroed(timeline->styles.count, sizeof *style_ns);
+    for (size_t first = 0, end = 0; first < row->count; first = end) {
+        const struct span *span = &row->items[first];
+        end = block_end(&cursor, first);
+        struct block block = merge(span, end - first, style_ns);
+        if (block.count == 1 && span->operation)
+            block.operation = &timeline->analysis->operations.items[span->operation - 1];
+        visit(&block, context);
+    }
+    free(style_ns);
+}

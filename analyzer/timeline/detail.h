@@ -1,0 +1,46 @@
+/* How much of a timeline is kept, when all of it would be too much.
+ *
+ * Detail goes in this order: times are rounded, operations lose the link to their calls, and then
+ * short neighbours merge into blocks, on the host long before on the device. Spans around the
+ * moments of interest never merge. */
+#pragma once
+
+#include "analyzer/timeline/timeline.h"
+
+struct detail {
+    const struct timeline *timeline;
+    int64_t grain_ns; /* Times are rounded to this. */
+    bool has_links;
+    int64_t merge_ns; /* Shorter host calls merge with those that start in the same such stretch. */
+    struct intervals kept; /* Private. */
+};
+
+/* Everything. */
+struct detail detail_begin(const struct timeline *timeline);
+
+/* Keeps whole whatever lies among the `count` operations on each side of a moment. */
+void detail_keep_around(struct detail *detail, int64_t moment_ns, size_t count);
+
+/* Takes the next step, which aims at this share of the size. False when nothing is left to lose. */
+bool detail_reduce(struct detail *detail, double share);
+
+/* Merges until at most this many blocks are left, or nothing more can merge. */
+void detail_limit(struct detail *detail, size_t most_blocks);
+
+/* Sentences on what was given up, for the caller to free. NULL if nothing was. */
+char *detail_describe(const struct detail *detail);
+
+void detail_clear(struct detail *detail);
+
+/* One span, or several that were merged. */
+struct block {
+    int64_t start_ns, end_ns;
+    int64_t busy_ns; /* The union of its spans. */
+    size_t count;
+    uint32_t style;                    /* That which takes most time. */
+    const struct operation *operation; /* If it is exactly one timed operation. */
+};
+
+/* Visits a row's blocks in order of start. */
+void detail_visit(const struct detail *detail, const struct lane *lane, const span_list *row,
+                  void (*visit)(const struct block *block, void *context), void *context);

@@ -1,0 +1,248 @@
+#include "analyzer/timeline/timeline.h"
+
+#include "analyzer/timeline/timeline.sql.h"
+#include "analyzer/timeline/timeline_styles.h"
+#include "analyzer/trace/load.h"
+#include "analyzer/trace/rollups.h"
+#include "analyzer/trace/sort.h"
+
+enum { MOST_LANES = 512, MOST_ROWS = 24 };
+
+struct lane_key {
+    int64_t kind;
+    const struct device *device;
+    int64_t number;
+};
+
+struct builder {
+    struct analysis *analysis;
+    struct styler styler;
+    struct map lanes; /* A span_list for each lane_key, in any order. */
+    struct map api_names;
+};
+
+static span_list *spans_of(struct builder *builder, enum lane_kind kind,
+                           const struct device *device, int64_t number) {
+    struct lane_key key = {kind, device, number};
+    span_list *spans = map_get(&builder->lanes, &key, sizeof key);
+    if (spans)
+        return spans;
+    if (map_count(&builder->lanes) >= MOST_LANES && number != UNKNOWN)
+        key.number = OTHER_LANES;
+    return memory_check(map_put(&builder->lanes, &key, sizeof key, sizeof *spans, NULL));
+}
+
+static void add(span_list *spans, struct span span) {
+    ARRAY_PUSH(*spans, span);
+}
+
+static span_list *stream_of(struct builder *builder, const struct operation *op) {
+    return spans_of(builder, LANE_STREAM, op->site->activity->device, op->site->stream);
+}
+
+static void add_launch(struct builder *builder, const struct operation *op) {
+    const struct site *site = op->site;
+    if (op->call_ns == UNKNOWN || op->flags & OPERATION_REFUSED)
+        return;
+    uint32_t style = styler_plain(&builder->styler, operation_was_awaited(op) ? "wait" : "launch",
+                                  site->api ? site->api : "launch",
+                                  site->caller ? site->caller->location : NULL, NULL);
+    add(spans_of(builder, LANE_CALLS, NULL, site->thread),
+        (struct span){op->call_ns, op->return_ns, style, 0});
+}
+
+static void add_timed(struct builder *builder) {
+    const struct analysis *analysis = builder->analysis;
+    struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
+    while (idle_walk_next(&walk)) {
+        const struct operation *op = walk.operation;
+        if (walk.has_gap)
+            add(spans_of(builder, LANE_IDLE, op->site->activity->device, UNKNOWN),
+                (struct span){walk.gap.start_ns, walk.gap.end_ns,
+                              styler_gap(&builder->styler, &walk.gap), 0});
+        add(stream_of(builder, op),
+            (struct span){op->start_ns, op->end_ns, styler_operation(&builder->styler, op),
+                          (uint32_t)(op - analysis->operations.items + 1)});
+        add_launch(builder, op);
+    }
+}
+
+/* Of a stream's unfinished operations only the first is drawn: the rest wait behind it. */
+static void add_untimed(struct builder *builder) {
+    int64_t end_ns = builder->analysis->lifetime.end_ns;
+    ARRAY_EACH (op, builder->analysis->untimed) {
+        add_launch(builder, op);
+        if (!(op->flags & (OPERATION_PENDING | OPERATION_SUSPECT)) || op->call_ns == UNKNOWN)
+            continue;
+        span_list *spans = stream_of(builder, op);
+        const struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+        int64_t start_ns = last ? MAX(last->end_ns, op->call_ns) : op->call_ns;
+        if (!last || last->operation)
+            add(spans, (struct span){start_ns, MAX(end_ns, start_ns),
+                                     styler_operation(&builder->styler, op), 0});
+    }
+}
+
+static void add_summaries(struct builder *builder) {
+    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    while (rollups_next(&cursor)) {
+        struct interval interval = cursor.rollup.interval;
+        span_list *spans =
+            spans_of(builder, LANE_SUMMARIES, cursor.rollup.activity->device, UNKNOWN);
+        size_t last = spans->count - 1;
+        if (spans->count && interval.start_ns <= spans->items[last].end_ns)
+            spans->items[last].end_ns = MAX(spans->items[last].end_ns, interval.end_ns);
+        else
+            add(spans,
+                (struct span){interval.start_ns, interval.end_ns,
+                              styler_plain(&builder->styler, "unobserved", "summarised", NULL,
+                                           "Operations here were only counted, or were "
+                                           "folded to save space. The tables include them."),
+                              0});
+    }
+}
+
+/* From a row that starts with a thread, a start and a duration, which is NULL if it never ended. */
+static void add_row(struct builder *builder, enum lane_kind kind, sqlite3_stmt *row,
+                    uint32_t style) {
+    struct analysis *analysis = builder->analysis;
+    int64_t start_ns = load_moment(analysis, column_integer(row, 1));
+    int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &(int64_t){0});
+    if (start_ns == UNKNOWN)
+        return;
+    int64_t end_ns =
+        duration_ns == UNKNOWN ? MAX(analysis->lifetime.end_ns, start_ns) : start_ns + duration_ns;
+    add(spans_of(builder, kind, NULL, column_integer(row, 0)),
+        (struct span){start_ns, end_ns, style, 0});
+}
+
+static const char *api_name(struct builder *builder, int64_t id) {
+    const char **name =
+        memory_check(map_put(&builder->api_names, &id, sizeof id, sizeof *name, NULL));
+    if (!*name)
+        *name = load_name(builder->analysis, id);
+    return *name ? *name : "call";
+}
+
+static void add_calls(struct builder *builder) {
+    struct analysis *analysis = builder->analysis;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_CALLS, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        int64_t kind = column_integer(row, 3);
+        const struct caller *caller = analysis_caller(analysis, column_integer(row, 5));
+        const char *fault = analysis_intern(analysis, column_text(row, 6));
+        const char *category = fault                                        ? "fault"
+                               : kind == CALL_SYNC                          ? "wait"
+                               : kind == CALL_ALLOCATE || kind == CALL_FREE ? "allocate"
+                                                                            : "call";
+        const char *name =
+            caller && caller->api ? caller->api : api_name(builder, column_integer(row, 4));
+        add_row(builder, LANE_CALLS, row,
+                styler_plain(&builder->styler, category, name, caller ? caller->location : NULL,
+                             fault));
+    }
+}
+
+static void add_ranges(struct builder *builder) {
+    struct analysis *analysis = builder->analysis;
+    sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_RANGES, NO_VALUES);
+    while (session_step(analysis->session, row)) {
+        const struct range *range = analysis_range(analysis, column_integer(row, 4));
+        bool is_operator = column_integer(row, 3) == RANGE_OPERATOR;
+        const char *remark = column_integer(row, 2) == UNKNOWN ? "Never ended." : NULL;
+        if (range)
+            add_row(builder, is_operator ? LANE_OPERATORS : LANE_RANGES, row,
+                    styler_plain(&builder->styler, is_operator ? "operator" : "range", range->name,
+                                 NULL, remark));
+    }
+}
+
+static int compare_longest_first(const void *left, const void *right) {
+    const struct span *a = left, *b = right;
+    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->style, b->style);
+}
+
+/* Of spans that start together, the outermost comes first. */
+static void sort_spans(span_list *spans) {
+    SORT_BY_KEY(*spans);
+    for (size_t first = 0, end = 0; first < spans->count; first = end) {
+        while (end < spans->count && spans->items[end].start_ns == spans->items[first].start_ns)
+            end++;
+        if (end - first > 1)
+            qsort(&spans->items[first], end - first, sizeof *spans->items, compare_longest_first);
+    }
+}
+
+/* Neighbours on a stream often overlap a little, which is not worth a second row. */
+static bool fits(const struct lane *lane, const span_list *row, const struct span *span) {
+    int64_t slack_ns = lane->kind == LANE_STREAM ? (span->end_ns - span->start_ns) / 2 : 0;
+    return row->items[row->count - 1].end_ns <= span->start_ns + slack_ns;
+}
+
+/* The nodes of one graph launch all name the same call. */
+static bool repeats_call(const struct lane *lane, const span_list *spans, const struct span *span) {
+    return lane->kind == LANE_CALLS && span > spans->items && span[-1].start_ns == span->start_ns &&
+           compare_longest_first(span - 1, span) == 0;
+}
+
+static void add_lane(struct timeline *timeline, span_list *spans) {
+    const struct lane_key *key = map_key(spans);
+    struct lane lane = {.kind = (enum lane_kind)key->kind, key->device, key->number};
+    sort_spans(spans);
+    ARRAY_EACH (span, *spans) {
+        if (repeats_call(&lane, spans, span))
+            continue;
+        size_t row = 0;
+        while (row < MIN(lane.rows.count, MOST_ROWS - 1) &&
+               !fits(&lane, &lane.rows.items[row], span))
+            row++;
+        if (row == lane.rows.count)
+            ARRAY_PUSH(lane.rows, (span_list){0});
+        add(&lane.rows.items[row], *span);
+        timeline->span_count++;
+        timeline->extent.start_ns = MIN(timeline->extent.start_ns, span->start_ns);
+        timeline->extent.end_ns = MAX(timeline->extent.end_ns, span->end_ns);
+    }
+    ARRAY_FREE(*spans);
+    ARRAY_PUSH(timeline->lanes, lane);
+}
+
+static int compare_lanes(const void *left, const void *right) {
+    const struct lane *a = left, *b = right;
+    if (a->device != b->device)
+        return COMPARE(a->device ? a->device->index : SIZE_MAX,
+                       b->device ? b->device->index : SIZE_MAX);
+    int by_kind = COMPARE(a->kind, b->kind), by_number = COMPARE(a->number, b->number);
+    if (a->device)
+        return by_kind ? by_kind : by_number;
+    return by_number ? by_number : by_kind;
+}
+
+struct timeline timeline_of(struct analysis *analysis) {
+    struct timeline timeline = {.analysis = analysis, .extent = {INT64_MAX, INT64_MIN}};
+    struct builder builder = {.analysis = analysis, .styler = {.timeline = &timeline}};
+    add_timed(&builder);
+    add_untimed(&builder);
+    add_summaries(&builder);
+    add_calls(&builder);
+    add_ranges(&builder);
+    MAP_EACH (span_list, spans, &builder.lanes)
+        add_lane(&timeline, spans);
+    ARRAY_SORT(timeline.lanes, compare_lanes);
+    if (!timeline.span_count)
+        timeline.extent = analysis->selection;
+    map_clear(&builder.lanes);
+    map_clear(&builder.api_names);
+    map_clear(&builder.styler.indices);
+    return timeline;
+}
+
+void timeline_clear(struct timeline *timeline) {
+    ARRAY_EACH (lane, timeline->lanes) {
+        ARRAY_EACH (row, lane->rows)
+            ARRAY_FREE(*row);
+        ARRAY_FREE(lane->rows);
+    }
+    ARRAY_FREE(timeline->lanes);
+    ARRAY_FREE(timeline->styles);
+}

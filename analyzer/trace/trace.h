@@ -1,0 +1,196 @@
+/* One session, read once into memory for every table and rule to share. One thread at a time.
+ *
+ * Moments are nanoseconds from `origin_ns`, as stored. They lie within 2^61 of 0, and neither
+ * durations nor bytes total more than that, so sums and differences cannot overflow. The analysis
+ * owns everything that it points to. */
+#pragma once
+
+#include "analyzer/text/abbreviations.h"
+#include "analyzer/trace/filter.h"
+#include "analyzer/trace/intervals.h"
+#include "schema/rows.h"
+#include "schema/session.h"
+#include "schema/settings.h"
+#include "support/map.h"
+
+struct device {
+    size_t index;     /* In `devices`. Every `index` below is likewise dense. */
+    int64_t number;   /* UNKNOWN for operations whose device was not recorded. */
+    const char *name; /* Or NULL. */
+    struct device_limits limits;
+};
+
+/* Activities that are reported together. */
+struct group {
+    size_t index;
+    const struct activity *activity; /* The first of them. */
+};
+
+struct activity {
+    int64_t id, graph_id;
+    enum operation_kind kind;
+    const struct device *device;
+    const char *name; /* Equal texts are the same pointer, here and in every struct below. */
+    const char *api, *direction, *source_memory, *target_memory; /* Each may be NULL. */
+    struct launch_shape shape;
+    double occupancy;
+    bool is_communication;        /* An NCCL or RCCL kernel. */
+    const struct group *by_name;  /* In `names`. */
+    const struct group *by_shape; /* In `shapes`: name, device, launch shape and memory kinds. */
+};
+
+/* Range paths that differ only in a number, such as "step 7/forward" and "step 8/forward". */
+struct range_family {
+    size_t index;
+    const char *label; /* "step N/forward" */
+    const char *brief; /* "forward": without an outermost step. NULL for that step itself. */
+};
+
+struct range {
+    size_t index;
+    const char *name, *path;
+    const struct range *parent; /* Or NULL. */
+    const struct range_family *family;
+};
+
+/* What a call stack means. */
+struct caller {
+    const char *api;      /* The runtime call, or NULL. */
+    const char *location; /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
+    bool has_function;
+};
+
+/* What many operations or host calls have in common. */
+struct site {
+    size_t index;
+    const struct activity *activity; /* NULL for a host call. */
+    enum call_kind call_kind;
+    const char *api;             /* The runtime call if known, the entry point, or NULL. */
+    const struct caller *caller; /* Or NULL. */
+    const struct range *range;   /* Or NULL. */
+    int64_t thread, stream, arguments_id;
+};
+
+/* Added to the stored flags. */
+enum {
+    /* Timed on its own, between windows. It tells its kernel's duration, and nothing about how
+     * busy the device was. */
+    OPERATION_SPOT_CHECK = 1 << 28,
+    OPERATION_AFTER_EXCLUDED = 1 << 29, /* Work that the filter left out ran just before it. */
+};
+
+/* How much of an idle-stream bracket, after its call has returned, may be launch latency. */
+#define TIMING_FLOOR_NS (5 * NS_PER_US)
+
+struct operation {
+    int64_t start_ns; /* On an idle stream, no earlier than the return of an asynchronous call. */
+    int64_t end_ns;
+    int64_t duration_ns;        /* As stored, but for an interleaved operation its own share. */
+    int64_t call_ns, return_ns; /* Both UNKNOWN if the call was not recorded. */
+    int64_t bytes;              /* Or UNKNOWN. */
+    const struct site *site;
+    int32_t flags, result;
+};
+
+/* A timed operation's duration, less what came before its call returned. */
+static inline int64_t operation_running_ns(const struct operation *operation) {
+    return MIN(operation->duration_ns, operation->end_ns - operation->start_ns);
+}
+
+struct host_call {
+    int64_t start_ns, end_ns;
+    const struct site *site;
+};
+
+/* What the process's threads were doing, whatever the filter. */
+struct host_activity {
+    struct intervals allocating; /* In a call that allocates or frees. */
+    struct intervals blocked;    /* In such a call or a copy call. */
+    struct intervals stalled;    /* 1 ms or more with no launch, copy, wait or allocation call. */
+    struct intervals waiting;    /* In a copy that waits, or a wait that `calls` lacks. */
+};
+
+typedef ARRAY(struct operation) operation_list;
+
+struct analysis {
+    /* For other rows. Its tables and views obey the filter, and its SQL has the functions
+     * location(stack_id, range_id) and is_sticky(result). */
+    struct session *session;
+    const struct filter *filter;
+
+    /* The `session` row. Texts may be NULL, except the first two, and numbers UNKNOWN. */
+    const char *id, *source, *command, *host;
+    enum timing_mode timing; /* `all` where the row does not say. */
+    int64_t pid, rank, world_size, origin_ns, epoch_offset_ns, complete_ns, clean_exit;
+    int64_t operations_seen, operations_timed, operations_dropped;
+    int64_t recorder_cost_ns, recorder_cpu_ns;
+    bool is_recorded;          /* Its durations are event brackets, not hardware timestamps. */
+    struct interval lifetime;  /* Always known, and holds every operation. */
+    struct interval selection; /* The part of it between --since and --until. */
+
+    ARRAY(struct device *) devices;
+    ARRAY(struct activity *) activities;
+    ARRAY(struct group *) names, shapes;
+    ARRAY(struct range *) ranges; /* One for each path. */
+    ARRAY(struct range_family *) range_families;
+    ARRAY(struct site *) sites;
+
+    operation_list operations; /* The timed ones that pass the filter, in order of start. */
+    operation_list untimed;    /* Untimed, pending or refused. Start and end are the call's time. */
+    ARRAY(struct host_call) calls; /* Waits, allocations and frees, in order of start. */
+    struct host_activity host_activity;
+    struct intervals windows; /* In which operations got rows. None: always. */
+    int64_t longest_trim_ns;  /* The most by which a start was moved up to its call's return. */
+    bool has_spot_checks, has_failed_calls;
+    bool has_rollups;                   /* Some operations have no row: see rollups.h. */
+    struct abbreviations abbreviations; /* Knows every activity's name. */
+
+    struct map texts, activity_ids, range_ids, callers, parts; /* Private. */
+};
+
+/* Takes over the session, even when it fails. The filter must outlive the analysis. */
+struct analysis *analysis_open(struct session *session, const struct filter *filter,
+                               struct error *error);
+
+/* False if any read of the session has failed. Results are complete only if this is true. */
+bool analysis_check(const struct analysis *analysis, struct error *error);
+
+void analysis_close(struct analysis *analysis); /* Accepts NULL. */
+
+/* Something that is worked out when first asked for, and kept until the analysis closes. */
+struct analysis_part {
+    size_t size;
+    void (*compute)(struct analysis *analysis, void *zeroed);
+    void (*release)(void *value); /* Frees what the value points to. May be NULL. */
+};
+
+void *analysis_get(struct analysis *analysis, const struct analysis_part *part);
+
+/* By stored id. NULL if there is none. */
+const struct activity *analysis_activity(const struct analysis *analysis, int64_t id);
+const struct range *analysis_range(const struct analysis *analysis, int64_t id);
+const struct caller *analysis_caller(const struct analysis *analysis, int64_t stack_id);
+
+/* A copy that lasts as long as the analysis, the same for equal texts. NULL stays NULL. */
+const char *analysis_intern(struct analysis *analysis, const char *text);
+
+/* The sum, or UNKNOWN if either is or it would overflow. */
+int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns);
+
+/* A moment as the views give it, and as Unix time. UNKNOWN if that cannot be told. */
+int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns);
+int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns);
+
+/* Where a call was made: its source line or function, else its range, else its address, or NULL. */
+const char *location_of(const struct caller *caller, const struct range *range);
+
+/* The kind of host memory that a copy touches: "pageable", "managed", "pinned" or NULL. */
+const char *activity_host_memory(const struct activity *activity);
+
+/* Whether the host waited in this operation's call until it had finished. */
+bool operation_was_awaited(const struct operation *operation);
+
+/* The moment of its call, or else its start. */
+static inline int64_t operation_submitted_ns(const struct operation *operation) {
+    return operation->call_ns == UNKNOWN ? operation->start_ns : operation->call_ns;
+}
