@@ -55,6 +55,6 @@ bool output_rows(FILE *out, struct query *query, enum row_format format, struct 
         rows_end(&writer);
         fputs(format == ROWS_JSON ? "\n" : "", out);
     }
-    table_clear(&writer.page);
+    rows_abandon(&writer);
     return ok;
 }

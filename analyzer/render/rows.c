@@ -1,8 +1,8 @@
 #include "analyzer/render/rows.h"
 
 #include "analyzer/render/grid.h"
-#include "analyzer/text/json.h"
 #include "analyzer/text/terminal.h"
+#include "analyzer/text/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,32 +12,55 @@ enum { PAGE_ROWS = 1000 };
 
 struct row_writer rows_begin(const struct table *table, enum row_format format, FILE *out) {
     return (struct row_writer){
-        format, out, {.columns = table->columns, .column_count = table->column_count}, 0};
+        .format = format,
+        .out = out,
+        .json = format == ROWS_JSON ? json_open(out, JSON_SPACED) : NULL,
+        .page = {.columns = table->columns, .column_count = table->column_count},
+    };
 }
 
-static void write_json_value(const struct value *value, enum column_type type, FILE *out) {
+struct row_writer rows_begin_json(const struct table *table, struct json *json) {
+    return (struct row_writer){
+        .format = ROWS_JSON,
+        .json = json,
+        .page = {.columns = table->columns, .column_count = table->column_count},
+    };
+}
+
+static void write_json_value(const struct value *value, enum column_type type, struct json *json) {
     if (value->type == SQLITE_INTEGER) {
-        fprintf(out, "%" PRId64, value->integer);
+        /* A query may return INT64_MIN, which `json_integer` takes for UNKNOWN. */
+        json_decimal(json, "%" PRId64, value->integer);
     } else if (value->type == SQLITE_FLOAT || value->type == SQLITE_NULL) {
-        json_write_real(out, value_number(value));
+        json_real(json, value_number(value));
     } else if (value->type == SQLITE_BLOB) {
         char *hex = grid_format(value, COLUMN_ANY);
-        json_write_text(out, hex);
+        json_text(json, hex);
         free(hex);
     } else {
-        (type == COLUMN_JSON ? json_write_embedded : json_write_text)(out, value->bytes);
+        (type == COLUMN_JSON ? json_embed : json_text)(json, value->bytes);
     }
 }
 
 static void write_json_row(const struct row_writer *writer, const struct value *row) {
-    fputs(writer->count ? ",\n  {" : "[\n  {", writer->out);
+    struct json *json = writer->json;
+    if (!writer->count)
+        json_begin_array(json);
+    json_break_line(json, 2);
+    json_begin_object(json);
     for (size_t i = 0; i < writer->page.column_count; i++) {
-        fputs(i ? ", " : "", writer->out);
-        json_write_text(writer->out, writer->page.columns[i].name);
-        fputs(": ", writer->out);
-        write_json_value(&row[i], writer->page.columns[i].type, writer->out);
+        const struct column *column = &writer->page.columns[i];
+        write_json_value(&row[i], column->type, json_key(json, column->name));
     }
-    fputc('}', writer->out);
+    json_end_object(json);
+}
+
+static void end_json_rows(const struct row_writer *writer) {
+    if (writer->count)
+        json_break_line(writer->json, 0);
+    else
+        json_begin_array(writer->json);
+    json_end_array(writer->json);
 }
 
 static void write_csv_text(const char *text, FILE *out) {
@@ -54,13 +77,23 @@ static void write_csv_text(const char *text, FILE *out) {
     free(safe);
 }
 
+static void write_csv_blob(const struct value *value, FILE *out) {
+    char *hex = grid_format(value, COLUMN_ANY);
+    fprintf(out, "\"%s\"", hex);
+    free(hex);
+}
+
 static void write_csv_row(const struct row_writer *writer, const struct value *row) {
     for (size_t i = 0; i < writer->page.column_count; i++) {
         fputs(i ? "," : "", writer->out);
         if (!row || row[i].type == SQLITE_TEXT)
             write_csv_text(row ? row[i].bytes : writer->page.columns[i].name, writer->out);
-        else if (row[i].type == SQLITE_BLOB || isfinite(value_number(&row[i])))
-            write_json_value(&row[i], COLUMN_ANY, writer->out);
+        else if (row[i].type == SQLITE_BLOB)
+            write_csv_blob(&row[i], writer->out);
+        else if (row[i].type == SQLITE_INTEGER)
+            fprintf(writer->out, "%" PRId64, row[i].integer);
+        else if (isfinite(value_number(&row[i])))
+            fputs(words_exact(value_number(&row[i])).text, writer->out);
     }
     fputc('\n', writer->out);
 }
@@ -91,11 +124,19 @@ void rows_write(struct row_writer *writer, const struct value *row) {
 
 void rows_end(struct row_writer *writer) {
     if (writer->format == ROWS_JSON)
-        fputs(writer->count ? "\n]" : "[]", writer->out);
+        end_json_rows(writer);
     else if (writer->format == ROWS_TABLE)
         print_page(writer);
     else if (!writer->count)
         write_csv_row(writer, NULL);
+    rows_abandon(writer);
+}
+
+void rows_abandon(struct row_writer *writer) {
+    if (writer->out)
+        json_close(writer->json);
+    writer->json = NULL;
+    table_clear(&writer->page);
 }
 
 void rows_sink(const struct table *table, const struct value *row, void *writer) {
@@ -103,9 +144,16 @@ void rows_sink(const struct table *table, const struct value *row, void *writer)
     rows_write(writer, row);
 }
 
-void rows_write_table(const struct table *table, enum row_format format, FILE *out) {
-    struct row_writer writer = rows_begin(table, format, out);
+static void write_all(struct row_writer writer, const struct table *table) {
     for (size_t i = 0; i < table->row_count; i++)
         rows_write(&writer, table_row(table, i));
     rows_end(&writer);
+}
+
+void rows_write_table(const struct table *table, enum row_format format, FILE *out) {
+    write_all(rows_begin(table, format, out), table);
+}
+
+void rows_write_json_table(const struct table *table, struct json *json) {
+    write_all(rows_begin_json(table, json), table);
 }

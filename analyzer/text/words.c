@@ -86,6 +86,13 @@ struct words words_share(double share) {
     return words_of("%.*f%%", near_an_end, 100 * share);
 }
 
+struct words words_exact(double value) {
+    struct words words = words_of("%.15g", value);
+    for (int digits = 16; digits <= 17 && strtod(words.text, NULL) != value; digits++)
+        words = words_of("%.*g", digits, value);
+    return strpbrk(words.text, ".en") ? words : words_of("%s.0", words.text);
+}
+
 struct words words_counted(double count, const char *noun) {
     struct words number = words_count(count);
     int stem = (int)strlen(noun) - 1;
