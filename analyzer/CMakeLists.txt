@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/analyzer/main\\.c$")
 add_library(analyzer STATIC ${sources})
 warpline_embed(analyzer ${assets})
 target_link_libraries(analyzer PUBLIC schema support_memory static::yajl_s static::z
-                                      static::ncursesw elfutils)
+                                      static::utf8proc static::ncursesw elfutils)
 
 add_executable(warpline main.c)
 target_link_libraries(warpline PRIVATE analyzer)

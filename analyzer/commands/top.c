@@ -19,7 +19,7 @@ static const struct command_option OPTIONS[] = {
 
 struct view {
     struct watches watches;
-    struct layout layout;
+    struct screen_layout layout;
     size_t order; /* In BOARD_ORDERS. */
     size_t focus; /* One session, from 1, or 0 for all. */
     bool is_paused;
@@ -47,7 +47,7 @@ static void paint(struct view *view) {
     screen_paint(&lines, status);
     free(status);
     free(shown);
-    lines_clear(&lines);
+    board_lines_clear(&lines);
 }
 
 static void obey(struct view *view, int key) {
@@ -98,11 +98,11 @@ static bool print_snapshot(struct view *view, struct error *error) {
             return false;
     if (!view->watches.list.count)
         return error_set(error, "%s: no sessions in this folder", view->watches.paths[0]);
-    view->layout = (struct layout){.width = REPORT_WIDTH, .height = SIZE_MAX};
+    view->layout = (struct screen_layout){.width = REPORT_WIDTH, .height = SIZE_MAX};
     line_list lines = lines_of(view);
     ARRAY_EACH (line, lines)
         puts(line->text);
-    lines_clear(&lines);
+    board_lines_clear(&lines);
     ARRAY_EACH (watch, view->watches.list)
         if ((*watch)->state == WATCH_UNREADABLE)
             return error_set(error, "%s", (*watch)->failure.message);

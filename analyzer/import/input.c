@@ -1,66 +1,84 @@
 #include "analyzer/import/input.h"
 
 #include "analyzer/import/progress.h"
-#include "analyzer/text/utf8.h"
 #include "support/hash.h"
 #include "support/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { CHUNK_SIZE = 1 << 20, ZLIB_BUFFER_SIZE = 1 << 17 };
+enum { LARGEST_CHARACTER_SIZE = 4, MOST_GROWTH = 2 /* From UTF-16 to UTF-8. */ };
 
-enum encoding { UTF8, UTF16_LITTLE, UTF16_BIG };
+static const char UTF8_MARK[] = "\xEF\xBB\xBF";
 
 struct input_source {
     gzFile file;
     int64_t file_size; /* 0 for a pipe. */
-    enum encoding encoding;
-    uint32_t high_surrogate;
     uint64_t fingerprint;
     size_t chunks_read;
-    unsigned char chunk[CHUNK_SIZE];
+    iconv_t from_utf16; /* NULL for UTF-8. */
+    size_t unconverted; /* Bytes at the start of `raw`: a character that the last chunk cut. */
+    char raw[LARGEST_CHARACTER_SIZE + CHUNK_SIZE];
 };
 
-static char *convert_utf16(struct input_source *source, const unsigned char *from, size_t size,
-                           char *end) {
-    size_t high = source->encoding == UTF16_LITTLE;
-    for (size_t i = 0; i + 1 < size; i += 2) {
-        uint32_t unit = (uint32_t)from[i + high] << 8 | from[i + 1 - high];
-        uint32_t first = source->high_surrogate;
-        source->high_surrogate = unit >> 10 == 0xD800 >> 10 ? unit : 0;
-        if (unit >> 10 == 0xDC00 >> 10)
-            unit = first ? 0x10000 + ((first & 0x3FF) << 10 | (unit & 0x3FF)) : 0xFFFD;
-        if (!source->high_surrogate)
-            end = utf8_encode(end, unit);
-    }
-    return end;
+static bool starts_with(const char *bytes, size_t size, const char *mark) {
+    return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-/* Returns the size of the byte-order mark. With none, UTF-16 shows in the zeros of its ASCII. */
-static size_t detect_encoding(struct input_source *source, size_t size) {
-    const unsigned char *b = source->chunk;
-    if (size < 4)
-        return 0;
-    if (memcmp(b, "\xEF\xBB\xBF", 3) == 0)
-        return 3;
-    bool marked = memcmp(b, "\xFF\xFE", 2) == 0 || memcmp(b, "\xFE\xFF", 2) == 0;
-    if (marked)
-        source->encoding = b[0] == 0xFF ? UTF16_LITTLE : UTF16_BIG;
-    else if (b[0] && !b[1] && b[2] && !b[3])
-        source->encoding = UTF16_LITTLE;
-    else if (!b[0] && b[1] && !b[2] && b[3])
-        source->encoding = UTF16_BIG;
-    return marked ? 2 : 0;
+static bool open_converter(struct input *input, struct error *error) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return error_set(error, "%s: the file is UTF-16, which this system cannot convert: %s",
+                         input->path, strerror(errno));
+    input->source->from_utf16 = converter;
+    return true;
+}
+
+static bool append_converted(struct input *input, size_t size, struct error *error) {
+    struct input_source *source = input->source;
+    char *from = source->raw, *end = input->bytes + input->size;
+    size_t room = MOST_GROWTH * size;
+    bool is_valid =
+        iconv(source->from_utf16, &from, &size, &end, &room) != (size_t)-1 || errno == EINVAL;
+    input->size = end - input->bytes;
+    if (!is_valid)
+        return error_set(error, "%s: line %lld: not valid UTF-16", input->path,
+                         (long long)input_line(input, input->size));
+    source->unconverted = size;
+    memmove(source->raw, from, size);
+    return true;
+}
+
+/* Appends the first `size` raw bytes to the window. A byte-order mark names their encoding. */
+static bool append_text(struct input *input, size_t size, struct error *error) {
+    struct input_source *source = input->source;
+    bool is_first = source->chunks_read++ == 0;
+    bool starts_utf16 = is_first && (starts_with(source->raw, size, "\xFF\xFE") ||
+                                     starts_with(source->raw, size, "\xFE\xFF"));
+    if (starts_utf16 && !open_converter(input, error))
+        return false;
+    input->bytes = memory_resize(input->bytes, input->size + MOST_GROWTH * size + 1, 1);
+    if (!source->from_utf16) {
+        size_t skip = is_first && starts_with(source->raw, size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+        memcpy(input->bytes + input->size, source->raw + skip, size - skip);
+        input->size += size - skip;
+    } else if (!append_converted(input, size, error)) {
+        return false;
+    }
+    input->bytes[input->size] = '\0';
+    return true;
 }
 
 static bool read_chunk(struct input *input, struct error *error) {
     struct input_source *source = input->source;
-    int got = gzread(source->file, source->chunk, CHUNK_SIZE);
+    char *chunk = source->raw + source->unconverted;
+    int got = gzread(source->file, chunk, CHUNK_SIZE);
     int code = Z_OK;
     const char *cause = gzerror(source->file, &code);
     if (code == Z_ERRNO)
@@ -69,17 +87,13 @@ static bool read_chunk(struct input *input, struct error *error) {
         return error_set(error, "%s: the gzip data is damaged before byte %lld (%s)", input->path,
                          (long long)gzoffset(source->file),
                          strchr(cause, ' ') ? strchr(cause, ' ') + 1 : cause);
-    size_t size = got, skip = source->chunks_read++ ? 0 : detect_encoding(source, size);
+    size_t size = got;
     input->packed = !gzdirect(source->file);
     input->cut_off = code == Z_BUF_ERROR;
     input->ended = size < CHUNK_SIZE;
-    source->fingerprint = hash_bytes(source->fingerprint, source->chunk, size);
-    input->bytes = memory_resize(input->bytes, input->size + 2 * size + 4, 1);
-    char *end = input->bytes + input->size;
-    end = source->encoding == UTF8 ? mempcpy(end, source->chunk + skip, size - skip)
-                                   : convert_utf16(source, source->chunk + skip, size - skip, end);
-    *end = '\0';
-    input->size = end - input->bytes;
+    source->fingerprint = hash_bytes(source->fingerprint, chunk, size);
+    if (!append_text(input, source->unconverted + size, error))
+        return false;
     if (source->file_size && source->chunks_read > 1)
         progress_show("reading", (double)gzoffset(source->file) / (double)source->file_size);
     return true;
@@ -128,6 +142,8 @@ void input_close(struct input *input) {
     if (!input)
         return;
     gzclose(input->source->file);
+    if (input->source->from_utf16)
+        iconv_close(input->source->from_utf16);
     free(input->source);
     free(input->bytes);
     free(input);

@@ -3,63 +3,64 @@
 #include "analyzer/ptx/line_table.h"
 #include "schema/fatbin.h"
 
-#include <elf.h>
-#include <stddef.h>
+#include <gelf.h>
+#include <limits.h>
 #include <stdio.h>
-
-#define FIELD(record, type, field) bytes_at(record, offsetof(type, field), sizeof((type){0}).field)
 
 enum { INLINE_DEPTH_LIMIT = 16, UNIT_LIMIT = 1024 };
 
-struct section {
+struct cubin_section {
+    Elf_Scn *handle;
     const char *name;
-    uint64_t type, target;
-    struct bytes contents;
+    uint64_t type, relocated_index;
 };
 
 struct cubin {
-    ARRAY(struct section) sections;
+    ARRAY(struct cubin_section) sections;
     struct line_table source_lines, ptx_lines;
     ARRAY(const struct line_row *) by_address; /* Of `source_lines`. */
 };
 
-static struct bytes contents_of(struct bytes elf, struct bytes header) {
-    return bytes_slice(elf, FIELD(header, Elf64_Shdr, sh_offset),
-                       FIELD(header, Elf64_Shdr, sh_size));
+/* Empty if the section's header is damaged. */
+static struct bytes contents_of(const struct cubin_section *section) {
+    const Elf_Data *data = elf_rawdata(section->handle, NULL);
+    return data && data->d_buf ? (struct bytes){data->d_buf, data->d_size, false}
+                               : (struct bytes){0};
 }
 
-static bool read_sections(struct cubin *cubin, struct bytes elf) {
-    const size_t size = sizeof(Elf64_Shdr);
-    uint64_t start = FIELD(elf, Elf64_Ehdr, e_shoff), count = FIELD(elf, Elf64_Ehdr, e_shnum);
-    uint64_t names_index = FIELD(elf, Elf64_Ehdr, e_shstrndx);
-    struct bytes first = bytes_slice(elf, start, size);
-    if (!count)
-        count = (uint32_t)FIELD(first, Elf64_Shdr, sh_size);
-    if (names_index == SHN_XINDEX)
-        names_index = FIELD(first, Elf64_Shdr, sh_link);
-    struct bytes headers = bytes_slice(elf, start, count * size);
-    struct bytes names = contents_of(elf, bytes_slice(headers, names_index * size, size));
-    if (bytes_at(elf, EI_CLASS, 1) != ELFCLASS64 || headers.failed || !names.size)
+static bool list_sections(struct cubin *cubin, Elf *elf) {
+    size_t count = 0, names = 0;
+    if (gelf_getclass(elf) != ELFCLASS64 || elf_getshdrnum(elf, &count) != 0 ||
+        elf_getshdrstrndx(elf, &names) != 0 || !elf_strptr(elf, names, 0))
         return false;
-    while (headers.size) {
-        struct bytes header = bytes_take(&headers, size), name = names;
-        bytes_take(&name, FIELD(header, Elf64_Shdr, sh_name));
-        ARRAY_PUSH(cubin->sections,
-                   (struct section){bytes_take_text(&name), FIELD(header, Elf64_Shdr, sh_type),
-                                    FIELD(header, Elf64_Shdr, sh_info), contents_of(elf, header)});
+    for (size_t i = 0; i < count; i++) {
+        GElf_Shdr header;
+        Elf_Scn *handle = elf_getscn(elf, i);
+        if (!gelf_getshdr(handle, &header))
+            return false;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        ARRAY_PUSH(cubin->sections, (struct cubin_section){handle, name ? name : "", header.sh_type,
+                                                           header.sh_info});
     }
     return true;
 }
 
-static void read_relocations(const struct section *section, struct line_table *table) {
-    size_t size = section->type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-    for (struct bytes rest = section->contents; rest.size >= size;) {
-        struct bytes record = bytes_take(&rest, size);
+/* A relocation of either type, with an addend of 0 if it has none. False past the last. */
+static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation) {
+    GElf_Rel plain;
+    if (!gelf_getrel(data, index, &plain))
+        return gelf_getrela(data, index, relocation);
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    return true;
+}
+
+static void read_relocations(const struct cubin_section *section, struct line_table *table) {
+    Elf_Data *data = elf_getdata(section->handle, NULL);
+    GElf_Rela relocation;
+    for (int i = 0; i < INT_MAX && get_relocation(data, i, &relocation); i++)
         ARRAY_PUSH(table->relocations,
-                   (struct line_relocation){FIELD(record, Elf64_Rela, r_offset),
-                                            FIELD(record, Elf64_Rela, r_addend),
-                                            ELF64_R_SYM(FIELD(record, Elf64_Rela, r_info))});
-    }
+                   (struct line_relocation){relocation.r_offset, (uint64_t)relocation.r_addend,
+                                            GELF_R_SYM(relocation.r_info)});
 }
 
 static void read_lines(const struct cubin *cubin, const char *name, struct line_table *table) {
@@ -70,10 +71,10 @@ static void read_lines(const struct cubin *cubin, const char *name, struct line_
         return;
     int left = 2; /* One section of each type. */
     ARRAY_EACH (section, cubin->sections)
-        if ((section->type == SHT_REL || section->type == SHT_RELA) && section->target == index &&
-            left-- > 0)
+        if ((section->type == SHT_REL || section->type == SHT_RELA) &&
+            section->relocated_index == index && left-- > 0)
             read_relocations(section, table);
-    line_table_read(table, cubin->sections.items[index].contents);
+    line_table_read(table, contents_of(&cubin->sections.items[index]));
 }
 
 static int compare_address(const struct line_row *a, const struct line_row *b) {
@@ -143,12 +144,12 @@ static const struct line_row *stretch_row(struct bytes rest, const struct line_r
     return *rows;
 }
 
-static void write_text(FILE *out, const struct cubin *cubin, const struct section *section) {
+static void write_text(FILE *out, const struct cubin *cubin, const struct cubin_section *section) {
     size_t line_count = 0;
-    for (struct bytes rest = section->contents; rest.size; bytes_take_text(&rest))
+    for (struct bytes rest = contents_of(section); rest.size; bytes_take_text(&rest))
         line_count++;
     const struct line_row **rows = join_lines(cubin, section->name, line_count);
-    struct bytes rest = section->contents;
+    struct bytes rest = contents_of(section);
     bool after_gap = false, between_statements = false;
     for (size_t number = 1; rest.size; number++) {
         struct bytes stretch = rest;
@@ -178,7 +179,7 @@ static void add_texts(struct cubin *cubin, text_list *texts) {
     size_t units = 0, total_bytes = 0;
     ARRAY_EACH (section, cubin->sections) {
         if (strncmp(section->name, CUBIN_PTX_SECTION, strlen(CUBIN_PTX_SECTION)) != 0 ||
-            !section->contents.size)
+            !contents_of(section).size)
             continue;
         if (++units > UNIT_LIMIT || total_bytes > IMAGE_UNPACKED_LIMIT_BYTES)
             return;
@@ -190,12 +191,23 @@ static void add_texts(struct cubin *cubin, text_list *texts) {
     }
 }
 
-bool cubin_extract(struct bytes elf, text_list *texts, struct error *error) {
+bool cubin_recognise(struct bytes image) {
+    return image.size >= SELFMAG && memcmp(image.data, ELFMAG, SELFMAG) == 0;
+}
+
+bool cubin_extract(struct bytes image, text_list *texts, struct error *error) {
     struct cubin cubin = {0};
     size_t before = texts->count;
-    bool intact = read_sections(&cubin, elf);
+    /* libelf wants memory that is aligned and that it may write; a fat binary's entry is neither.
+     */
+    char *copy = memcpy(memory_resize(NULL, image.size, 1), image.data, image.size);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(copy, image.size);
+    bool intact = elf && list_sections(&cubin, elf);
     if (intact)
         add_texts(&cubin, texts);
+    elf_end(elf);
+    free(copy);
     ARRAY_FREE(cubin.sections);
     ARRAY_FREE(cubin.by_address);
     line_table_free(&cubin.source_lines);

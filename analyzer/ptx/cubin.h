@@ -6,5 +6,8 @@
 
 #define CUBIN_NO_PTX "the module holds machine code and no PTX"
 
+/* Whether the bytes start as an ELF file does. */
+bool cubin_recognise(struct bytes image);
+
 /* Appends one text for each translation unit, with source lines as `.loc` directives. */
-bool cubin_extract(struct bytes elf, text_list *texts, struct error *error);
+bool cubin_extract(struct bytes image, text_list *texts, struct error *error);

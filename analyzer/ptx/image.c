@@ -4,8 +4,6 @@
 #include "analyzer/ptx/cubin.h"
 #include "schema/fatbin.h"
 
-#include <elf.h>
-
 struct entry {
     struct fatbin_entry header;
     struct bytes payload;
@@ -30,7 +28,7 @@ static bool add_text(struct unpacker *unpacker, struct bytes text) {
 }
 
 static bool add_code(struct unpacker *unpacker, struct bytes code) {
-    if (code.size >= SELFMAG && memcmp(code.data, ELFMAG, SELFMAG) == 0)
+    if (cubin_recognise(code))
         return cubin_extract(code, unpacker->texts, unpacker->error);
     return add_text(unpacker, code);
 }

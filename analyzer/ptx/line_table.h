@@ -1,5 +1,8 @@
 /* Decodes a cubin's DWARF line programs, with NVIDIA's extension for inlined calls.
- * libdw knows neither the section that maps machine code to PTX nor a cubin's relocations. */
+ *
+ * libdw cannot stand in for this. It reads only .debug_line, and not .nv_debug_line_sass, which
+ * maps machine code to PTX lines. It also ignores a cubin's relocations, so every function starts
+ * at address 0, and it then sorts the rows of all functions into one another. */
 #pragma once
 
 #include "analyzer/ptx/bytes.h"

@@ -1,7 +1,7 @@
 #include "analyzer/render/grid.h"
 
 #include "analyzer/text/terminal.h"
-#include "analyzer/text/utf8.h"
+#include "analyzer/text/width.h"
 #include "analyzer/text/words.h"
 
 #include <inttypes.h>
@@ -67,7 +67,7 @@ struct grid grid_of(const struct table *table, struct abbreviations *abbreviatio
                               : memory_copy_text(column->heading);
             bool is_name = line && abbreviations && column->type == COLUMN_NAME;
             char *cell = terminal_escape(is_name ? abbreviations_get(abbreviations, text) : text);
-            shown->width = MAX(shown->width, utf8_width(cell));
+            shown->width = MAX(shown->width, width_of(cell));
             ARRAY_PUSH(grid.cells, cell);
             free(text);
         }
@@ -91,7 +91,7 @@ void grid_fit(struct grid *grid, size_t gap, size_t width) {
     for (size_t i = 0; i < grid->cells.count; i++) {
         char **cell = &grid->cells.items[i];
         size_t most = grid->columns.items[i % grid->columns.count].width;
-        if (utf8_width(*cell) > most) {
+        if (width_of(*cell) > most) {
             char *cut = abbreviate_path(*cell, most);
             free(*cell);
             *cell = cut;
@@ -104,7 +104,7 @@ void grid_print_line(const struct grid *grid, size_t line, const char *before, c
     for (size_t i = 0; i < grid->columns.count; i++) {
         const struct grid_column *column = &grid->columns.items[i];
         const char *cell = grid->cells.items[line * grid->columns.count + i];
-        int padding = (int)(column->width - MIN(utf8_width(cell), column->width));
+        int padding = (int)(column->width - MIN(width_of(cell), column->width));
         bool ends_line = i + 1 == grid->columns.count && !*after;
         fprintf(out, "%s%*s%s%*s", i ? between : before, column->is_number ? padding : 0, "", cell,
                 column->is_number || ends_line ? 0 : padding, "");

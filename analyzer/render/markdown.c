@@ -2,7 +2,6 @@
 
 #include "analyzer/render/grid.h"
 #include "analyzer/text/terminal.h"
-#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 #include "analyzer/text/wrap.h"
 
@@ -68,14 +67,15 @@ static char *table_line(const struct table *table, const struct grid *grid, size
     return text;
 }
 
-/* How much the escapes and the outer bars add to the worst line. */
+/* How much the escapes and the outer bars add to the worst line. They are ASCII: a byte is a
+ * column. */
 static size_t markup_width(const struct table *table, const struct grid *grid) {
     size_t most = 0;
     for (size_t line = 0; line < grid->line_count; line++) {
         char *text = table_line(table, grid, line);
-        size_t added = utf8_width(text) + 1 - grid->columns.count;
+        size_t added = strlen(text) + 1 - grid->columns.count;
         for (size_t i = 0; i < grid->columns.count; i++)
-            added -= utf8_width(grid->cells.items[line * grid->columns.count + i]);
+            added -= strlen(grid->cells.items[line * grid->columns.count + i]);
         most = MAX(most, added);
         free(text);
     }

@@ -14,7 +14,10 @@ static SCREEN *terminal;
 bool screen_open(void) {
     if (!isatty(STDOUT_FILENO))
         return false;
-    setlocale(LC_CTYPE, "");
+    /* All output is UTF-8, whatever the user's locale. In another, ncurses would spell out bytes.
+     */
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
     /* Exported LINES and COLUMNS would otherwise fix the size for good. */
     unsetenv("LINES");
     unsetenv("COLUMNS");
@@ -39,12 +42,13 @@ void screen_close(void) {
     delscreen(terminal);
 }
 
-void screen_measure(struct layout *layout) {
+void screen_measure(struct screen_layout *layout) {
     layout->width = (size_t)COLS;
     layout->height = (size_t)MAX(LINES - 1, 1);
 }
 
-/* Double-width characters can spill into the next line, which is cleared in its turn. */
+/* ncurses counts each part of a joined emoji, so a line with one can spill into the next, which is
+ * cleared in its turn. */
 static void paint_line(int row, const char *text, chtype look) {
     move(row, 0);
     clrtoeol();

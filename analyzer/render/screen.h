@@ -23,7 +23,7 @@ bool screen_open(void);
 void screen_close(void);
 
 /* Sets the room that there is above the status line. */
-void screen_measure(struct layout *layout);
+void screen_measure(struct screen_layout *layout);
 
 void screen_paint(const line_list *lines, const char *status);
 int screen_await_key(int64_t timeout_ns);

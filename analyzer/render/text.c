@@ -2,7 +2,7 @@
 
 #include "analyzer/render/grid.h"
 #include "analyzer/text/terminal.h"
-#include "analyzer/text/utf8.h"
+#include "analyzer/text/width.h"
 #include "analyzer/text/words.h"
 #include "analyzer/text/wrap.h"
 
@@ -19,7 +19,7 @@ static void print_finding(size_t rank, const struct finding *finding, FILE *out)
     char *head = memory_format("%s: %s", finding->rule, finding->headline);
     bool fits =
         finding->where &&
-        strlen(number) + strlen(head) + strlen(", ") + utf8_width(finding->where) <= REPORT_WIDTH;
+        strlen(number) + width_of(head) + strlen(", ") + width_of(finding->where) <= REPORT_WIDTH;
     if (finding->where)
         words_append(&head, ",%s%s", fits ? " " : "", fits ? finding->where : "");
     fputc('\n', out);

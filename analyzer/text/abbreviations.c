@@ -2,7 +2,7 @@
 
 #include "analyzer/text/kernel_name.h"
 #include "analyzer/text/text.h"
-#include "analyzer/text/utf8.h"
+#include "analyzer/text/width.h"
 #include "support/macros.h"
 #include "support/memory.h"
 
@@ -17,22 +17,15 @@ struct word_count {
 };
 
 char *abbreviate_middle(const char *text, size_t width) {
-    size_t length = strlen(text);
-    if (length <= width)
+    if (!text[width_head(text, width)])
         return memory_copy_text(text);
     size_t kept = width > 2 ? width - 2 : 0, head = (kept * 3 + 4) / 5;
-    const char *tail = text + length - (kept - head);
-    while (head > 0 && utf8_continues(text[head]))
-        head--;
-    while (utf8_continues(*tail))
-        tail++;
-    return memory_format("%.*s..%s", (int)head, text, tail);
+    return memory_format("%.*s..%s", width_head(text, head), text, width_tail(text, kept - head));
 }
 
 char *abbreviate_path(const char *text, size_t width) {
-    size_t length = strlen(text);
     const char *tail =
-        length > width && width > 2 ? strchr(text + length - (width - 2), '/') : NULL;
+        width_of(text) > width && width > 2 ? strchr(width_tail(text, width - 2), '/') : NULL;
     return tail ? memory_format("..%s", tail) : abbreviate_middle(text, width);
 }
 
@@ -94,14 +87,12 @@ static char *take_hint(const struct abbreviations *set, char *arguments) {
 
 /* The hint is what tells it apart, so the base gives way first. */
 static char *with_hint(const char *base, const char *hint, bool is_template) {
-    size_t room = ABBREVIATION_WIDTH - strlen("<>"), base_width = strlen(base);
+    size_t room = ABBREVIATION_WIDTH - strlen("<>"), base_width = width_of(base);
     char *inner = abbreviate_middle(hint, room - MIN(base_width, LEAST_BASE_WIDTH));
-    bool is_cut = base_width + strlen(inner) > room;
-    base_width = is_cut ? room - strlen(inner) - strlen("..") : base_width;
-    while (base_width > 0 && utf8_continues(base[base_width]))
-        base_width--;
-    char *text = memory_format(is_template ? "%.*s%s<%s>" : "%.*s%s%s..", (int)base_width, base,
-                               is_cut ? ".." : "", inner);
+    bool is_cut = base_width + width_of(inner) > room;
+    base_width = is_cut ? room - width_of(inner) - strlen("..") : base_width;
+    char *text = memory_format(is_template ? "%.*s%s<%s>" : "%.*s%s%s..",
+                               width_head(base, base_width), base, is_cut ? ".." : "", inner);
     free(inner);
     return text;
 }
@@ -143,11 +134,11 @@ const char *abbreviations_get(struct abbreviations *set, const char *name) {
     if (*known)
         return *known;
     char *plain = kernel_name_plain(name);
-    if (strlen(plain) > ABBREVIATION_WIDTH)
+    if (width_of(plain) > ABBREVIATION_WIDTH)
         *known = claim_with_hint(set, plain);
     if (!*known)
         *known = claim(set, abbreviate_middle(plain, ABBREVIATION_WIDTH));
-    if (!*known && strlen(name) <= ABBREVIATION_WIDTH)
+    if (!*known && width_of(name) <= ABBREVIATION_WIDTH)
         *known = claim(set, memory_copy_text(name));
     for (size_t number = 2; !*known; number++) {
         char *suffix = memory_format(" #%zu", number);

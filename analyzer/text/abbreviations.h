@@ -24,7 +24,7 @@ void abbreviations_clear(struct abbreviations *set);
 /* One name on its own, for the caller to free. */
 char *abbreviate(const char *name);
 
-/* A copy of at most `width` bytes, with ".." for what was cut from the middle. */
+/* A copy of at most `width` columns, with ".." for what was cut from the middle. */
 char *abbreviate_middle(const char *text, size_t width);
 
 /* The same, but a path such as "a/b/c" keeps its last parts whole. */

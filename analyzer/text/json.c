@@ -1,6 +1,5 @@
 #include "analyzer/text/json.h"
 
-#include "analyzer/text/utf8.h"
 #include "analyzer/text/words.h"
 #include "support/memory.h"
 
@@ -8,6 +7,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 #include <yajl/yajl_gen.h>
 
 enum { NO_BREAK = -1, LONGEST_DECIMAL = 400 };
@@ -26,12 +26,14 @@ struct json {
 static void print_safely(const char *piece, size_t size, FILE *out) {
     const char *end = piece + size, *unwritten = piece;
     for (const char *at = piece; at < end;) {
-        uint32_t character = (unsigned char)*at;
-        size_t length = character < 0x80 ? 1 : utf8_decode(at, &character);
+        int32_t character = (unsigned char)*at;
+        utf8proc_ssize_t length =
+            character < 0x80 ? 1 : utf8proc_iterate((const uint8_t *)at, end - at, &character);
         bool opens_tag = character == '<' && at + 1 < end && (at[1] == '/' || at[1] == '!');
-        if (!length || opens_tag || character < 0x20 || (character >= 0x7F && character < 0xA0)) {
+        if (length < 0 || opens_tag || character < 0x20 ||
+            (character >= 0x7F && character < 0xA0)) {
             fwrite_unlocked(unwritten, 1, at - unwritten, out);
-            fprintf(out, "\\u%04x", length ? character : 0xFFFD);
+            fprintf(out, "\\u%04x", length < 0 ? 0xFFFDU : (unsigned)character);
             unwritten = at + MAX(length, 1);
         }
         at += MAX(length, 1);

@@ -1,6 +1,5 @@
 #include "analyzer/text/terminal.h"
 
-#include "analyzer/text/utf8.h"
 #include "support/memory.h"
 
 #include <stdarg.h>
@@ -8,8 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
-static bool is_control(uint32_t c) {
+static bool is_control(int32_t c) {
     bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || reorders_text;
 }
@@ -17,9 +17,9 @@ static bool is_control(uint32_t c) {
 char *terminal_escape(const char *text) {
     char *escaped = memory_zeroed(strlen(text) + 1, strlen("\\xNN"));
     for (char *end = escaped; *text;) {
-        uint32_t character = 0;
-        size_t length = utf8_decode(text, &character);
-        if (length && !is_control(character)) {
+        int32_t character = 0;
+        utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)text, -1, &character);
+        if (length > 0 && !is_control(character)) {
             end = mempcpy(end, text, length);
             text += length;
         } else {

@@ -1,7 +1,8 @@
 #include "analyzer/text/wrap.h"
 
-#include "analyzer/text/utf8.h"
+#include "analyzer/text/width.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 /* A number stays with its unit, and no line starts with what Markdown would take for a block. */
@@ -16,16 +17,17 @@ static bool may_break_at(const char *text, const char *space) {
 }
 
 void wrap_print(const char *first, const char *text, size_t width, FILE *out) {
-    size_t indent = utf8_width(first), room = width - indent;
+    size_t indent = width_of(first), room = width - indent;
     for (bool is_first = true; is_first || *text; is_first = false) {
-        const char *end = text, *last_break = NULL;
-        for (size_t used = 0; *end && (used < room || utf8_continues(*end)); end++) {
-            used += !utf8_continues(*end);
-            last_break = end > text && *end == ' ' && may_break_at(text, end) ? end : last_break;
-        }
+        const char *end = text + width_head(text, room), *last_break = NULL;
+        if (end == text && *text)
+            end += width_first_cluster(text).size_bytes;
+        for (const char *at = text + 1; at < end; at++)
+            last_break = *at == ' ' && may_break_at(text, at) ? at : last_break;
         if (*end && last_break && !(*end == ' ' && may_break_at(text, end)))
             end = last_break;
-        fprintf(out, "%*s%.*s\n", (int)indent, is_first ? first : "", (int)(end - text), text);
+        fprintf(out, "%*s%.*s\n", is_first ? 0 : (int)indent, is_first ? first : "",
+                (int)(end - text), text);
         text = end + strspn(end, " ");
     }
 }

@@ -12,7 +12,7 @@ DRIVER=$CACHE/driver
 # "COMMAND:PACKAGE" is satisfied by that command, wherever it came from.
 PRODUCT_PACKAGES=(cc:gcc libc6-dev cmake:cmake ninja:ninja-build libsqlite3-dev libyajl-dev
     uthash-dev libxxhash-dev libiberty-dev libdw-dev libelf-dev zlib1g-dev libzstd-dev liblz4-dev
-    libncurses-dev libunwind-dev)
+    libutf8proc-dev libncurses-dev libunwind-dev)
 EQUIPMENT_PACKAGES=(c++:g++ libcmocka-dev)
 
 # The recorder is written against the 12.8 headers. The simulator stands in for runtime 13 only.

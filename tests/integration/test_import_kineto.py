@@ -89,6 +89,7 @@ SPELLINGS = {
     "two gzip members": gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()),
     "mark and CRLF": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": TEXT.encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
     "another order": reordered(json.loads(TEXT), random.Random(1)),
     "exponents": TEXT.replace("1020.001", "1.020001e3").replace('"dur": 2,', '"dur": 20E-1,'),
     "inf and nan": TEXT.replace('"bytes": 4', '"a": inf, "b": -nan, "c": Infinity, "bytes": 4'),
@@ -101,6 +102,19 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spelling_changes_nothing(session, tmp_path, spelling):
     assert timeline(import_content(tmp_path, SPELLINGS[spelling])) == timeline(session)
+
+
+@pytest.mark.address
+def test_a_utf16_character_may_straddle_two_chunks(tmp_path):
+    text = json.dumps([kernel("卷积🚀", 1, 1)], ensure_ascii=False)
+    padding = " " * ((1 << 19) - 2 - text.index("🚀"))
+    imported = import_content(tmp_path, (padding + text).encode("utf-16"))
+    assert rows(imported, "SELECT kernel_name FROM profiling_data") == [("卷积🚀",)]
+
+
+def test_damaged_utf16_is_refused_with_its_line(tmp_path):
+    content = '[\n\n{"name": "\udc00"}]'.encode("utf-16", "surrogatepass")
+    assert "line 3: not valid UTF-16" in refusal(tmp_path, content)
 
 
 def test_a_bare_array_has_the_same_times_and_no_date(session, tmp_path):

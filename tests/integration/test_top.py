@@ -193,6 +193,17 @@ def test_a_terminal_that_cannot_draw_gets_a_snapshot(terminal, tmp_path, kind):
     terminal.await_screen(calls("backward", 10), "status 0")
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_wide_names_are_drawn_in_line_in_any_locale(terminal, tmp_path, locale):
+    with session(tmp_path / "a.sqlite") as s:
+        s.operation("卷积前向传播", 0, MS)
+        s.operation("twelve_chars", MS, MS)
+    terminal.start(tmp_path / "a.sqlite", shell=f"LC_ALL={locale} {{}}")
+    screen = terminal.await_screen("^卷积前向传播 .*ms$", "^twelve_chars .*ms$")
+    wide, narrow = (re.search(f"{name}(.*)", screen)[1] for name in ("传播", "_chars"))
+    assert wide == narrow
+
+
 def test_names_cannot_drive_the_terminal(terminal, tmp_path):
     with session(tmp_path / "a.sqlite", command="\x1b[2Japp", host="h\x07") as s:
         s.operation("\x1b]0;title\x07%s%n", 0, MS)
