@@ -2,7 +2,7 @@
 
 #include "analyzer/export/perfetto.sql.h"
 #include "analyzer/export/perfetto_events.h"
-#include "analyzer/import/kineto_keys.h"
+#include "analyzer/import/kineto/device_keys.h"
 #include "analyzer/text/terminal.h"
 #include "analyzer/text/words.h"
 #include "schema/store.h"

@@ -1,10 +1,10 @@
 #include "analyzer/import/formats.h"
 
 #include "analyzer/import/import.h"
-#include "analyzer/import/input.h"
-#include "analyzer/import/kineto.h"
-#include "analyzer/import/ncu.h"
-#include "analyzer/import/nsys.h"
+#include "analyzer/import/kineto/kineto.h"
+#include "analyzer/import/ncu/ncu.h"
+#include "analyzer/import/nsys/nsys.h"
+#include "analyzer/import/read/file_reader.h"
 #include "analyzer/text/text.h"
 #include "support/file.h"
 

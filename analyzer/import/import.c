@@ -2,9 +2,9 @@
 
 #include "analyzer/import/formats.h"
 #include "analyzer/import/import.sql.h"
-#include "analyzer/import/kernel_match.h"
-#include "analyzer/import/progress.h"
-#include "analyzer/import/writer.h"
+#include "analyzer/import/read/progress.h"
+#include "analyzer/import/write/kernel_match.h"
+#include "analyzer/import/write/writer.h"
 #include "analyzer/system/folder.h"
 #include "analyzer/text/terminal.h"
 #include "support/file.h"

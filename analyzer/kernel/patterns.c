@@ -1,7 +1,7 @@
 #include "analyzer/kernel/patterns.h"
 
 #include "analyzer/kernel/patterns.sql.h"
-#include "analyzer/ptx/cubin.h"
+#include "analyzer/ptx/container/cubin.h"
 #include "support/hash.h"
 
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "analyzer/ptx/estimate.h"
 
-#include "analyzer/ptx/grid.h"
-#include "analyzer/ptx/names.h"
-#include "analyzer/ptx/parse.h"
-#include "analyzer/ptx/slice.h"
-#include "analyzer/ptx/widen.h"
+#include "analyzer/ptx/evaluate/block_sampling.h"
+#include "analyzer/ptx/optimise/dead_code.h"
+#include "analyzer/ptx/optimise/load_merging.h"
+#include "analyzer/ptx/parse/parse.h"
+#include "analyzer/ptx/parse/pointer_names.h"
 
 enum { BLOCK_THREAD_LIMIT = 1024, GRID_HEIGHT_LIMIT = 65535, REGISTER_LIMIT = 200000 };
 enum { OPENING_STEPS = 2000, PARSING_STEPS = 16 };

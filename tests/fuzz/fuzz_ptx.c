@@ -1,5 +1,5 @@
 /* The PTX parser and the evaluator. */
-#include "analyzer/ptx/module.h"
+#include "analyzer/ptx/parse/ptx_module.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

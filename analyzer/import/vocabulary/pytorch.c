@@ -1,0 +1,60 @@
+#include "analyzer/import/vocabulary/pytorch.h"
+
+#include "analyzer/text/text.h"
+#include "support/macros.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool pytorch_is_backward(const char *name) {
+    return strstr(name, "autograd::") || (strstr(name, "Backward") && !strchr(name, ' '));
+}
+
+bool pytorch_is_operator(const char *name) {
+    size_t word = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    bool in_place = word && !name[word] && name[word - 1] == '_';
+    return (word && text_starts_with(name + word, "::")) || in_place || pytorch_is_backward(name) ||
+           strcmp(name, "record_param_comms") == 0;
+}
+
+size_t pytorch_plain_length(const char *name) {
+    static const char *const SUFFIXES[] = {", seq = ", ", op_id = "};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        const char *suffix = strstr(name, SUFFIXES[i]);
+        if (suffix)
+            length = MIN(length, (size_t)(suffix - name));
+    }
+    return length;
+}
+
+bool pytorch_split_frame(const char *frame, size_t *file_length, long *line,
+                         const char **function) {
+    const char *close = strstr(frame, "): ");
+    const char *open = close ? memrchr(frame, '(', close - frame) : NULL;
+    if (!open)
+        return false;
+    char *end = NULL;
+    *file_length = open - frame;
+    *line = strtol(open + 1, &end, 10);
+    *function = close + strlen("): ");
+    return end == close && *line > 0;
+}
+
+bool pytorch_is_user_frame(const char *frame) {
+    static const char *const LIBRARIES[] = {
+        "<",         "torch/",       "triton/",      "contextlib.py", "threading.py",
+        "runpy.py",  "functools.py", "concurrent/",  "asyncio/",      "multiprocessing/",
+        "typing.py", "copy.py",      "collections/", "queue.py",
+    };
+    size_t file_length = 0;
+    long line = 0;
+    const char *function = NULL;
+    if (!pytorch_split_frame(frame, &file_length, &line, &function))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
+        if (text_starts_with(frame, LIBRARIES[i]))
+            return false;
+    bool standard = strstr(frame, "/lib/python") && !strstr(frame, "-packages/");
+    return !standard && !strstr(frame, "/torch/") && !strstr(frame, "-packages/triton/");
+}

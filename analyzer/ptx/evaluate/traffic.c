@@ -1,0 +1,77 @@
+#include "analyzer/ptx/evaluate/traffic.h"
+
+enum { BANKS = 32 };
+
+struct traffic traffic_global(const struct request *request) {
+    uint64_t sorted[WARP_LANES] = {0};
+    size_t count = 0;
+    EACH_LANE (lane, request->lanes) {
+        size_t at = count++;
+        for (; at && sorted[at - 1] > request->addresses[lane]; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = request->addresses[lane];
+    }
+    struct traffic traffic = {.first = sorted[0], .end = sorted[0]};
+    uint64_t next_sector = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t end = sorted[i] + request->width_bytes;
+        uint64_t end_sector = (end + PTX_SECTOR_BYTES - 1) / PTX_SECTOR_BYTES;
+        traffic.distinct_bytes += (uint32_t)(end - MAX(sorted[i], traffic.end));
+        traffic.actual += (uint32_t)(end_sector - MAX(sorted[i] / PTX_SECTOR_BYTES, next_sector));
+        traffic.end = end;
+        next_sector = end_sector;
+    }
+    traffic.ideal = (traffic.distinct_bytes + PTX_SECTOR_BYTES - 1) / PTX_SECTOR_BYTES;
+    return traffic;
+}
+
+/* Accesses are aligned to their width, so those that share one bank share them all. */
+static uint32_t ways_of(const struct request *request, uint32_t lanes, uint32_t *distinct) {
+    uint32_t words[BANKS][WARP_LANES], ways = 0;
+    uint8_t depths[BANKS] = {0};
+    EACH_LANE (lane, lanes) {
+        uint32_t word = (uint32_t)request->addresses[lane] / BANK_BYTES, bank = word % BANKS, i = 0;
+        while (i < depths[bank] && words[bank][i] != word)
+            i++;
+        if (i < depths[bank])
+            continue;
+        words[bank][depths[bank]++] = word;
+        ways = MAX(ways, i + 1);
+        ++*distinct;
+    }
+    return ways;
+}
+
+/* The banks serve 128 bytes at a time, so 8-byte accesses go by half warps and 16-byte ones by
+ * quarters. Only lanes of one part can conflict. */
+struct traffic traffic_shared(const struct request *request) {
+    uint32_t part_lanes = BANKS * BANK_BYTES / MAX(request->width_bytes, BANK_BYTES), distinct = 0;
+    struct traffic traffic = {0};
+    for (uint32_t first = 0; first < WARP_LANES; first += part_lanes) {
+        uint32_t part = (ALL_LANES >> (WARP_LANES - part_lanes)) << first;
+        uint32_t ways = ways_of(request, request->lanes & part, &distinct);
+        traffic.actual += ways;
+        traffic.ideal += ways > 0;
+        traffic.ways = MAX(traffic.ways, ways);
+    }
+    traffic.distinct_bytes = distinct * request->width_bytes;
+    return traffic;
+}
+
+int64_t traffic_stride(const struct request *request) {
+    uint64_t gaps[WARP_LANES], previous = request->addresses[__builtin_ctz(request->lanes)];
+    size_t count = 0;
+    EACH_LANE (lane, request->lanes) {
+        if (request->addresses[lane] != previous)
+            gaps[count++] = request->addresses[lane] - previous;
+        previous = request->addresses[lane];
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t equal = 0;
+        for (size_t k = i; k < count; k++)
+            equal += gaps[k] == gaps[i];
+        if (2 * equal > count)
+            return (int64_t)gaps[i];
+    }
+    return count ? UNKNOWN : 0;
+}

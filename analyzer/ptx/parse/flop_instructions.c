@@ -1,0 +1,79 @@
+#include "analyzer/ptx/parse/lower.h"
+
+#include <ctype.h>
+
+/* What the hardware's counters see of the sequence that a correctly rounded division becomes. */
+enum { FP32_DIVISION_FLOPS = 10, FP64_DIVISION_FLOPS = 15 };
+enum { WARPGROUP_THREADS = 128, DIMENSION_LIMIT = 1024 };
+
+static void count(struct builder *builder, enum ptx_unit unit, int64_t flops_per_thread) {
+    uint32_t site = builder_site(builder, (struct code_site){.kind = PTX_ARITHMETIC, .unit = unit});
+    builder_emit(builder,
+                 (struct instruction){OP_FLOPS, .target = site, .offset = flops_per_thread});
+}
+
+/* M times N times K for a word such as "m16n8k16"; 0 for any other. */
+static int64_t shape_volume(struct token word) {
+    int64_t volume = 1;
+    char *at = (char *)word.text;
+    for (const char *letter = "mnk"; *letter; letter++) {
+        if (at[0] != *letter || !isdigit((unsigned char)at[1]))
+            return 0;
+        unsigned long size = strtoul(at + 1, &at, 10);
+        volume *= (int64_t)MIN(size, DIMENSION_LIMIT);
+    }
+    return volume;
+}
+
+static void count_matrix_product(struct builder *builder, const struct statement *statement) {
+    static const char *const integers[] = {"s8", "u8", "s4", "u4", "b1", "kind::i8", NULL};
+    static const char *const narrow[] = {"e4m3", "e5m2", "e3m2", "e2m3", "e2m1", NULL};
+    if (statement_choice(statement, integers) >= 0)
+        return;
+    int64_t flops = 0;
+    for (size_t i = 1; i < statement->word_count; i++)
+        flops += 2 * shape_volume(statement->words[i]);
+    if (!flops) {
+        builder_unmodelled(builder, PTX_ARITHMETIC);
+        return;
+    }
+    enum ptx_unit unit = statement_choice(statement, narrow) >= 0 ? PTX_TENSOR_FP8
+                         : statement_has(statement, "tf32")       ? PTX_TENSOR_TF32
+                         : statement_has(statement, "f64")        ? PTX_TENSOR_FP64
+                                                                  : PTX_TENSOR_FP16;
+    if (unit == PTX_TENSOR_FP16 && statement_has(statement, "m8n8k4"))
+        flops *= 4; /* Each quarter of the warp has a product of its own. */
+    if (statement_has(statement, "sp") || statement_has(statement, "sp::ordered_metadata"))
+        flops /= 2; /* Half of the first matrix is zeros, which are not multiplied. */
+    bool by_warpgroup = token_is(statement->words[0], "wgmma");
+    count(builder, unit, flops / (by_warpgroup ? WARPGROUP_THREADS : WARP_LANES));
+}
+
+static int scalar_flops(const struct statement *statement) {
+    struct token name = statement->words[0];
+    if (token_is(name, "fma") || token_is(name, "mad"))
+        return 2;
+    if (token_is(name, "add") || token_is(name, "sub") || token_is(name, "mul"))
+        return 1;
+    if (!token_is(name, "div"))
+        return 0;
+    if (statement_has(statement, "approx") || statement_has(statement, "full"))
+        return 1; /* A multiplication by the reciprocal. */
+    return statement->types[0].bits == 64 ? FP64_DIVISION_FLOPS : FP32_DIVISION_FLOPS;
+}
+
+void lower_flops(struct builder *builder, const struct statement *statement) {
+    struct type type = statement->types[0];
+    if (token_is(statement->words[0], "mma") || statement_has(statement, "mma") ||
+        statement_has(statement, "mma_async")) {
+        count_matrix_product(builder, statement);
+        return;
+    }
+    int64_t flops = type.kind >= TYPE_REAL ? scalar_flops(statement) : 0;
+    if (!flops)
+        return;
+    if (type.kind == TYPE_REAL)
+        count(builder, type.bits == 64 ? PTX_FP64 : PTX_FP32, flops);
+    else /* One half, two halves, or two floats. */
+        count(builder, type.bits == 64 ? PTX_FP32 : PTX_FP16, type.bits == 16 ? flops : 2 * flops);
+}

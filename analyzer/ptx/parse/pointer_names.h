@@ -1,0 +1,11 @@
+/* Names what a kernel's addresses point into, in the words of its source where that is safe.
+ *
+ * PTX has no argument names. They are read from the kernel's declaration, if the source file is on
+ * this machine and still declares that kernel, with as many parameters, at the recorded line. */
+#pragma once
+
+#include "analyzer/ptx/code/code.h"
+
+/* A text for each of the code's origins, such as "`out`" or "argument 2"; NULL for the first.
+ * The caller frees each, and the array. */
+char **names_of_origins(const struct code *code, const char *symbol);
