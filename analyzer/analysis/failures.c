@@ -42,7 +42,7 @@ static void release(void *value) {
     ARRAY_FREE(failures->list);
 }
 
-const struct failures *failures_of(struct analysis *analysis) {
+const struct failures *analysis_failures(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct failures), compute, release};
     return analysis_get(analysis, &PART);
 }

@@ -21,4 +21,4 @@ struct failures {
     bool are_known;                     /* False for a source that has no result codes. */
 };
 
-const struct failures *failures_of(struct analysis *analysis);
+const struct failures *analysis_failures(struct analysis *analysis);

@@ -3,20 +3,20 @@
 #include "analyzer/analysis/memory_levels.sql.h"
 #include "analyzer/trace/load.h"
 
-struct watched_device {
+struct memory_device {
     int64_t number;
     struct memory_level first; /* Zero for what its rows hold, UNKNOWN for the rest. */
 };
 
-typedef ARRAY(struct watched_device) device_list;
+typedef ARRAY(struct memory_device) device_list;
 
-#define EACH_FIGURE(X)                                                                             \
+#define EACH_LEVEL(X)                                                                              \
     X(live_bytes) X(peak_bytes) X(allocations) X(deallocations) X(pool_requests) X(pool_hits)
 
 static const struct memory_level NO_LEVEL = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 
-static struct memory_level read_level(struct analysis *analysis,
-                                      const struct watched_device *device, int64_t moment_ns) {
+static struct memory_level read_level(struct analysis *analysis, const struct memory_device *device,
+                                      int64_t moment_ns) {
     struct memory_level level = device->first;
     sqlite3_stmt *row =
         session_query(analysis->session, SQL_MEMORY_LEVEL_AT,
@@ -24,7 +24,7 @@ static struct memory_level read_level(struct analysis *analysis,
     while (session_step(analysis->session, row)) {
         int column = 0;
 #define READ(name) level.name = load_amount(analysis, column_integer(row, column++), &(int64_t){0});
-        EACH_FIGURE(READ)
+        EACH_LEVEL(READ)
     }
     return level;
 }
@@ -34,10 +34,10 @@ static void find_devices(struct analysis *analysis, void *value) {
     sqlite3_stmt *row = session_query(analysis->session, SQL_MEMORY_DEVICES,
                                       VALUES(value_integer(analysis->filter->device)));
     while (session_step(analysis->session, row)) {
-        struct watched_device device = {column_integer(row, 0), NO_LEVEL};
+        struct memory_device device = {column_integer(row, 0), NO_LEVEL};
         struct memory_level last = read_level(analysis, &device, INT64_MAX);
 #define ZERO(name) device.first.name = last.name == UNKNOWN ? UNKNOWN : 0;
-        EACH_FIGURE(ZERO)
+        EACH_LEVEL(ZERO)
         ARRAY_PUSH(*devices, device);
     }
 }
@@ -52,7 +52,7 @@ static void add_level(struct memory_level *sum, const struct memory_level *level
 #define ADD(name)                                                                                  \
     if (level->name != UNKNOWN)                                                                    \
         sum->name = MIN(MAX(sum->name, 0) + level->name, INT64_MAX / 2);
-    EACH_FIGURE(ADD)
+    EACH_LEVEL(ADD)
 }
 
 struct memory_level memory_level_at(struct analysis *analysis, int64_t moment_ns) {

@@ -6,6 +6,71 @@
 
 #include <string.h>
 
+struct metric *metrics_row(struct metrics *metrics, const char *kind, const char *name) {
+    char *key = memory_format("%s %s", kind, name);
+    bool added = false;
+    struct metric *row =
+        memory_check(map_put(&metrics->rows, key, strlen(key), sizeof *row, &added));
+    if (added)
+        *row = (struct metric){.kind = kind,
+                               .name = (char *)map_key(row) + strlen(kind) + 1,
+                               .last_unix_ns = UNKNOWN,
+                               .live_bytes = UNKNOWN,
+                               .peak_bytes = UNKNOWN};
+    free(key);
+    return row;
+}
+
+static void merge_custom(struct map *into, const struct custom_metric *from) {
+    const char *name = map_key(from);
+    bool added = false;
+    struct custom_metric *custom =
+        memory_check(map_put(into, name, strlen(name), sizeof *custom, &added));
+    custom->sum += from->sum;
+    custom->count += from->count;
+    if (added) {
+        custom->text = memory_copy_text(from->text);
+    } else if (custom->text && (!from->text || strcmp(custom->text, from->text) != 0)) {
+        free(custom->text);
+        custom->text = NULL;
+    }
+}
+
+static void merge_row(struct metric *into, const struct metric *from) {
+    if (from->tally.failures &&
+        (!into->tally.failures || from->tally.first_error < into->tally.first_error)) {
+        free(into->error_message);
+        into->error_message = memory_copy_text(from->error_message);
+    }
+    tally_merge(&into->tally, &from->tally);
+    into->wall_ns += from->wall_ns;
+    into->kernel_ns += from->kernel_ns;
+    into->transfer_ns += from->transfer_ns;
+    into->range_count += from->range_count;
+    into->range_ns += from->range_ns;
+    into->last_unix_ns = MAX(into->last_unix_ns, from->last_unix_ns);
+    into->live_bytes = MAX(into->live_bytes, from->live_bytes);
+    into->peak_bytes = MAX(into->peak_bytes, from->peak_bytes);
+    MAP_EACH (const struct custom_metric, custom, &from->custom)
+        merge_custom(&into->custom, custom);
+}
+
+void metrics_merge(struct metrics *into, const struct metrics *from) {
+    MAP_EACH (const struct metric, row, &from->rows)
+        merge_row(metrics_row(into, row->kind, row->name), row);
+}
+
+void metrics_clear(struct metrics *metrics) {
+    MAP_EACH (struct metric, row, &metrics->rows) {
+        tally_clear(&row->tally);
+        free(row->error_message);
+        MAP_EACH (struct custom_metric, custom, &row->custom)
+            free(custom->text);
+        map_clear(&row->custom);
+    }
+    map_clear(&metrics->rows);
+}
+
 /* A row while it is being filled. */
 struct draft {
     struct metric *row;
@@ -14,31 +79,32 @@ struct draft {
     bool is_host_only;
 };
 
-struct builder {
+struct metrics_builder {
     struct analysis *analysis;
-    const struct tally_context *context;
+    const struct tally_model *model;
     struct metrics *metrics;
     struct draft *names, *ranges; /* By index. */
     struct map waits;             /* name -> struct draft */
 };
 
-static struct draft *started(struct builder *builder, struct draft *draft, const char *kind,
+static struct draft *started(struct metrics_builder *builder, struct draft *draft, const char *kind,
                              const char *name) {
     if (!draft->row)
         *draft = (struct draft){metrics_row(builder->metrics, kind, name), .last_ns = UNKNOWN};
     return draft;
 }
 
-static struct draft *draft_of_activity(struct builder *builder, const struct activity *activity) {
+static struct draft *draft_of_activity(struct metrics_builder *builder,
+                                       const struct activity *activity) {
     return started(builder, &builder->names[activity->by_name->index],
                    operation_kind_name(activity->kind), activity->name);
 }
 
-static struct draft *draft_of_range(struct builder *builder, const struct range *range) {
+static struct draft *draft_of_range(struct metrics_builder *builder, const struct range *range) {
     return started(builder, &builder->ranges[range->index], "range", range->path);
 }
 
-static struct draft *draft_of_wait(struct builder *builder, const char *api) {
+static struct draft *draft_of_wait(struct metrics_builder *builder, const char *api) {
     void *draft = map_put(&builder->waits, api, strlen(api), sizeof(struct draft), NULL);
     return started(builder, memory_check(draft), "wait", api);
 }
@@ -48,9 +114,9 @@ static void add_time(struct metric *row, enum operation_kind kind, int64_t durat
     row->transfer_ns += kind == OPERATION_COPY ? (double)duration_ns : 0;
 }
 
-static void add_to_draft(const struct builder *builder, struct draft *draft,
+static void add_to_draft(const struct metrics_builder *builder, struct draft *draft,
                          const struct operation *op) {
-    tally_add(&draft->row->tally, builder->context, op);
+    tally_add(&draft->row->tally, builder->model, op);
     draft->last_ns = MAX(draft->last_ns, operation_submitted_ns(op));
     if (op->duration_ns != UNKNOWN) {
         coverage_add(&draft->wall, op->start_ns, op->end_ns);
@@ -58,7 +124,7 @@ static void add_to_draft(const struct builder *builder, struct draft *draft,
     }
 }
 
-static void add_operations(struct builder *builder, const operation_list *list) {
+static void add_operations(struct metrics_builder *builder, const operation_list *list) {
     ARRAY_EACH (op, *list) {
         add_to_draft(builder, draft_of_activity(builder, op->site->activity), op);
         for (const struct range *range = op->site->range; range; range = range->parent)
@@ -67,12 +133,12 @@ static void add_operations(struct builder *builder, const operation_list *list) 
 }
 
 /* Folded operations have no intervals, so each counts in full towards the wall time. */
-static void add_rollups(struct builder *builder) {
+static void add_rollups(struct metrics_builder *builder) {
     struct rollup_cursor cursor = rollups_begin(builder->analysis);
     while (rollups_next(&cursor)) {
         const struct rollup *rollup = &cursor.rollup;
         struct draft *draft = draft_of_activity(builder, rollup->activity);
-        tally_add_rollup(&draft->row->tally, builder->context, rollup);
+        tally_add_rollup(&draft->row->tally, builder->model, rollup);
         add_time(draft->row, rollup->activity->kind, rollup->timed.total_ns);
         draft->row->wall_ns += (double)rollup->timed.total_ns;
         draft->last_ns = MAX(draft->last_ns, rollup->interval.end_ns);
@@ -80,9 +146,9 @@ static void add_rollups(struct builder *builder) {
 }
 
 /* Counters of shapes that never ran would distort a kernel that is on the timeline. */
-static void add_counted(struct builder *builder) {
-    const struct session_work *work = work_of(builder->analysis);
-    ARRAY_EACH (counted, work->counted) {
+static void add_counted(struct metrics_builder *builder) {
+    const struct launch_costs *costs = analysis_launch_costs(builder->analysis);
+    ARRAY_EACH (counted, costs->counted) {
         struct tally *tally = &draft_of_activity(builder, counted->activity)->row->tally;
         if (!tally->calls)
             tally_add_counted(tally, counted);
@@ -95,7 +161,7 @@ static void add_elapsed(struct draft *draft, int64_t start_ns, int64_t end_ns) {
     draft->last_ns = MAX(draft->last_ns, start_ns);
 }
 
-static void add_ranges(struct builder *builder) {
+static void add_ranges(struct metrics_builder *builder) {
     struct analysis *analysis = builder->analysis;
     bool all_work_is_seen = !analysis->filter->kernel && analysis->filter->device == UNKNOWN;
     int64_t total_ns = 0;
@@ -117,7 +183,7 @@ static void add_ranges(struct builder *builder) {
     }
 }
 
-static void add_waits(struct builder *builder) {
+static void add_waits(struct metrics_builder *builder) {
     struct analysis *analysis = builder->analysis;
     ARRAY_EACH (call, analysis->calls)
         if (call->site->call_kind == CALL_SYNC)
@@ -148,7 +214,7 @@ static struct custom_metric *custom_of(struct metric *row, const char *name) {
         map_put(&row->custom, name, strlen(name), sizeof(struct custom_metric), NULL));
 }
 
-static void add_custom_metrics(struct builder *builder) {
+static void add_custom_metrics(struct metrics_builder *builder) {
     struct analysis *analysis = builder->analysis;
     sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_COUNTERS, NO_VALUES);
     while (session_step(analysis->session, row)) {
@@ -190,12 +256,12 @@ static void finish(struct analysis *analysis, const struct draft *draft) {
 }
 
 static void compute(struct analysis *analysis, void *metrics) {
-    struct builder builder = {analysis,
-                              tally_context_of(analysis),
-                              metrics,
-                              memory_zeroed(analysis->names.count, sizeof(struct draft)),
-                              memory_zeroed(analysis->ranges.count, sizeof(struct draft)),
-                              {0}};
+    struct metrics_builder builder = {analysis,
+                                      analysis_tally_model(analysis),
+                                      metrics,
+                                      memory_zeroed(analysis->names.count, sizeof(struct draft)),
+                                      memory_zeroed(analysis->ranges.count, sizeof(struct draft)),
+                                      {0}};
     add_operations(&builder, &analysis->operations);
     add_operations(&builder, &analysis->untimed);
     add_rollups(&builder);
@@ -218,7 +284,7 @@ static void release(void *metrics) {
     metrics_clear(metrics);
 }
 
-const struct metrics *metrics_of(struct analysis *analysis) {
+const struct metrics *analysis_metrics(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct metrics), compute, release};
     return analysis_get(analysis, &PART);
 }

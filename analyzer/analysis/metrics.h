@@ -28,7 +28,7 @@ struct metrics {
 };
 
 /* The analysis owns them. */
-const struct metrics *metrics_of(struct analysis *analysis);
+const struct metrics *analysis_metrics(struct analysis *analysis);
 
 /* The row of this kind and name, added if absent. */
 struct metric *metrics_row(struct metrics *metrics, const char *kind, const char *name);

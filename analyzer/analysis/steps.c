@@ -2,8 +2,8 @@
 
 #include "analyzer/analysis/steps.sql.h"
 #include "analyzer/trace/load.h"
-#include "analyzer/trace/quantiles.h"
 #include "analyzer/trace/sort.h"
+#include "analyzer/trace/statistics.h"
 
 #include <math.h>
 #include <string.h>
@@ -159,7 +159,7 @@ static bool find_in_ranges(struct analysis *analysis, struct steps *steps) {
 }
 
 struct recurrence {
-    const struct group *shape;
+    const struct activity_group *shape;
     size_t count, first, last, stride, repeats; /* Positions, and how often a stride recurred. */
 };
 
@@ -174,7 +174,7 @@ static void find_in_kernels(const struct analysis *analysis, struct steps *steps
     size_t total = analysis->operations.count, count = analysis->shapes.count;
     struct recurrence *all = memory_zeroed(count, sizeof *all);
     for (size_t i = 0; i < total; i++) {
-        const struct group *shape = analysis->operations.items[i].site->activity->by_shape;
+        const struct activity_group *shape = analysis->operations.items[i].site->activity->by_shape;
         struct recurrence *r = &all[shape->index];
         size_t stride = r->count ? i - r->last : 0;
         r->repeats += r->count > 1 && 10 * stride <= 11 * r->stride && 10 * stride >= 9 * r->stride;
@@ -228,7 +228,7 @@ static void release(void *steps) {
     ARRAY_FREE(((struct steps *)steps)->list);
 }
 
-const struct steps *steps_of(struct analysis *analysis) {
+const struct steps *analysis_steps(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct steps), find_steps, release};
     return analysis_get(analysis, &PART);
 }
@@ -255,7 +255,7 @@ struct operation_span steps_steady_operations(struct analysis *analysis) {
                                                     release_operations};
     const operation_list *list =
         analysis->has_spot_checks ? analysis_get(analysis, &IN_WINDOWS) : &analysis->operations;
-    struct interval steady = steps_of(analysis)->steady;
+    struct interval steady = analysis_steps(analysis)->steady;
     size_t first = COUNT_BELOW(*list, steady.start_ns);
     size_t count = COUNT_BELOW(*list, steady.end_ns) - first;
     return (struct operation_span){count ? &list->items[first] : NULL, count};

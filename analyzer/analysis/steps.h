@@ -18,7 +18,7 @@ struct steps {
     struct interval steady; /* Of the steady steps; ALL_TIME when there are none. */
 };
 
-const struct steps *steps_of(struct analysis *analysis);
+const struct steps *analysis_steps(struct analysis *analysis);
 
 /* Of the steady steps. NAN when there are none. */
 double steps_mean_ns(const struct steps *steps);

@@ -7,74 +7,74 @@
 #define TWO_SIDED_95 1.96
 
 /* The expected duration of an untimed operation of one shape. */
-struct estimate {
-    struct distribution usual;
+struct usual_duration {
+    struct distribution trusted;
     struct distribution doubtful; /* First launches and interleaved spot checks: a last resort. */
     double bytes;
 };
 
-struct tally_context {
-    const struct session_work *work;
-    struct estimate *estimates; /* By shape. NULL when everything was timed. */
-    size_t estimate_count;
+struct tally_model {
+    const struct launch_costs *costs;
+    struct usual_duration *usual_durations; /* By shape. NULL when everything was timed. */
+    size_t shape_count;
 };
 
-static void learn_estimates(struct analysis *analysis, struct estimate *estimates) {
+static void learn_usual_durations(struct analysis *analysis,
+                                  struct usual_duration *usual_durations) {
     ARRAY_EACH (op, analysis->operations) {
-        struct estimate *estimate = &estimates[op->site->activity->by_shape->index];
+        struct usual_duration *usual = &usual_durations[op->site->activity->by_shape->index];
         bool was_cut = (op->flags & INTERLEAVED_SPOT_CHECK) == INTERLEAVED_SPOT_CHECK;
         if (op->flags & OPERATION_FIRST_LAUNCH || was_cut) {
-            memory_require(distribution_add(&estimate->doubtful, operation_running_ns(op)));
+            memory_require(distribution_add(&usual->doubtful, operation_running_ns(op)));
         } else {
-            memory_require(distribution_add(&estimate->usual, op->duration_ns));
-            estimate->bytes += (double)MAX(op->bytes, 0);
+            memory_require(distribution_add(&usual->trusted, op->duration_ns));
+            usual->bytes += (double)MAX(op->bytes, 0);
         }
     }
     struct rollup_cursor cursor = rollups_begin(analysis);
     while (rollups_next(&cursor)) {
-        struct estimate *estimate = &estimates[cursor.rollup.activity->by_shape->index];
-        memory_require(distribution_merge(&estimate->usual, &cursor.rollup.timed));
-        estimate->bytes += (double)cursor.rollup.timed_bytes;
+        struct usual_duration *usual = &usual_durations[cursor.rollup.activity->by_shape->index];
+        memory_require(distribution_merge(&usual->trusted, &cursor.rollup.timed));
+        usual->bytes += (double)cursor.rollup.timed_bytes;
     }
 }
 
 static void compute_context(struct analysis *analysis, void *value) {
-    struct tally_context *context = value;
-    context->work = work_of(analysis);
+    struct tally_model *model = value;
+    model->costs = analysis_launch_costs(analysis);
     if (!analysis->has_rollups && !analysis->untimed.count)
         return;
-    context->estimate_count = analysis->shapes.count;
-    context->estimates = memory_zeroed(context->estimate_count, sizeof *context->estimates);
-    learn_estimates(analysis, context->estimates);
+    model->shape_count = analysis->shapes.count;
+    model->usual_durations = memory_zeroed(model->shape_count, sizeof *model->usual_durations);
+    learn_usual_durations(analysis, model->usual_durations);
 }
 
 static void release_context(void *value) {
-    struct tally_context *context = value;
-    for (size_t i = 0; i < context->estimate_count; i++) {
-        distribution_clear(&context->estimates[i].usual);
-        distribution_clear(&context->estimates[i].doubtful);
+    struct tally_model *model = value;
+    for (size_t i = 0; i < model->shape_count; i++) {
+        distribution_clear(&model->usual_durations[i].trusted);
+        distribution_clear(&model->usual_durations[i].doubtful);
     }
-    free(context->estimates);
+    free(model->usual_durations);
 }
 
-const struct tally_context *tally_context_of(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct tally_context), compute_context,
+const struct tally_model *analysis_tally_model(struct analysis *analysis) {
+    static const struct analysis_part PART = {sizeof(struct tally_model), compute_context,
                                               release_context};
     return analysis_get(analysis, &PART);
 }
 
 /* Copies of one kind differ in size, so theirs goes by bytes. The errors of one shape's operations
  * are the same error, so they add. */
-static void add_untimed(struct tally *tally, const struct tally_context *context,
+static void add_untimed(struct tally *tally, const struct tally_model *model,
                         const struct activity *activity, int64_t calls, int64_t bytes) {
-    const struct estimate *estimate = &context->estimates[activity->by_shape->index];
-    const struct distribution *like =
-        estimate->usual.count ? &estimate->usual : &estimate->doubtful;
+    const struct usual_duration *usual = &model->usual_durations[activity->by_shape->index];
+    const struct distribution *like = usual->trusted.count ? &usual->trusted : &usual->doubtful;
     if (calls <= 0 || like->count <= 0)
         return;
     double count = (double)like->count, mean_ns = (double)like->total_ns / count;
-    double units = bytes > 0 && estimate->bytes > 0 ? (double)bytes / (estimate->bytes / count)
-                                                    : (double)calls;
+    double units =
+        bytes > 0 && usual->bytes > 0 ? (double)bytes / (usual->bytes / count) : (double)calls;
     double each_error_ns =
         like->count > 1 ? TWO_SIDED_95 * distribution_standard_deviation(like) / sqrt(count - 1)
                         : mean_ns;
@@ -90,14 +90,14 @@ static void weigh(struct weighted *weighted, double value_times_weight, double w
     }
 }
 
-static void add_work(struct tally *tally, const struct work *work, const struct activity *activity,
-                     double calls, double timed_calls, double ns) {
+static void add_cost(struct tally *tally, const struct launch_cost *cost,
+                     const struct activity *activity, double calls, double timed_calls, double ns) {
     weigh(&tally->occupancy, activity->occupancy * ns, ns);
-    weigh(&tally->cache_hit_rate, work->cache_hit_rate * ns, ns);
-    weigh(&tally->compute_utilization, work->compute_floor_ns * timed_calls, ns);
-    weigh(&tally->memory_utilization, work->memory_floor_ns * timed_calls, ns);
-    if (!isnan(work->flops)) {
-        tally->flops += work->flops * calls;
+    weigh(&tally->cache_hit_rate, cost->cache_hit_rate * ns, ns);
+    weigh(&tally->compute_utilization, cost->compute_floor_ns * timed_calls, ns);
+    weigh(&tally->memory_utilization, cost->memory_floor_ns * timed_calls, ns);
+    if (!isnan(cost->flops)) {
+        tally->flops += cost->flops * calls;
         tally->flops_calls += calls;
     }
 }
@@ -108,24 +108,23 @@ static void add_failures(struct tally *tally, int64_t count, int64_t code) {
     tally->failures += count;
 }
 
-void tally_add(struct tally *tally, const struct tally_context *context,
-               const struct operation *op) {
+void tally_add(struct tally *tally, const struct tally_model *model, const struct operation *op) {
     const struct activity *activity = op->site->activity;
-    const struct work *work = &context->work->by_site[op->site->index];
+    const struct launch_cost *cost = &model->costs->by_site[op->site->index];
     add_failures(tally, op->result != 0, op->result);
     if (op->flags & OPERATION_REFUSED)
         return;
     tally->bytes += MAX(op->bytes, 0);
     if (op->duration_ns == UNKNOWN) {
         tally->calls++;
-        add_work(tally, work, activity, 1, 0, 0);
+        add_cost(tally, cost, activity, 1, 0, 0);
         if (!op->result && !(op->flags & (OPERATION_PENDING | OPERATION_SUSPECT)))
-            add_untimed(tally, context, activity, 1, op->bytes);
+            add_untimed(tally, model, activity, 1, op->bytes);
         return;
     }
     tally_add_elapsed(tally, op->duration_ns);
     tally->timed_bytes += MAX(op->bytes, 0);
-    add_work(tally, work, activity, 1, 1, (double)op->duration_ns);
+    add_cost(tally, cost, activity, 1, 1, (double)op->duration_ns);
     tally->interleaved_calls += (op->flags & OPERATION_INTERLEAVED) != 0;
     if (op->flags & OPERATION_IDLE_STREAM) {
         tally->idle_stream_calls++;
@@ -134,21 +133,21 @@ void tally_add(struct tally *tally, const struct tally_context *context,
     }
 }
 
-void tally_add_rollup(struct tally *tally, const struct tally_context *context,
+void tally_add_rollup(struct tally *tally, const struct tally_model *model,
                       const struct rollup *rollup) {
     tally->calls += rollup->calls;
     tally->bytes += rollup->bytes;
     tally->timed_bytes += rollup->timed_bytes;
     memory_require(distribution_merge(&tally->timed, &rollup->timed));
-    add_work(tally, &context->work->by_shape[rollup->activity->by_shape->index], rollup->activity,
+    add_cost(tally, &model->costs->by_shape[rollup->activity->by_shape->index], rollup->activity,
              (double)rollup->calls, (double)rollup->timed.count, (double)rollup->timed.total_ns);
-    add_untimed(tally, context, rollup->activity, rollup->calls - rollup->timed.count,
+    add_untimed(tally, model, rollup->activity, rollup->calls - rollup->timed.count,
                 rollup->bytes - rollup->timed_bytes);
 }
 
-void tally_add_counted(struct tally *tally, const struct counted_work *counted) {
+void tally_add_counted(struct tally *tally, const struct counted_launches *counted) {
     bool timed = !isnan(counted->mean_ns);
-    add_work(tally, &counted->work, counted->activity, counted->launches,
+    add_cost(tally, &counted->cost, counted->activity, counted->launches,
              timed ? counted->launches : NAN, counted->launches * (timed ? counted->mean_ns : 1));
 }
 

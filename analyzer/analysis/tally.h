@@ -2,7 +2,7 @@
  * empty; `tally_clear` frees it. */
 #pragma once
 
-#include "analyzer/kernel/work.h"
+#include "analyzer/kernel/launch_cost.h"
 #include "analyzer/trace/rollups.h"
 
 /* A mean in which each value counts by the time that it held. */
@@ -26,15 +26,15 @@ struct tally {
 };
 
 /* What tallying needs to know of a session. The analysis owns it. */
-const struct tally_context *tally_context_of(struct analysis *analysis);
+const struct tally_model *analysis_tally_model(struct analysis *analysis);
 
-void tally_add(struct tally *tally, const struct tally_context *context,
+void tally_add(struct tally *tally, const struct tally_model *model,
                const struct operation *operation);
-void tally_add_rollup(struct tally *tally, const struct tally_context *context,
+void tally_add_rollup(struct tally *tally, const struct tally_model *model,
                       const struct rollup *rollup);
 
 /* Adds FLOPs, utilisation and cache hits. Such launches are not operations, so not `calls`. */
-void tally_add_counted(struct tally *tally, const struct counted_work *counted);
+void tally_add_counted(struct tally *tally, const struct counted_launches *counted);
 
 /* Counts one plain elapsed time, such as a wait or a range on the host. */
 void tally_add_elapsed(struct tally *tally, int64_t duration_ns);

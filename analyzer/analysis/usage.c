@@ -43,7 +43,7 @@ static void add_operation(struct meter *meter, const struct operation *op) {
 }
 
 static void retire(struct bound *bound, int64_t before_ns) {
-    intervals_settle(&bound->recent);
+    intervals_merge(&bound->recent);
     size_t kept = 0;
     ARRAY_EACH (interval, bound->recent.list) {
         if (interval->end_ns < before_ns)
@@ -127,22 +127,22 @@ static void measure_whole(struct analysis *analysis, void *usage) {
 }
 
 static void measure_steady_state(struct analysis *analysis, void *usage) {
-    *(struct usage *)usage = usage_measure(analysis, steps_of(analysis)->steady);
+    *(struct usage *)usage = usage_measure(analysis, analysis_steps(analysis)->steady);
 }
 
 static void release(void *usage) {
     ARRAY_FREE(((struct usage *)usage)->devices);
 }
 
-const struct usage *usage_of_whole(struct analysis *analysis) {
+const struct usage *analysis_usage(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct usage), measure_whole, release};
     return analysis_get(analysis, &PART);
 }
 
-const struct usage *usage_of_steady_state(struct analysis *analysis) {
+const struct usage *analysis_steady_usage(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct usage), measure_steady_state, release};
-    return steps_of(analysis)->steady_count ? analysis_get(analysis, &PART)
-                                            : usage_of_whole(analysis);
+    return analysis_steps(analysis)->steady_count ? analysis_get(analysis, &PART)
+                                                  : analysis_usage(analysis);
 }
 
 struct device_usage usage_mean(const struct usage *usage) {

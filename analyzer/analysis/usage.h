@@ -27,8 +27,8 @@ struct usage {
 struct usage usage_measure(const struct analysis *analysis, struct interval window);
 
 /* Of every operation with a row, and of the steady state (see steps.h). The analysis owns them. */
-const struct usage *usage_of_whole(struct analysis *analysis);
-const struct usage *usage_of_steady_state(struct analysis *analysis);
+const struct usage *analysis_usage(struct analysis *analysis);
+const struct usage *analysis_steady_usage(struct analysis *analysis);
 
 /* The mean of the main devices, with no `device`. Zeroed if nothing ran. */
 struct device_usage usage_mean(const struct usage *usage);

@@ -1,4 +1,4 @@
-#include "analyzer/commands/reading.h"
+#include "analyzer/commands/options.h"
 #include "analyzer/query/stored_analysis.h"
 #include "analyzer/text/terminal.h"
 #include "analyzer/text/words.h"
@@ -43,7 +43,8 @@ static int run(const struct arguments *arguments, struct error *error) {
     struct filter filter;
     struct launcher_place share;
     struct inputs inputs = {0};
-    bool ok = reading_filter(arguments, &filter, error) && find_share(arguments, &share, error) &&
+    bool ok = options_read_filter(arguments, &filter, error) &&
+              find_share(arguments, &share, error) &&
               inputs_add(&inputs, arguments->operands, arguments->operand_count, error);
     if (ok && inputs.has_traces)
         ok = error_set(error,

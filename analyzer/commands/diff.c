@@ -1,5 +1,5 @@
+#include "analyzer/commands/options.h"
 #include "analyzer/commands/output.h"
-#include "analyzer/commands/reading.h"
 #include "analyzer/diff/change_tables.h"
 #include "analyzer/diff/diff_report.h"
 #include "analyzer/diff/figures.h"
@@ -37,7 +37,7 @@ static bool read_limit(const struct arguments *arguments, enum figure figure, st
     int64_t most = 0;
     bool ok = FIGURE_WORDS[figure].amount == words_bytes
                   ? quantity_size_bytes(text, &most, error) || error_prefix(error, "--%s", option)
-                  : reading_number(arguments, option, &most, error);
+                  : options_read_number(arguments, option, &most, error);
     *limit = (struct limit){LIMIT_CEILING, (double)most};
     return ok;
 }
@@ -65,7 +65,7 @@ static void print_json(const struct comparison *comparison, const struct report 
                                            [OUTCOME_REGRESSION] = "regression",
                                            [OUTCOME_REFUSED] = "cannot_compare"};
     fprintf(out, "{\"outcome\": \"%s\", \"per\": %s,\n", OUTCOMES[comparison->outcome],
-            comparison->obstacle      ? "null"
+            comparison->refusal       ? "null"
             : comparison->is_per_step ? "\"step\""
                                       : "\"run\"");
     json_print_words(report, out);
@@ -92,7 +92,7 @@ static int write_comparison(const struct comparison *comparison, const char *for
                                                              : EXIT_DONE;
     /* Whoever sends the report elsewhere still sees why the command failed. */
     if ((status == EXIT_REGRESSION && output->path) || status == EXIT_CANNOT_COMPARE)
-        error_set(error, "%s", comparison->obstacle ? report.verdict : report.breakdown.items[0]);
+        error_set(error, "%s", comparison->refusal ? report.verdict : report.breakdown.items[0]);
     report_clear(&report);
     return status;
 }
@@ -106,8 +106,9 @@ static int run(const struct arguments *arguments, struct error *error) {
     const char *path = arguments_get(arguments, "output", NULL);
     int64_t rows = (int64_t)FORMAT_text.default_rows;
     int status = EXIT_BAD_INPUT;
-    if (read_request(arguments, &request, error) && reading_filter(arguments, &filter, error) &&
-        reading_number(arguments, "rows", &rows, error) &&
+    if (read_request(arguments, &request, error) &&
+        options_read_filter(arguments, &filter, error) &&
+        options_read_number(arguments, "rows", &rows, error) &&
         side_read(&base, arguments->operands[0], &base_inputs, &filter, error) &&
         side_read(&new, arguments->operands[1], &new_inputs, &filter, error) &&
         output_begin(&output, path,
@@ -115,7 +116,7 @@ static int run(const struct arguments *arguments, struct error *error) {
         struct comparison comparison = comparison_of(&base, &new, &request);
         status = write_comparison(&comparison, arguments_get(arguments, "format", "text"), rows,
                                   &output, error);
-        free(comparison.obstacle);
+        free(comparison.refusal);
     }
     side_clear(&base);
     side_clear(&new);

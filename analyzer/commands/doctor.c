@@ -21,11 +21,11 @@ static int run_doctor(const struct arguments *arguments, struct error *error) {
     if (!settings_read(&settings, &wrong_setting))
         health = diagnosis_say(HEALTH_PROBLEM, "settings", "Correct that variable, or unset it.",
                                "%s", wrong_setting.message);
-    health |= diagnose_recorder();
-    health |= diagnose_unwinder();
-    health |= diagnose_folder(arguments_get(arguments, "output", settings.output));
-    health |= diagnose_variables();
-    health |= diagnose_driver();
+    health |= diagnosis_check_recorder();
+    health |= diagnosis_check_unwinder();
+    health |= diagnosis_check_folder(arguments_get(arguments, "output", settings.output));
+    health |= diagnosis_check_variables();
+    health |= diagnosis_check_driver();
     puts(health & HEALTH_PROBLEM   ? "\nRecording will fail here until each problem is mended."
          : health & HEALTH_WARNING ? "\nRecording can work here, within the limits above."
                                    : "\nFound nothing in the way of recording.");

@@ -1,5 +1,5 @@
+#include "analyzer/commands/options.h"
 #include "analyzer/commands/output.h"
-#include "analyzer/commands/reading.h"
 #include "analyzer/export/perfetto.h"
 #include "analyzer/export/prometheus.h"
 
@@ -48,7 +48,7 @@ static int run(const struct arguments *arguments, struct error *error) {
     struct filter filter;
     struct inputs inputs = {0};
     struct output output = {0};
-    bool ok = check_options(arguments, error) && reading_filter(arguments, &filter, error) &&
+    bool ok = check_options(arguments, error) && options_read_filter(arguments, &filter, error) &&
               inputs_add(&inputs, arguments->operands, arguments->operand_count, error) &&
               output_begin(&output, arguments_get(arguments, "output", NULL), &inputs, error) &&
               write_format(arguments, &inputs, &filter, output.stream, error);

@@ -1,5 +1,5 @@
+#include "analyzer/commands/options.h"
 #include "analyzer/commands/output.h"
-#include "analyzer/commands/reading.h"
 #include "analyzer/render/formats.h"
 
 #include <string.h>
@@ -19,8 +19,8 @@ struct progress {
     struct rendering rendering;
 };
 
-static void add_session(struct analysis *analysis, const struct report *report, void *context) {
-    struct progress *progress = context;
+static void add_session(struct analysis *analysis, const struct report *report, void *data) {
+    struct progress *progress = data;
     progress->format->add_session(&progress->rendering, analysis, report);
     progress->rendering.session_index++;
 }
@@ -48,8 +48,8 @@ static int run(const struct arguments *arguments, struct error *error) {
     struct filter filter;
     struct inputs inputs = {0};
     struct output output = {0};
-    bool ok = reading_filter(arguments, &filter, error) &&
-              reading_number(arguments, "rows", &rows, error) &&
+    bool ok = options_read_filter(arguments, &filter, error) &&
+              options_read_number(arguments, "rows", &rows, error) &&
               inputs_add(&inputs, arguments->operands, arguments->operand_count, error) &&
               output_begin(&output, arguments_get(arguments, "output", NULL), &inputs, error) &&
               write_report(&inputs, &filter, format, rows, output.stream, error);

@@ -1,5 +1,5 @@
+#include "analyzer/commands/options.h"
 #include "analyzer/commands/output.h"
-#include "analyzer/commands/reading.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ static int run(const struct arguments *arguments, struct error *error) {
     struct filter filter;
     struct inputs inputs = {0};
     struct query *query = NULL;
-    bool ok = reading_filter(arguments, &filter, error) &&
+    bool ok = options_read_filter(arguments, &filter, error) &&
               inputs_add(&inputs, arguments->operands, path_count, error) &&
               (query = query_open(&inputs, &filter, arguments->operands[path_count], error)) &&
               output_rows(stdout, query, format_of(arguments), error);

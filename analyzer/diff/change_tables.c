@@ -81,7 +81,7 @@ static void fill_totals(const struct comparison *comparison, struct table *table
         value_ms(fabs((new_ns) - (base_ns)))
 
 static void fill_time(const struct comparison *comparison, struct table *table) {
-    for (enum part part = 0; part < PARTS; part++) {
+    for (enum time_part part = 0; part < PARTS; part++) {
         double base_ns = comparison->base->part_ns[part], new_ns = comparison->new->part_ns[part];
         char *label = memory_format("%s%s", part >= PART_IDLE ? "idle: " : "", part_label(part));
         if (base_ns + new_ns > 0)
@@ -92,25 +92,25 @@ static void fill_time(const struct comparison *comparison, struct table *table) 
 }
 
 struct pair {
-    const struct item *first;      /* Whichever of the two is there, BASE's if both are. */
-    const struct item *base, *new; /* One may be NULL. */
+    const struct workload_item *first;      /* Whichever of the two is there, BASE's if both are. */
+    const struct workload_item *base, *new; /* One may be NULL. */
 };
 
 typedef ARRAY(struct pair) pair_list;
 
 /* The shapes of one name that only one side has. */
 struct leftovers {
-    const struct item *new;
+    const struct workload_item *new;
     size_t base_count, new_count;
 };
 
-static enum change_table table_of(const struct item *item) {
+static enum change_table table_of(const struct workload_item *item) {
     return item->kind == ITEM_WAIT   ? CHANGES_WAITS
            : item->kind == ITEM_COPY ? CHANGES_COPIES
                                      : CHANGES_KERNELS;
 }
 
-static struct leftovers *leftovers_of(struct map *names, const struct item *item) {
+static struct leftovers *leftovers_of(struct map *names, const struct workload_item *item) {
     return memory_check(
         map_put(names, item->name, strlen(item->name), sizeof(struct leftovers), NULL));
 }
@@ -119,11 +119,11 @@ static struct leftovers *leftovers_of(struct map *names, const struct item *item
 static pair_list pair_items(const struct comparison *comparison, enum change_table which) {
     pair_list all = {0}, pairs = {0};
     struct map names = {0};
-    MAP_EACH (const struct item, item, &comparison->base->items)
+    MAP_EACH (const struct workload_item, item, &comparison->base->items)
         if (table_of(item) == which)
-            ARRAY_PUSH(all, (struct pair){item, item, profile_find(comparison->new, item)});
-    MAP_EACH (const struct item, item, &comparison->new->items)
-        if (table_of(item) == which && !profile_find(comparison->base, item))
+            ARRAY_PUSH(all, (struct pair){item, item, workload_find(comparison->new, item)});
+    MAP_EACH (const struct workload_item, item, &comparison->new->items)
+        if (table_of(item) == which && !workload_find(comparison->base, item))
             ARRAY_PUSH(all, (struct pair){item, NULL, item});
     ARRAY_EACH (pair, all) {
         struct leftovers *left = leftovers_of(&names, pair->first);
@@ -154,9 +154,9 @@ static int compare_calls(const void *left, const void *right) {
 }
 
 static void add_pair(struct table *table, enum change_table which, const struct pair *pair) {
-    const struct item *item = pair->first;
-    struct amounts base = pair->base ? pair->base->amounts : (struct amounts){0};
-    struct amounts new = pair->new ? pair->new->amounts : (struct amounts){0};
+    const struct workload_item *item = pair->first;
+    struct item_amounts base = pair->base ? pair->base->amounts : (struct item_amounts){0};
+    struct item_amounts new = pair->new ? pair->new->amounts : (struct item_amounts){0};
     double error_ns = hypot(base.error_ns, new.error_ns);
     char *shape = pair->new &&strcmp(item->shape, pair->new->shape) != 0
                       ? memory_format("%s -> %s", item->shape, pair->new->shape)
@@ -183,7 +183,7 @@ static void fill_items(const struct comparison *comparison, enum change_table wh
 
 struct section change_table_of(const struct comparison *comparison, enum change_table which) {
     struct section whole = {&DEFINITIONS[which], registry_empty(&DEFINITIONS[which]), 0};
-    if (comparison->obstacle)
+    if (comparison->refusal)
         return whole;
     if (which == CHANGES_TOTALS) {
         fill_totals(comparison, &whole.table);

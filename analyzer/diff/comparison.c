@@ -21,8 +21,8 @@ static double student_t(double freedom) {
 }
 
 /* By Welch's test. A side with one observation is taken to vary as one of the other's does. */
-static double noise_of(struct measure a, struct measure b) {
-    struct measure other = isnan(a.variance) ? b : a;
+static double noise_of(struct statistic a, struct statistic b) {
+    struct statistic other = isnan(a.variance) ? b : a;
     if (isnan(a.variance + b.variance))
         return student_t(fmax(other.degrees_of_freedom, 1)) *
                sqrt(other.variance * (other.degrees_of_freedom + 2));
@@ -36,9 +36,9 @@ static double noise_of(struct measure a, struct measure b) {
 
 /* A few very long steps can hide a change from the means, but not from the medians. */
 static struct change change_of(const struct comparison *comparison, enum figure figure) {
-    struct measure base = comparison->base->means[figure], new = comparison->new->means[figure];
-    struct measure base_median = comparison->base->medians[figure];
-    struct measure new_median = comparison->new->medians[figure];
+    struct statistic base = comparison->base->means[figure], new = comparison->new->means[figure];
+    struct statistic base_median = comparison->base->medians[figure];
+    struct statistic new_median = comparison->new->medians[figure];
     struct change change = {base.value, new.value, noise_of(base, new), .doubt = NULL};
     double error = figure == FIGURE_TIME
                        ? comparison->base->time_error_ns + comparison->new->time_error_ns
@@ -98,7 +98,7 @@ static void apply_limit(struct comparison *comparison, enum figure figure, struc
 
 static double calls_a_step(const struct side *side, const char *name) {
     double calls = 0;
-    MAP_EACH (const struct item, item, &side->step.items)
+    MAP_EACH (const struct workload_item, item, &side->step.items)
         calls += texts_equal(item->name, name) ? item->amounts.calls : 0;
     return calls;
 }
@@ -119,20 +119,21 @@ static bool have_same_steps(const struct side *base, const struct side *new) {
 }
 
 /* Nearly all launches of both must be of kernels whose counts are in this one proportion. */
-static double length_ratio_of(const struct profile *base, const struct profile *new) {
+static double length_ratio_of(const struct workload *base, const struct workload *new) {
     double launches = base->means[FIGURE_LAUNCHES].value, in_proportion = 0;
     double ratio = ratio_of(new->means[FIGURE_LAUNCHES].value, launches);
-    MAP_EACH (const struct item, item, &base->items) {
-        const struct item *twin = item->kind <= ITEM_COLLECTIVE ? profile_find(new, item) : NULL;
+    MAP_EACH (const struct workload_item, item, &base->items) {
+        const struct workload_item *twin =
+            item->kind <= ITEM_COLLECTIVE ? workload_find(new, item) : NULL;
         if (twin && fabs(twin->amounts.calls / item->amounts.calls - ratio) <= fabs(ratio - 1) / 10)
             in_proportion += item->amounts.calls;
     }
     return fabs(ratio - 1) > 0.02 && in_proportion >= 0.9 * launches ? ratio : NAN;
 }
 
-static char *obstacle_between(const struct side *base, const struct side *new, bool any_gpu) {
-    if (base->obstacle || new->obstacle)
-        return memory_copy_text(base->obstacle ? base->obstacle : new->obstacle);
+static char *refusal_between(const struct side *base, const struct side *new, bool any_gpu) {
+    if (base->refusal || new->refusal)
+        return memory_copy_text(base->refusal ? base->refusal : new->refusal);
     if (any_gpu || texts_equal(base->gpu_models, new->gpu_models))
         return NULL;
     return memory_format("BASE ran on %s and NEW on %s (--any-gpu compares them all the same)",
@@ -142,9 +143,9 @@ static char *obstacle_between(const struct side *base, const struct side *new, b
 
 struct comparison comparison_of(const struct side *base, const struct side *new,
                                 const struct comparison_request *request) {
-    struct comparison c = {base, new, OUTCOME_REFUSED,
-                           obstacle_between(base, new, request->any_gpu), .length_ratio = NAN};
-    if (c.obstacle)
+    struct comparison c = {base, new, OUTCOME_REFUSED, refusal_between(base, new, request->any_gpu),
+                           .length_ratio = NAN};
+    if (c.refusal)
         return c;
     bool wants_steps = !request->per_run && base->step.steps > 0 && new->step.steps > 0;
     c.is_per_step = wants_steps && have_same_steps(base, new);

@@ -41,13 +41,13 @@ struct change {
 
 enum comparison_outcome { OUTCOME_COMPARED, OUTCOME_PASSED, OUTCOME_REGRESSION, OUTCOME_REFUSED };
 
-/* Points into the sides. Free `obstacle`. */
+/* Points into the sides. Free `refusal`. */
 struct comparison {
     const struct side *base_side, *new_side;
     enum comparison_outcome outcome;
-    char *obstacle; /* If not NULL, why nothing was compared. The rest is then not set. */
+    char *refusal; /* If not NULL, why nothing was compared. The rest is then not set. */
 
-    const struct profile *base, *new;
+    const struct workload *base, *new;
     bool is_per_step;
     bool steps_differ; /* Both have steps, but they may not be the same loop. */
     double

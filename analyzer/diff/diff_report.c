@@ -10,11 +10,11 @@ static const char *a_step(const struct comparison *comparison, enum figure figur
 }
 
 /* The part that moved most in the direction of the whole, or PARTS if none explains a third. */
-static enum part main_part(const struct comparison *comparison) {
+static enum time_part main_part(const struct comparison *comparison) {
     const struct change *time = &comparison->changes[FIGURE_TIME];
-    enum part main = PARTS;
+    enum time_part main = PARTS;
     double main_share = 1.0 / 3;
-    for (enum part part = 0; part < PARTS; part++) {
+    for (enum time_part part = 0; part < PARTS; part++) {
         double share = (comparison->new->part_ns[part] - comparison->base->part_ns[part]) /
                        (time->new - time->base);
         if (share > main_share) {
@@ -55,7 +55,7 @@ static void append_time(struct report *report, const struct comparison *comparis
                      time->noise > 0 && !time->is_significant ? ", which is within noise" : "");
         return;
     }
-    enum part part = main_part(comparison);
+    enum time_part part = main_part(comparison);
     if (part == PARTS)
         return;
     double part_ns = comparison->new->part_ns[part] - comparison->base->part_ns[part];
@@ -85,7 +85,7 @@ static void add_gates(struct report *report, const struct comparison *comparison
     }
 }
 
-static char *describe_side(const struct side *side, const struct profile *profile) {
+static char *describe_side(const struct side *side, const struct workload *workload) {
     const struct job_run *run = side->survey.runs.items;
     char *line = memory_format("%s: %s", side->name, side->first->subject);
     if (side->survey.runs.count > 1)
@@ -93,8 +93,8 @@ static char *describe_side(const struct side *side, const struct profile *profil
     if (run->distinct > 1)
         words_append(&line, ", the mean of %s",
                      words_counted((double)run->distinct, "session").text);
-    if (profile->steps > 0)
-        words_append(&line, ", %s", words_counted(profile->steps, "step").text);
+    if (workload->steps > 0)
+        words_append(&line, ", %s", words_counted(workload->steps, "step").text);
     words_append(&line, "%s%s", side->has_missing_ranks ? ", some ranks missing" : "",
                  side->has_critical_fault ? ", hung or failed"
                  : side->is_clean         ? ""
@@ -126,8 +126,9 @@ static char *note_unit(const struct comparison *c) {
     return note;
 }
 
-static bool has_estimates(const struct profile *profile) {
-    return profile_sum(profile, ITEM_KERNEL).error_ns + profile_sum(profile, ITEM_COPY).error_ns >
+static bool has_estimates(const struct workload *workload) {
+    return workload_sum(workload, ITEM_KERNEL).error_ns +
+               workload_sum(workload, ITEM_COPY).error_ns >
            0;
 }
 
@@ -180,8 +181,8 @@ struct report diff_report_of(const struct comparison *comparison, size_t most_ro
                                            [OUTCOME_REGRESSION] = "Regression: ",
                                            [OUTCOME_REFUSED] = "Cannot compare: "};
     struct report report = {.verdict = memory_copy_text(OPENINGS[comparison->outcome])};
-    if (comparison->obstacle) {
-        words_append(&report.verdict, "%s", comparison->obstacle);
+    if (comparison->refusal) {
+        words_append(&report.verdict, "%s", comparison->refusal);
         return report;
     }
     for (enum change_table which = 0; which < CHANGE_TABLES; which++) {

@@ -1,6 +1,6 @@
 #include "analyzer/diff/side.h"
 
-#include "analyzer/job/digest_store.h"
+#include "analyzer/job/summary_store.h"
 #include "analyzer/text/text.h"
 
 #include <math.h>
@@ -8,13 +8,13 @@
 
 /* Runs are repeats only if nothing shows them to be different experiments. */
 static bool is_repeat(const struct job_run *run, const struct job_run *first) {
-    const struct identity *a = &run->members.items[0]->identity;
-    const struct identity *b = &first->members.items[0]->identity;
+    const struct session_identity *a = &run->members.items[0]->identity;
+    const struct session_identity *b = &first->members.items[0]->identity;
     return run->distinct == first->distinct && texts_equal(a->command, b->command) &&
            texts_equal(a->gpu_models, b->gpu_models) && texts_equal(a->step_marker, b->step_marker);
 }
 
-static char *obstacle_of(const struct side *side, const struct filter *filter) {
+static char *refusal_of(const struct side *side, const struct filter *filter) {
     const struct survey *survey = &side->survey;
     if (!survey->members.count)
         return memory_format("%s has no GPU work%s", side->name,
@@ -31,7 +31,7 @@ static void describe(struct side *side) {
     side->first = &side->survey.runs.items[0].members.items[0]->identity;
     side->is_clean = true;
     ARRAY_EACH (member, side->survey.members) {
-        const struct identity *identity = &member->identity;
+        const struct session_identity *identity = &member->identity;
         side->is_recorded |= identity->is_recorded;
         side->is_clean &= identity->is_clean;
         side->has_critical_fault |= identity->has_critical_fault;
@@ -47,33 +47,33 @@ static void describe(struct side *side) {
 
 /* `pooled` is the mean of the runs' measures. Its variance becomes that of a mean: from within the
  * runs, or from between them if they differ by more than that explains. */
-static void allow_for_repeats(struct measure *pooled, double squares, double count) {
+static void allow_for_repeats(struct statistic *pooled, double squares, double count) {
     double between =
         ratio_of(fmax(squares - count * pow(pooled->value, 2), 0), count * (count - 1));
     pooled->variance /= count;
     pooled->degrees_of_freedom *= count;
     if (count > 1 && !(between <= pooled->variance))
-        *pooled = (struct measure){pooled->value, between, count - 1};
+        *pooled = (struct statistic){pooled->value, between, count - 1};
 }
 
-static struct profile pool(const struct survey *survey, bool of_step) {
-    struct profile pooled = {0};
+static struct workload pool(const struct survey *survey, bool of_step) {
+    struct workload pooled = {0};
     double count = (double)survey->runs.count, squares[2][FIGURES] = {0};
     ARRAY_EACH (run, survey->runs) {
-        struct profile mean = {0};
+        struct workload mean = {0};
         ARRAY_EACH (member, run->members) {
-            struct digest_detail detail = survey_detail(survey, *member);
+            struct summary_detail detail = survey_detail(survey, *member);
             if (!(*member)->is_duplicate)
-                profile_add(&mean, of_step ? &detail.step : &detail.run, 1 / (double)run->distinct,
-                            true);
-            digest_detail_clear(&detail);
+                workload_add(&mean, of_step ? &detail.step : &detail.run, 1 / (double)run->distinct,
+                             true);
+            summary_detail_clear(&detail);
         }
         for (int figure = 0; figure < FIGURES; figure++) {
             squares[0][figure] += pow(mean.means[figure].value, 2);
             squares[1][figure] += pow(mean.medians[figure].value, 2);
         }
-        profile_add(&pooled, &mean, 1 / count, true);
-        profile_clear(&mean);
+        workload_add(&pooled, &mean, 1 / count, true);
+        workload_clear(&mean);
     }
     for (int figure = 0; figure < FIGURES; figure++) {
         allow_for_repeats(&pooled.means[figure], squares[0][figure], count);
@@ -86,10 +86,11 @@ bool side_read(struct side *side, char *path, struct inputs *inputs, const struc
                struct error *error) {
     struct survey *survey = &side->survey;
     if (!inputs_add(inputs, &path, 1, error) ||
-        !digests_visit(inputs, filter, survey_add, survey, error) || !survey_finish(survey, error))
+        !summaries_visit(inputs, filter, survey_add, survey, error) ||
+        !survey_finish(survey, error))
         return false;
-    side->obstacle = obstacle_of(side, filter);
-    if (side->obstacle)
+    side->refusal = refusal_of(side, filter);
+    if (side->refusal)
         return true;
     describe(side);
     side->run = pool(survey, false);
@@ -103,9 +104,9 @@ bool side_read(struct side *side, char *path, struct inputs *inputs, const struc
 
 void side_clear(struct side *side) {
     survey_clear(&side->survey);
-    profile_clear(&side->run);
-    profile_clear(&side->step);
+    workload_clear(&side->run);
+    workload_clear(&side->step);
     free(side->gpu_models);
-    free(side->obstacle);
+    free(side->refusal);
     *side = (struct side){0};
 }

@@ -8,11 +8,12 @@
 struct side {
     const char *name; /* "BASE" or "NEW" */
     struct survey survey;
-    const struct identity *first; /* Of its first run's lowest rank. NULL if it has no GPU work. */
-    struct profile run, step;     /* `step` is empty unless every session has steps. */
-    char *gpu_models;             /* Or NULL. */
+    const struct session_identity
+        *first;                /* Of its first run's lowest rank. NULL if it has no GPU work. */
+    struct workload run, step; /* `step` is empty unless every session has steps. */
+    char *gpu_models;          /* Or NULL. */
     bool is_recorded, is_clean, has_critical_fault, has_lost_work, has_missing_ranks;
-    char *obstacle; /* Why it cannot be compared with anything, or NULL. */
+    char *refusal; /* Why it cannot be compared with anything, or NULL. */
 };
 
 /* Fails only on input that cannot be read. Clear the side even then. */

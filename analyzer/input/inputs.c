@@ -129,13 +129,13 @@ struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struc
 }
 
 bool inputs_visit(struct inputs *inputs, const struct filter *filter,
-                  void (*visit)(struct analysis *analysis, void *context), void *context,
+                  void (*visit)(struct analysis *analysis, void *data), void *data,
                   struct error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < inputs->files.count; i++) {
         struct analysis *analysis = inputs_analyze(inputs, i, filter, error);
         if (analysis)
-            visit(analysis, context);
+            visit(analysis, data);
         ok = analysis && analysis_check(analysis, error);
         analysis_close(analysis);
     }

@@ -37,7 +37,7 @@ struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struc
 
 /* Analyzes each in turn. Stops at the first that cannot be read, before or during its visit. */
 bool inputs_visit(struct inputs *inputs, const struct filter *filter,
-                  void (*visit)(struct analysis *analysis, void *context), void *context,
+                  void (*visit)(struct analysis *analysis, void *data), void *data,
                   struct error *error);
 
 void inputs_clear(struct inputs *inputs);

@@ -1,8 +1,8 @@
 #include "analyzer/job/collectives.h"
 
 #include "analyzer/analysis/steps.h"
-#include "analyzer/trace/quantiles.h"
 #include "analyzer/trace/sort.h"
+#include "analyzer/trace/statistics.h"
 #include "support/hash.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ enum { MOST_COLLECTIVES = 16384, LEAST_PAIRS = 3 };
 
 collective_list collectives_of(struct analysis *analysis) {
     collective_list all = {0}, kept = {0};
-    int64_t steady_ns = steps_of(analysis)->steady.start_ns;
+    int64_t steady_ns = analysis_steps(analysis)->steady.start_ns;
     size_t first = 0;
     ARRAY_EACH (op, analysis->operations) {
         const struct activity *activity = op->site->activity;

@@ -11,19 +11,19 @@ enum { MOST_LISTED_RANGES = 12 };
 /* Ranks that do not seem to overlap are still one job if their clocks could be this far apart. */
 #define CLOCK_SKEW_NS (60.0 * NS_PER_S)
 
-struct cluster {
+struct run_candidate {
     char *kind; /* What sessions must share to be one job. */
     struct interval lifetime;
     struct job_run run;
     struct map ranks;
 };
 
-typedef ARRAY(struct cluster) cluster_list;
+typedef ARRAY(struct run_candidate) candidate_list;
 
 /* A launcher's name for the job lets its ranks run different programs. Otherwise their names may
  * differ only in digits, as process titles with a rank in them do. */
-static char *kind_of(const struct identity *identity) {
-    const char *key = identity->launch_key ? identity->launch_key : "";
+static char *kind_of(const struct session_identity *identity) {
+    const char *key = identity->job_key ? identity->job_key : "";
     if (!identity_has_rank(identity))
         return memory_format("alone\n%s\n%s", key,
                              identity->command ? identity->command : identity->program);
@@ -35,15 +35,16 @@ static char *kind_of(const struct identity *identity) {
 }
 
 static int compare_starts(const void *left, const void *right) {
-    const struct member *a = *(struct member *const *)left, *b = *(struct member *const *)right;
+    const struct job_member *a = *(struct job_member *const *)left,
+                            *b = *(struct job_member *const *)right;
     int order = COMPARE(a->identity.lifetime.start_ns, b->identity.lifetime.start_ns);
     return order ? order : COMPARE(a, b);
 }
 
 /* The busiest session of each rank comes first. */
 static int compare_ranks(const void *left, const void *right) {
-    const struct identity *a = &(*(struct member *const *)left)->identity;
-    const struct identity *b = &(*(struct member *const *)right)->identity;
+    const struct session_identity *a = &(*(struct job_member *const *)left)->identity;
+    const struct session_identity *b = &(*(struct job_member *const *)right)->identity;
     if (a->rank != b->rank)
         return COMPARE(a->rank, b->rank);
     return a->operations != b->operations && identity_has_rank(a)
@@ -51,52 +52,53 @@ static int compare_ranks(const void *left, const void *right) {
                : compare_starts(left, right);
 }
 
-static void join(struct cluster *cluster, struct member *member) {
-    const struct identity *identity = &member->identity;
-    ARRAY_PUSH(cluster->run.members, member);
-    cluster->lifetime.end_ns = MAX(cluster->lifetime.end_ns, identity->lifetime.end_ns);
-    memory_check(map_put(&cluster->ranks, &identity->rank, sizeof identity->rank, 0, NULL));
+static void join(struct run_candidate *candidate, struct job_member *member) {
+    const struct session_identity *identity = &member->identity;
+    ARRAY_PUSH(candidate->run.members, member);
+    candidate->lifetime.end_ns = MAX(candidate->lifetime.end_ns, identity->lifetime.end_ns);
+    memory_check(map_put(&candidate->ranks, &identity->rank, sizeof identity->rank, 0, NULL));
 }
 
 /* The latest cluster of this kind among the first `count`, or NULL. */
-static struct cluster *latest_of_kind(const cluster_list *clusters, size_t count,
-                                      const char *kind) {
+static struct run_candidate *latest_of_kind(const candidate_list *candidates, size_t count,
+                                            const char *kind) {
     while (count--)
-        if (clusters->items[count].run.members.count &&
-            strcmp(clusters->items[count].kind, kind) == 0)
-            return &clusters->items[count];
+        if (candidates->items[count].run.members.count &&
+            strcmp(candidates->items[count].kind, kind) == 0)
+            return &candidates->items[count];
     return NULL;
 }
 
-static cluster_list cluster_by_overlap(struct survey *survey) {
-    ARRAY(struct member *) order = {0};
+static candidate_list group_by_overlap(struct survey *survey) {
+    ARRAY(struct job_member *) order = {0};
     ARRAY_EACH (member, survey->members)
         ARRAY_PUSH(order, member);
     ARRAY_SORT(order, compare_starts);
-    cluster_list clusters = {0};
+    candidate_list candidates = {0};
     ARRAY_EACH (member, order) {
-        const struct identity *identity = &(*member)->identity;
+        const struct session_identity *identity = &(*member)->identity;
         char *kind = kind_of(identity);
-        struct cluster *cluster = latest_of_kind(&clusters, clusters.count, kind);
+        struct run_candidate *candidate = latest_of_kind(&candidates, candidates.count, kind);
         /* With no clock in common, only a rank that is still free shows that they belong together.
          */
         bool overlaps =
-            cluster && (identity->lifetime.start_ns == UNKNOWN
-                            ? !map_get(&cluster->ranks, &identity->rank, sizeof(int64_t))
-                            : identity->lifetime.start_ns <= cluster->lifetime.end_ns);
+            candidate && (identity->lifetime.start_ns == UNKNOWN
+                              ? !map_get(&candidate->ranks, &identity->rank, sizeof(int64_t))
+                              : identity->lifetime.start_ns <= candidate->lifetime.end_ns);
         if (overlaps) {
             free(kind);
         } else {
-            ARRAY_PUSH(clusters, (struct cluster){.kind = kind, .lifetime = identity->lifetime});
-            cluster = &clusters.items[clusters.count - 1];
+            ARRAY_PUSH(candidates,
+                       (struct run_candidate){.kind = kind, .lifetime = identity->lifetime});
+            candidate = &candidates.items[candidates.count - 1];
         }
-        join(cluster, *member);
+        join(candidate, *member);
     }
     ARRAY_FREE(order);
-    return clusters;
+    return candidates;
 }
 
-static bool completes(const struct cluster *earlier, const struct cluster *later) {
+static bool completes(const struct run_candidate *earlier, const struct run_candidate *later) {
     bool fits = (double)later->lifetime.start_ns - (double)earlier->lifetime.end_ns < CLOCK_SKEW_NS;
     ARRAY_EACH (member, later->run.members)
         fits &= identity_has_rank(&(*member)->identity) &&
@@ -122,7 +124,7 @@ static void list_ranks(struct rank_list *list, int64_t first, int64_t last) {
 }
 
 static void check_ranks(struct job_run *run) {
-    const struct identity *first = &run->members.items[0]->identity;
+    const struct session_identity *first = &run->members.items[0]->identity;
     run->distinct = run->members.count;
     if (!identity_has_rank(first))
         return;
@@ -153,25 +155,25 @@ static void check_ranks(struct job_run *run) {
 }
 
 void grouping_find_runs(struct survey *survey) {
-    cluster_list clusters = cluster_by_overlap(survey);
-    for (size_t i = 1; i < clusters.count; i++) {
-        struct cluster *later = &clusters.items[i];
-        struct cluster *earlier = latest_of_kind(&clusters, i, later->kind);
+    candidate_list candidates = group_by_overlap(survey);
+    for (size_t i = 1; i < candidates.count; i++) {
+        struct run_candidate *later = &candidates.items[i];
+        struct run_candidate *earlier = latest_of_kind(&candidates, i, later->kind);
         if (!earlier || !completes(earlier, later))
             continue;
         ARRAY_EACH (member, later->run.members)
             join(earlier, *member);
         ARRAY_FREE(later->run.members);
     }
-    ARRAY_EACH (cluster, clusters) {
-        if (cluster->run.members.count) {
-            cluster->run.number = survey->runs.count + 1;
-            ARRAY_SORT(cluster->run.members, compare_ranks);
-            check_ranks(&cluster->run);
-            ARRAY_PUSH(survey->runs, cluster->run);
+    ARRAY_EACH (candidate, candidates) {
+        if (candidate->run.members.count) {
+            candidate->run.number = survey->runs.count + 1;
+            ARRAY_SORT(candidate->run.members, compare_ranks);
+            check_ranks(&candidate->run);
+            ARRAY_PUSH(survey->runs, candidate->run);
         }
-        free(cluster->kind);
-        map_clear(&cluster->ranks);
+        free(candidate->kind);
+        map_clear(&candidate->ranks);
     }
-    ARRAY_FREE(clusters);
+    ARRAY_FREE(candidates);
 }

@@ -22,9 +22,9 @@ static void instance_clear(struct instance *instance) {
 }
 
 static void instance_set(struct instance *instance, const struct finding *finding,
-                         const struct digest *digest, size_t session_number) {
+                         const struct summary *summary, size_t session_number) {
     instance_clear(instance);
-    *instance = (struct instance){finding_copy(finding), identity_label(&digest->identity)};
+    *instance = (struct instance){finding_copy(finding), identity_label(&summary->identity)};
     instance->finding.session_number = session_number;
 }
 
@@ -32,19 +32,19 @@ static bool is_critical(const struct finding *finding) {
     return strcmp(finding->severity, "critical") == 0;
 }
 
-void job_findings_add(struct job_findings *all, const struct digest *digest,
+void job_findings_add(struct job_findings *all, const struct summary *summary,
                       size_t session_number) {
-    ARRAY_EACH (finding, digest->findings) {
+    ARRAY_EACH (finding, summary->findings) {
         struct shared_finding *shared = memory_check(
             map_put(&all->rules, finding->rule, strlen(finding->rule), sizeof *shared, NULL));
         bool is_first = !shared->session_count;
         if (is_first || finding->ceiling_ns > shared->worst.finding.ceiling_ns ||
             is_critical(finding) > is_critical(&shared->worst.finding))
-            instance_set(&shared->worst, finding, digest, session_number);
+            instance_set(&shared->worst, finding, summary, session_number);
         if (shared->last_session == session_number)
             continue;
         if (is_first || finding->ceiling_ns < shared->mildest.finding.ceiling_ns)
-            instance_set(&shared->mildest, finding, digest, session_number);
+            instance_set(&shared->mildest, finding, summary, session_number);
         shared->session_count++;
         shared->last_session = session_number;
     }

@@ -8,7 +8,8 @@ struct job_findings {
     struct map rules;
 };
 
-void job_findings_add(struct job_findings *all, const struct digest *digest, size_t session_number);
+void job_findings_add(struct job_findings *all, const struct summary *summary,
+                      size_t session_number);
 
 /* Gives a report on several sessions each rule's worst finding, the survey's own, and their note.
  */

@@ -1,8 +1,8 @@
 #include "analyzer/job/job_report.h"
 
-#include "analyzer/job/digest_store.h"
 #include "analyzer/job/job_findings.h"
 #include "analyzer/job/job_verdict.h"
+#include "analyzer/job/summary_store.h"
 #include "analyzer/text/words.h"
 
 #include <inttypes.h>
@@ -21,12 +21,12 @@ struct job {
     size_t main_number; /* 0 until there is one. */
 };
 
-static void add_digest(struct digest *digest, void *context) {
-    struct job *job = context;
-    survey_add(digest, &job->survey);
-    job_findings_add(&job->findings, digest, job->survey.session_count);
-    table_add_row(&job->sessions, table_row(&digest->summary, 0));
-    ARRAY_EACH (note, digest->notes)
+static void add_summary(struct summary *summary, void *data) {
+    struct job *job = data;
+    survey_add(summary, &job->survey);
+    job_findings_add(&job->findings, summary, job->survey.session_count);
+    table_add_row(&job->sessions, table_row(&summary->overview, 0));
+    ARRAY_EACH (note, summary->notes)
         if (map_count(&job->notes) < MOST_NOTES)
             memory_check(map_put(&job->notes, *note, strlen(*note), 0, NULL));
 }
@@ -49,16 +49,16 @@ static void keep_main(struct job *job, const struct analysis *analysis, struct r
                                  analysis->rank, analysis->world_size));
 }
 
-static void add_analysis(struct analysis *analysis, void *context) {
-    struct job *job = context;
+static void add_analysis(struct analysis *analysis, void *data) {
+    struct job *job = data;
     struct report report = report_of_session(analysis, job->request->most_rows);
     if (job->is_surveyed) {
-        struct digest digest = digest_of(analysis);
-        add_digest(&digest, job);
-        digest_clear(&digest);
+        struct summary summary = summary_of(analysis);
+        add_summary(&summary, job);
+        summary_clear(&summary);
     }
     if (job->request->visit)
-        job->request->visit(analysis, &report, job->request->context);
+        job->request->visit(analysis, &report, job->request->data);
     if (job->main_number != main_number_of(&job->survey))
         keep_main(job, analysis, report, main_number_of(&job->survey));
     else
@@ -69,7 +69,7 @@ static bool read_sessions(struct job *job, struct inputs *inputs, struct error *
     const struct filter *filter = job->request->filter;
     if (job->request->visit || inputs->files.count == 1)
         return inputs_visit(inputs, filter, add_analysis, job, error);
-    if (!digests_visit(inputs, filter, add_digest, job, error))
+    if (!summaries_visit(inputs, filter, add_summary, job, error))
         return false;
     if (job->survey.members.count > 1)
         return true;

@@ -10,8 +10,8 @@ struct job_request {
     bool keeps_tables; /* Fill the job's tables even for one session. */
     /* If set, gets each session's own report while its analysis is open. If NULL, a session whose
      * stored digest is current is not analyzed again. */
-    void (*visit)(struct analysis *analysis, const struct report *report, void *context);
-    void *context;
+    void (*visit)(struct analysis *analysis, const struct report *report, void *data);
+    void *data;
 };
 
 struct job_result {

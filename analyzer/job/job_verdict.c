@@ -77,7 +77,7 @@ static char *subject_of_sessions(const struct survey *survey) {
 }
 
 static char *subject_of_job(const struct job_run *job) {
-    const struct identity *first = &job->members.items[0]->identity;
+    const struct session_identity *first = &job->members.items[0]->identity;
     char *text = memory_format("%s ", words_count((double)job->distinct).text);
     if (job->missing && first->world_size != UNKNOWN)
         words_append(&text, "of %s ", words_count((double)first->world_size).text);

@@ -10,16 +10,16 @@ enum { MOST_ROUNDS = 32 };
 #define FALSE_ALARM 0.05
 
 /* For each round, in nanoseconds a collective. NAN where none of them was matched. */
-struct series {
-    struct member *member;
+struct rank_rounds {
+    struct job_member *member;
     double longer_ns[MOST_ROUNDS];             /* Than on the reference rank. */
     double count, total_ns, worst_ns, squares; /* Of how much shorter than on the other ranks. */
 };
 
-typedef ARRAY(struct series) series_list;
+typedef ARRAY(struct rank_rounds) rounds_list;
 
-static struct member *choose_reference(const struct job_run *run) {
-    struct member *best = NULL;
+static struct job_member *choose_reference(const struct job_run *run) {
+    struct job_member *best = NULL;
     int64_t most = 0;
     ARRAY_EACH (member, run->members)
         most = MAX(most, (*member)->is_duplicate ? 0 : (*member)->identity.collectives);
@@ -30,34 +30,34 @@ static struct member *choose_reference(const struct job_run *run) {
     return best;
 }
 
-static struct series series_of(struct member *member, const struct matching *matching,
-                               size_t round_size) {
-    struct series series = {.member = member};
+static struct rank_rounds rounds_of(struct job_member *member, const struct matching *matching,
+                                    size_t round_size) {
+    struct rank_rounds rank = {.member = member};
     double counts[MOST_ROUNDS] = {0};
     ARRAY_EACH (pair, matching->pairs) {
         size_t round = MIN(pair->reference / round_size, MOST_ROUNDS - 1);
-        series.longer_ns[round] += (double)pair->duration_difference_ns;
+        rank.longer_ns[round] += (double)pair->duration_difference_ns;
         counts[round]++;
     }
     for (size_t round = 0; round < MOST_ROUNDS; round++)
-        series.longer_ns[round] = ratio_of(series.longer_ns[round], counts[round]);
-    return series;
+        rank.longer_ns[round] = ratio_of(rank.longer_ns[round], counts[round]);
+    return rank;
 }
 
-static series_list match_members(const struct survey *survey, struct job_run *run,
+static rounds_list match_members(const struct survey *survey, struct job_run *run,
                                  double each_step) {
-    struct digest_detail reference = survey_detail(survey, run->reference);
+    struct summary_detail reference = survey_detail(survey, run->reference);
     size_t count = reference.collectives.count, step_size = (size_t)fmax(round(each_step), 1);
     size_t round_size = step_size * (count / (step_size * (MOST_ROUNDS + 1)) + 1);
-    series_list all = {0};
+    rounds_list all = {0};
     int64_t least_ns = INT64_MAX, most_ns = INT64_MIN;
     ARRAY_EACH (each, run->members) {
-        struct member *member = *each;
-        struct digest_detail detail = survey_detail(survey, member);
+        struct job_member *member = *each;
+        struct summary_detail detail = survey_detail(survey, member);
         struct matching matching = collectives_match(&reference.collectives, &detail.collectives);
         if (matching.pairs.count && !member->is_duplicate) {
             member->matched = (int64_t)matching.pairs.count;
-            ARRAY_PUSH(all, series_of(member, &matching, round_size));
+            ARRAY_PUSH(all, rounds_of(member, &matching, round_size));
             if (member->identity.lifetime.start_ns != UNKNOWN &&
                 run->reference->identity.lifetime.start_ns != UNKNOWN) {
                 member->clock_offset_ns = matching.clock_offset_ns;
@@ -66,11 +66,11 @@ static series_list match_members(const struct survey *survey, struct job_run *ru
             }
         }
         ARRAY_FREE(matching.pairs);
-        digest_detail_clear(&detail);
+        summary_detail_clear(&detail);
     }
     if (all.count > 1 && least_ns <= most_ns)
         run->clock_spread_ns = most_ns - least_ns;
-    digest_detail_clear(&reference);
+    summary_detail_clear(&reference);
     return all;
 }
 
@@ -85,48 +85,49 @@ static double median_of_others(const double *sorted, size_t count, double own) {
 }
 
 /* Returns whether two ranks or more took part in it. */
-static bool score_round(const series_list *all, size_t round) {
+static bool score_round(const rounds_list *all, size_t round) {
     ARRAY(double) sorted = {0};
-    ARRAY_EACH (series, *all)
-        if (!isnan(series->longer_ns[round]))
-            ARRAY_PUSH(sorted, series->longer_ns[round]);
+    ARRAY_EACH (rank, *all)
+        if (!isnan(rank->longer_ns[round]))
+            ARRAY_PUSH(sorted, rank->longer_ns[round]);
     ARRAY_SORT(sorted, compare_reals);
     bool is_shared = sorted.count > 1;
-    ARRAY_EACH (series, *all) {
-        double own_ns = series->longer_ns[round];
+    ARRAY_EACH (rank, *all) {
+        double own_ns = rank->longer_ns[round];
         if (!is_shared || isnan(own_ns))
             continue;
         double late_ns = median_of_others(sorted.items, sorted.count, own_ns) - own_ns;
-        series->worst_ns = series->count++ ? fmax(series->worst_ns, late_ns) : late_ns;
-        series->total_ns += late_ns;
-        series->squares += late_ns * late_ns;
+        rank->worst_ns = rank->count++ ? fmax(rank->worst_ns, late_ns) : late_ns;
+        rank->total_ns += late_ns;
+        rank->squares += late_ns * late_ns;
     }
     ARRAY_FREE(sorted);
     return is_shared;
 }
 
-static double squared_deviations(const struct series *series) {
-    return series->count ? series->squares - pow(series->total_ns, 2) / series->count : 0;
+static double squared_deviations(const struct rank_rounds *rank) {
+    return rank->count ? rank->squares - pow(rank->total_ns, 2) / rank->count : 0;
 }
 
 /* A rank is late if, even without its worst round, it costs enough for a finding and stands out
  * from how the others vary from round to round. */
-static void judge(const struct job_run *run, const series_list *all, double collectives) {
+static void judge(const struct job_run *run, const rounds_list *all, double collectives) {
     double deviations = 0, freedom = 0;
-    ARRAY_EACH (series, *all) {
-        deviations += squared_deviations(series);
-        freedom += fmax(series->count - 1, 0);
+    ARRAY_EACH (rank, *all) {
+        deviations += squared_deviations(rank);
+        freedom += fmax(rank->count - 1, 0);
     }
     double threshold = sqrt(2 * log((double)all->count / FALSE_ALARM));
-    ARRAY_EACH (series, *all) {
-        double rounds = series->count - 1;
-        double usual_ns = ratio_of(series->total_ns - series->worst_ns, rounds);
-        double variance = ratio_of(deviations - squared_deviations(series), freedom - rounds);
-        series->member->late_ns = collectives * ratio_of(series->total_ns, series->count);
-        series->member->is_late =
-            series->count >= LATENESS_LEAST_ROUNDS &&
+    ARRAY_EACH (rank, *all) {
+        double freedom_of_rank = rank->count - 1;
+        double usual_ns = ratio_of(rank->total_ns - rank->worst_ns, freedom_of_rank);
+        double variance =
+            ratio_of(deviations - squared_deviations(rank), freedom - freedom_of_rank);
+        rank->member->late_ns = collectives * ratio_of(rank->total_ns, rank->count);
+        rank->member->is_late =
+            rank->count >= LATENESS_LEAST_ROUNDS &&
             collectives * usual_ns >= RULE_LEAST_SHARE * run->mean.means[FIGURE_TIME].value &&
-            usual_ns > threshold * sqrt(fmax(variance, 0) / rounds);
+            usual_ns > threshold * sqrt(fmax(variance, 0) / freedom_of_rank);
     }
 }
 
@@ -134,8 +135,8 @@ void lateness_measure(const struct survey *survey, struct job_run *run) {
     run->reference = choose_reference(run);
     if (!run->reference)
         return;
-    double collectives = profile_sum(&run->mean, ITEM_COLLECTIVE).calls;
-    series_list all = match_members(survey, run, run->has_steps ? collectives : 1);
+    double collectives = workload_sum(&run->mean, ITEM_COLLECTIVE).calls;
+    rounds_list all = match_members(survey, run, run->has_steps ? collectives : 1);
     run->matched_members = all.count;
     for (size_t round = 0; round < MOST_ROUNDS; round++)
         run->rounds += score_round(&all, round);

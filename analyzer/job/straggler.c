@@ -10,8 +10,8 @@
 
 struct suspect {
     const struct job_run *run;
-    const struct member *member;
-    struct profile profile; /* By name. */
+    const struct job_member *member;
+    struct workload workload; /* By name. */
     const char *a_step;
 };
 
@@ -21,20 +21,21 @@ static double of_others(const struct suspect *suspect, double mean, double own) 
     return fmax((mean * count - own) / (count - 1), 0);
 }
 
-static double part_elsewhere_ns(const struct suspect *suspect, enum part part) {
-    return of_others(suspect, suspect->run->mean.part_ns[part], suspect->profile.part_ns[part]);
+static double part_elsewhere_ns(const struct suspect *suspect, enum time_part part) {
+    return of_others(suspect, suspect->run->mean.part_ns[part], suspect->workload.part_ns[part]);
 }
 
-static struct amounts item_elsewhere(const struct suspect *suspect, const struct item *item) {
-    const struct amounts *mean = &profile_find(&suspect->run->mean, item)->amounts;
-    return (struct amounts){.calls = of_others(suspect, mean->calls, item->amounts.calls),
-                            .ns = of_others(suspect, mean->ns, item->amounts.ns)};
+static struct item_amounts item_elsewhere(const struct suspect *suspect,
+                                          const struct workload_item *item) {
+    const struct item_amounts *mean = &workload_find(&suspect->run->mean, item)->amounts;
+    return (struct item_amounts){.calls = of_others(suspect, mean->calls, item->amounts.calls),
+                                 .ns = of_others(suspect, mean->ns, item->amounts.ns)};
 }
 
 static bool blame_operation(const struct suspect *suspect, struct finding *finding) {
-    const struct item *worst = NULL;
+    const struct workload_item *worst = NULL;
     double worst_ns = EXPLAINED_SHARE * suspect->member->late_ns;
-    MAP_EACH (const struct item, item, &suspect->profile.items) {
+    MAP_EACH (const struct workload_item, item, &suspect->workload.items) {
         double excess_ns = item->amounts.ns - item_elsewhere(suspect, item).ns;
         if ((item->kind == ITEM_KERNEL || item->kind == ITEM_COPY) && excess_ns > worst_ns) {
             worst = item;
@@ -43,7 +44,7 @@ static bool blame_operation(const struct suspect *suspect, struct finding *findi
     }
     if (!worst)
         return false;
-    struct amounts elsewhere = item_elsewhere(suspect, worst);
+    struct item_amounts elsewhere = item_elsewhere(suspect, worst);
     bool runs_more = worst->amounts.calls > 1.1 * elsewhere.calls;
     char *name = abbreviate(worst->name);
     finding->location = memory_copy_text(worst->name);
@@ -66,7 +67,8 @@ static bool blame_operation(const struct suspect *suspect, struct finding *findi
     return true;
 }
 
-static void blame_part(const struct suspect *suspect, enum part part, struct finding *finding) {
+static void blame_part(const struct suspect *suspect, enum time_part part,
+                       struct finding *finding) {
     bool is_stall = part == PART_IDLE + IDLE_HOST_STALL;
     words_append(&finding->where, ", %s%s", part >= PART_IDLE ? "idle: " : "", part_label(part));
     words_append(&finding->evidence, " The cause is %s: %s%s there and %s on the others.",
@@ -74,7 +76,7 @@ static void blame_part(const struct suspect *suspect, enum part part, struct fin
                  : part >= PART_IDLE    ? "its GPU's idle time"
                  : part == PART_COMPUTE ? "compute, spread over many kernels"
                                         : "copies that overlap no kernel",
-                 words_duration(suspect->profile.part_ns[part]).text, suspect->a_step,
+                 words_duration(suspect->workload.part_ns[part]).text, suspect->a_step,
                  words_duration(part_elsewhere_ns(suspect, part)).text);
     finding->recommendation = memory_copy_text(
         is_stall ? "Find the host work that only this rank does, or does slowly (input, logging, "
@@ -87,10 +89,10 @@ static void blame_part(const struct suspect *suspect, enum part part, struct fin
 }
 
 static void explain(const struct suspect *suspect, struct finding *finding) {
-    enum part worst = PARTS;
+    enum time_part worst = PARTS;
     double worst_ns = EXPLAINED_SHARE * suspect->member->late_ns;
-    for (enum part part = 0; part < PARTS; part++) {
-        double excess_ns = suspect->profile.part_ns[part] - part_elsewhere_ns(suspect, part);
+    for (enum time_part part = 0; part < PARTS; part++) {
+        double excess_ns = suspect->workload.part_ns[part] - part_elsewhere_ns(suspect, part);
         if (part != PART_NCCL && part != PART_IDLE + IDLE_UNKNOWN && excess_ns > worst_ns) {
             worst = part;
             worst_ns = excess_ns;
@@ -110,7 +112,7 @@ static void explain(const struct suspect *suspect, struct finding *finding) {
 static struct finding describe(const struct survey *survey, const struct suspect *suspect,
                                size_t late_count) {
     const struct job_run *run = suspect->run;
-    const struct member *member = suspect->member;
+    const struct job_member *member = suspect->member;
     double time_ns = run->mean.means[FIGURE_TIME].value, late_ns = fmin(member->late_ns, time_ns);
     char *label = identity_label(&member->identity);
     char *query = memory_check(sqlite3_mprintf(SQL_EVIDENCE_STRAGGLER, (int)run->number));
@@ -156,9 +158,9 @@ void rule_straggler(struct survey *survey, struct job_run *run) {
     if (!run->straggler)
         return;
     struct suspect suspect = {run, run->straggler, .a_step = run->has_steps ? " a step" : ""};
-    struct digest_detail detail = survey_detail(survey, run->straggler);
-    profile_add(&suspect.profile, run->has_steps ? &detail.step : &detail.run, 1, false);
+    struct summary_detail detail = survey_detail(survey, run->straggler);
+    workload_add(&suspect.workload, run->has_steps ? &detail.step : &detail.run, 1, false);
     ARRAY_PUSH(survey->findings, describe(survey, &suspect, late_count));
-    profile_clear(&suspect.profile);
-    digest_detail_clear(&detail);
+    workload_clear(&suspect.workload);
+    summary_detail_clear(&detail);
 }

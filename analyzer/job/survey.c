@@ -1,14 +1,14 @@
 #include "analyzer/job/survey.h"
 
-#include "analyzer/job/digest.sql.h"
 #include "analyzer/job/grouping.h"
 #include "analyzer/job/lateness.h"
 #include "analyzer/job/straggler.h"
+#include "analyzer/job/summary.sql.h"
 
 #include <math.h>
 #include <string.h>
 
-static int64_t spool(struct survey *survey, struct digest_detail *detail) {
+static int64_t spool(struct survey *survey, struct summary_detail *detail) {
     if (!survey->members.count) {
         survey->spool = session_scratch("the temporary file", &survey->failure);
         if (survey->spool)
@@ -17,7 +17,7 @@ static int64_t spool(struct survey *survey, struct digest_detail *detail) {
     if (!survey->spool)
         return UNKNOWN;
     struct archive archive = {0};
-    digest_detail_archive(&archive, detail);
+    summary_detail_archive(&archive, detail);
     int64_t id = session_insert(
         survey->spool, "details",
         VALUES(value_id(0), value_blob(archive.written.items, archive.written.count)));
@@ -25,33 +25,35 @@ static int64_t spool(struct survey *survey, struct digest_detail *detail) {
     return id;
 }
 
-void survey_add(struct digest *digest, void *context) {
-    struct survey *survey = context;
+void survey_add(struct summary *summary, void *data) {
+    struct survey *survey = data;
     survey->session_count++;
-    survey->stored_count += digest->was_stored;
-    metrics_merge(&survey->metrics, &digest->metrics);
-    if (digest->identity.operations > 0)
-        ARRAY_PUSH(survey->members, (struct member){.identity = identity_copy(&digest->identity),
-                                                    .session_number = survey->session_count,
-                                                    .detail_id = spool(survey, &digest->detail),
-                                                    .late_ns = NAN,
-                                                    .clock_offset_ns = UNKNOWN});
+    survey->stored_count += summary->was_stored;
+    metrics_merge(&survey->metrics, &summary->metrics);
+    if (summary->identity.operations > 0)
+        ARRAY_PUSH(survey->members,
+                   (struct job_member){.identity = identity_copy(&summary->identity),
+                                       .session_number = survey->session_count,
+                                       .detail_id = spool(survey, &summary->detail),
+                                       .late_ns = NAN,
+                                       .clock_offset_ns = UNKNOWN});
 }
 
-struct digest_detail survey_detail(const struct survey *survey, const struct member *member) {
-    struct digest_detail detail = {0};
+struct summary_detail survey_detail(const struct survey *survey, const struct job_member *member) {
+    struct summary_detail detail = {0};
     sqlite3_stmt *row =
         session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
     if (session_step(survey->spool, row)) {
         const void *bytes = sqlite3_column_blob(row, 0);
         struct archive archive = archive_read(bytes, (size_t)sqlite3_column_bytes(row, 0));
-        digest_detail_archive(&archive, &detail);
+        summary_detail_archive(&archive, &detail);
     }
     sqlite3_reset(row);
     return detail;
 }
 
-static void add_extreme(struct map *all, const char *name, const struct member *member, double ns) {
+static void add_extreme(struct map *all, const char *name, const struct job_member *member,
+                        double ns) {
     if (isnan(ns))
         return;
     struct extremes *e = memory_check(map_put(all, name, strlen(name), sizeof *e, NULL));
@@ -67,17 +69,17 @@ static void add_extreme(struct map *all, const char *name, const struct member *
     e->count++;
 }
 
-static void add_to_spread(struct job_run *run, const struct member *member,
-                          const struct profile *profile) {
-    struct profile by_name = {0};
-    profile_add(&by_name, profile, 1, false);
-    profile_add(&run->mean, &by_name, 1 / (double)run->distinct, false);
+static void add_to_spread(struct job_run *run, const struct job_member *member,
+                          const struct workload *workload) {
+    struct workload by_name = {0};
+    workload_add(&by_name, workload, 1, false);
+    workload_add(&run->mean, &by_name, 1 / (double)run->distinct, false);
     for (int part = 0; part < PARTS; part++)
-        add_extreme(&run->parts, part_name(part), member, profile->part_ns[part]);
-    MAP_EACH (const struct item, item, &by_name.items)
+        add_extreme(&run->parts, part_name(part), member, workload->part_ns[part]);
+    MAP_EACH (const struct workload_item, item, &by_name.items)
         if (item->kind != ITEM_WAIT)
             add_extreme(&run->kernels, item->name, member, item->amounts.ns);
-    profile_clear(&by_name);
+    workload_clear(&by_name);
 }
 
 static void measure_members(const struct survey *survey, struct job_run *run) {
@@ -88,16 +90,16 @@ static void measure_members(const struct survey *survey, struct job_run *run) {
             (*member)->is_duplicate ||
             identity_steps_agree(&(*member)->identity, &run->members.items[0]->identity);
     ARRAY_EACH (each, run->members) {
-        struct member *member = *each;
-        struct digest_detail detail = survey_detail(survey, member);
-        const struct profile *profile =
+        struct job_member *member = *each;
+        struct summary_detail detail = survey_detail(survey, member);
+        const struct workload *workload =
             run->has_steps && member->identity.step_marker ? &detail.step : &detail.run;
-        member->time_ns = profile->means[FIGURE_TIME].value;
-        memcpy(member->part_ns, profile->part_ns, sizeof member->part_ns);
-        member->communication_ns = profile_sum(profile, ITEM_COLLECTIVE).ns;
+        member->time_ns = workload->means[FIGURE_TIME].value;
+        memcpy(member->part_ns, workload->part_ns, sizeof member->part_ns);
+        member->communication_ns = workload_sum(workload, ITEM_COLLECTIVE).ns;
         if (run->is_compared && !member->is_duplicate)
-            add_to_spread(run, member, profile);
-        digest_detail_clear(&detail);
+            add_to_spread(run, member, workload);
+        summary_detail_clear(&detail);
     }
 }
 
@@ -136,7 +138,7 @@ void survey_clear(struct survey *survey) {
         ARRAY_FREE(run->members);
         free(run->missing);
         free(run->duplicates);
-        profile_clear(&run->mean);
+        workload_clear(&run->mean);
         map_clear(&run->parts);
         map_clear(&run->kernels);
     }

@@ -3,11 +3,11 @@
  * Memory holds a small record for each session. Their details wait in a temporary file. */
 #pragma once
 
-#include "analyzer/job/digest.h"
+#include "analyzer/job/summary.h"
 
 /* A session that did GPU work. */
-struct member {
-    struct identity identity;
+struct job_member {
+    struct session_identity identity;
     size_t session_number; /* Its place among the sessions added, from 1. */
     int64_t detail_id;
     bool is_duplicate; /* A busier session of its run has the same rank. */
@@ -25,31 +25,32 @@ struct member {
 struct extremes {
     double least_ns, most_ns, total_ns;
     size_t count;
-    const struct member *lowest, *highest;
+    const struct job_member *lowest, *highest;
 };
 
 /* Sessions that ran together: the ranks of a job, or one program's processes. */
 struct job_run {
-    size_t number;                  /* From 1, in order of start. */
-    ARRAY(struct member *) members; /* In order of rank. */
-    size_t distinct;                /* Those that are not duplicates. */
-    char *missing, *duplicates;     /* Ranks, as "2, 5-7". NULL for none. */
-    bool is_mixed;                  /* Most ranks are there twice, so it is not one job. */
+    size_t number;                      /* From 1, in order of start. */
+    ARRAY(struct job_member *) members; /* In order of rank. */
+    size_t distinct;                    /* Those that are not duplicates. */
+    char *missing, *duplicates;         /* Ranks, as "2, 5-7". NULL for none. */
+    bool is_mixed;                      /* Most ranks are there twice, so it is not one job. */
 
     /* The rest is set only if `is_compared`: it is one job, of several sessions. */
     bool is_compared, has_steps;
-    struct profile mean;            /* By name, with no shapes. */
-    struct map parts, kernels;      /* of struct extremes */
-    const struct member *reference; /* Whose collectives the others' were matched with, or NULL. */
+    struct workload mean;      /* By name, with no shapes. */
+    struct map parts, kernels; /* of struct extremes */
+    const struct job_member
+        *reference;                 /* Whose collectives the others' were matched with, or NULL. */
     size_t matched_members, rounds; /* A round is a step, or an equal share of the collectives. */
     int64_t clock_spread_ns;        /* Or UNKNOWN. */
-    const struct member *straggler; /* Or NULL. */
+    const struct job_member *straggler; /* Or NULL. */
 };
 
 /* A zeroed one is empty. */
 struct survey {
     size_t session_count, stored_count;
-    ARRAY(struct member) members;
+    ARRAY(struct job_member) members;
     struct metrics metrics;
     ARRAY(struct job_run) runs;
     finding_list findings; /* Those that need several sessions, by rank. */
@@ -58,8 +59,8 @@ struct survey {
     struct error failure;
 };
 
-/* `context` is a `struct survey`, so that this suits `digests_visit`. */
-void survey_add(struct digest *digest, void *context);
+/* `context` is a `struct survey`, so that this suits `summaries_visit`. */
+void survey_add(struct summary *summary, void *data);
 
 /* Fills `runs` and `findings`. Fails if the temporary file did. Nothing can be added after it. */
 bool survey_finish(struct survey *survey, struct error *error);
@@ -68,7 +69,7 @@ bool survey_finish(struct survey *survey, struct error *error);
 const struct job_run *survey_only_job(const struct survey *survey);
 
 /* For the caller to clear. Empty if the temporary file fails, which `survey_check` then says. */
-struct digest_detail survey_detail(const struct survey *survey, const struct member *member);
+struct summary_detail survey_detail(const struct survey *survey, const struct job_member *member);
 
 bool survey_check(const struct survey *survey, struct error *error);
 void survey_clear(struct survey *survey);

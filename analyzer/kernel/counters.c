@@ -9,26 +9,26 @@
 #include <string.h>
 
 /* The figures of a measurement are all the doubles from `duration_ns` to its end. */
-#define FIRST_FIGURE offsetof(struct measurement, duration_ns)
-enum { FIGURES = (sizeof(struct measurement) - FIRST_FIGURE) / sizeof(double) };
+#define FIRST_COUNTER offsetof(struct kernel_counters, duration_ns)
+enum { COUNTERS = (sizeof(struct kernel_counters) - FIRST_COUNTER) / sizeof(double) };
 
 struct pooled {
-    struct measurement mean; /* First, so that users of the map see only this. */
-    double counts[FIGURES];
+    struct kernel_counters mean; /* First, so that users of the map see only this. */
+    double counts[COUNTERS];
 };
 
-struct launch {
+struct measured_launch {
     struct session *session;
     int64_t id;
 };
 
-struct key {
+struct shape_key {
     const char *name;
     int64_t grid[3], block[3];
 };
 
-static struct key key_of(const struct activity *activity) {
-    struct key key = {.name = activity->name};
+static struct shape_key key_of(const struct activity *activity) {
+    struct shape_key key = {.name = activity->name};
     memcpy(key.grid, activity->shape.grid, sizeof key.grid);
     memcpy(key.block, activity->shape.block, sizeof key.block);
     return key;
@@ -39,7 +39,7 @@ static double or_else(double value, double fallback) {
 }
 
 /* The metric whose name is `pattern` with `part` for its "%s". */
-static double metric(struct launch launch, const char *pattern, const char *part) {
+static double metric(struct measured_launch launch, const char *pattern, const char *part) {
     char name[128];
     snprintf(name, sizeof name, pattern, part);
     sqlite3_stmt *row = session_query(launch.session, SQL_COUNTERS_VALUE,
@@ -50,18 +50,18 @@ static double metric(struct launch launch, const char *pattern, const char *part
     return value >= 0 ? value : NAN;
 }
 
-static double plain(struct launch launch, const char *name) {
+static double plain(struct measured_launch launch, const char *name) {
     return metric(launch, "%s", name);
 }
 
 /* Atomics count as stores, as they do in the estimate. */
-static void read_global(struct launch launch, const char *pattern, double figures[2]) {
-    figures[0] = metric(launch, pattern, "ld");
-    figures[1] = metric(launch, pattern, "st") + or_else(metric(launch, pattern, "atom"), 0) +
-                 or_else(metric(launch, pattern, "red"), 0);
+static void read_global(struct measured_launch launch, const char *pattern, double values[2]) {
+    values[0] = metric(launch, pattern, "ld");
+    values[1] = metric(launch, pattern, "st") + or_else(metric(launch, pattern, "atom"), 0) +
+                or_else(metric(launch, pattern, "red"), 0);
 }
 
-static double used_sectors(struct launch launch, const char *operation, double sectors) {
+static double used_sectors(struct measured_launch launch, const char *operation, double sectors) {
     const char *percent = "smsp__sass_average_data_bytes_per_sector_mem_global_op_%s.pct";
     const char *bytes = "smsp__sass_average_data_bytes_per_sector_mem_global_op_%s.ratio";
     double share = or_else(metric(launch, percent, operation) / 100,
@@ -69,7 +69,7 @@ static double used_sectors(struct launch launch, const char *operation, double s
     return sectors ? sectors * share : 0;
 }
 
-static void read_sectors(struct launch launch, struct measurement *into) {
+static void read_sectors(struct measured_launch launch, struct kernel_counters *into) {
     read_global(launch, "l1tex__t_requests_pipe_lsu_mem_global_op_%s.sum", into->requests);
     read_global(launch, "l1tex__t_sectors_pipe_lsu_mem_global_op_%s.sum", into->sectors);
     into->all_sectors = or_else(plain(launch, "memory_l2_theoretical_sectors_global"),
@@ -89,7 +89,7 @@ static void read_sectors(struct launch launch, struct measurement *into) {
 }
 
 /* Nsight Compute's own sections collect these as a rate for each cycle. */
-static double instructions(struct launch launch, const char *opcode, double cycles) {
+static double instructions(struct measured_launch launch, const char *opcode, double cycles) {
     const char *rate = "smsp__sass_thread_inst_executed_op_%s_pred_on.sum.per_cycle_elapsed";
     return or_else(
         metric(launch, "smsp__sass_thread_inst_executed_op_%s_pred_on.sum", opcode),
@@ -97,7 +97,7 @@ static double instructions(struct launch launch, const char *opcode, double cycl
                 metric(launch, rate, opcode) * cycles));
 }
 
-static void read_flops(struct launch launch, struct measurement *into) {
+static void read_flops(struct measured_launch launch, struct kernel_counters *into) {
     static const char *const OPCODES[][3] = {[PTX_FP16] = {"hadd", "hmul", "hfma"},
                                              [PTX_FP32] = {"fadd", "fmul", "ffma"},
                                              [PTX_FP64] = {"dadd", "dmul", "dfma"}};
@@ -116,7 +116,7 @@ static void read_flops(struct launch launch, struct measurement *into) {
         into->flops = NAN;
 }
 
-static void read_memory(struct launch launch, struct measurement *into) {
+static void read_memory(struct measured_launch launch, struct kernel_counters *into) {
     into->dram_bytes = or_else(
         plain(launch, "dram__bytes_read.sum") + plain(launch, "dram__bytes_write.sum"),
         or_else(plain(launch, "dram__bytes.sum"),
@@ -128,36 +128,36 @@ static void read_memory(struct launch launch, struct measurement *into) {
     into->l2_hit_rate = plain(launch, "lts__t_sector_hit_rate.pct") / 100;
 }
 
-static void pool(struct pooled *into, const struct measurement *one) {
-    double means[FIGURES], figures[FIGURES];
-    memcpy(means, (char *)&into->mean + FIRST_FIGURE, sizeof means);
-    memcpy(figures, (const char *)one + FIRST_FIGURE, sizeof figures);
-    for (size_t i = 0; i < FIGURES; i++) {
+static void pool(struct pooled *into, const struct kernel_counters *one) {
+    double means[COUNTERS], values[COUNTERS];
+    memcpy(means, (char *)&into->mean + FIRST_COUNTER, sizeof means);
+    memcpy(values, (const char *)one + FIRST_COUNTER, sizeof values);
+    for (size_t i = 0; i < COUNTERS; i++) {
         if (!into->counts[i])
-            means[i] = figures[i];
-        if (!isnan(figures[i]))
-            means[i] += (figures[i] - means[i]) / ++into->counts[i];
+            means[i] = values[i];
+        if (!isnan(values[i]))
+            means[i] += (values[i] - means[i]) / ++into->counts[i];
     }
-    memcpy((char *)&into->mean + FIRST_FIGURE, means, sizeof means);
+    memcpy((char *)&into->mean + FIRST_COUNTER, means, sizeof means);
     into->mean.launches++;
 }
 
-void counters_load(struct analysis *analysis, struct map *measurements) {
+void counters_load(struct analysis *analysis, struct map *counters_by_shape) {
     int64_t total_ns = 0;
     sqlite3_stmt *row = session_query(analysis->session, SQL_COUNTERS_LAUNCHES, NO_VALUES);
     while (session_step(analysis->session, row)) {
-        struct launch launch = {analysis->session, column_integer(row, 0)};
+        struct measured_launch launch = {analysis->session, column_integer(row, 0)};
         const struct activity *activity = analysis_activity(analysis, column_integer(row, 1));
         int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
         if (!activity)
             continue;
-        struct measurement one = {.duration_ns = duration_ns > 0 ? (double)duration_ns : NAN};
+        struct kernel_counters one = {.duration_ns = duration_ns > 0 ? (double)duration_ns : NAN};
         read_sectors(launch, &one);
         read_flops(launch, &one);
         read_memory(launch, &one);
-        struct key key = key_of(activity);
+        struct shape_key key = key_of(activity);
         struct pooled *pooled =
-            memory_check(map_put(measurements, &key, sizeof key, sizeof *pooled, NULL));
+            memory_check(map_put(counters_by_shape, &key, sizeof key, sizeof *pooled, NULL));
         pool(pooled, &one);
         pooled->mean.activity = activity;
         if (duration_ns > 0)
@@ -165,19 +165,20 @@ void counters_load(struct analysis *analysis, struct map *measurements) {
     }
 }
 
-const struct measurement *counters_find(struct map *measurements, const struct activity *activity) {
-    struct key exact = key_of(activity);
-    struct key shapeless = {
+const struct kernel_counters *counters_find(struct map *counters_by_shape,
+                                            const struct activity *activity) {
+    struct shape_key exact = key_of(activity);
+    struct shape_key shapeless = {
         activity->name, {UNKNOWN, UNKNOWN, UNKNOWN}, {UNKNOWN, UNKNOWN, UNKNOWN}};
-    struct measurement *found = map_get(measurements, &exact, sizeof exact);
-    found = found ? found : map_get(measurements, &shapeless, sizeof shapeless);
+    struct kernel_counters *found = map_get(counters_by_shape, &exact, sizeof exact);
+    found = found ? found : map_get(counters_by_shape, &shapeless, sizeof shapeless);
     if (found)
         found->matches_timeline = true;
     return found;
 }
 
-void counters_clear(struct map *measurements) {
-    MAP_EACH (struct measurement, measurement, measurements)
-        ARRAY_FREE(measurement->durations);
-    map_clear(measurements);
+void counters_clear(struct map *counters_by_shape) {
+    MAP_EACH (struct kernel_counters, counters, counters_by_shape)
+        ARRAY_FREE(counters->durations);
+    map_clear(counters_by_shape);
 }

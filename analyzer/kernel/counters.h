@@ -2,11 +2,11 @@
 #pragma once
 
 #include "analyzer/ptx/estimate.h"
-#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/statistics.h"
 #include "analyzer/trace/trace.h"
 
 /* The mean of some measured launches. A figure that was not collected is NAN. */
-struct measurement {
+struct kernel_counters {
     const struct activity *activity;
     int64_t launches;
     duration_list durations;
@@ -21,10 +21,11 @@ struct measurement {
     double l1_hit_rate, l2_hit_rate;     /* 0 to 1 */
 };
 
-/* Adds a `struct measurement` for each kernel name, grid and block. */
-void counters_load(struct analysis *analysis, struct map *measurements);
+/* Adds a `struct kernel_counters` for each kernel name, grid and block. */
+void counters_load(struct analysis *analysis, struct map *counters_by_shape);
 
 /* For this name, grid and block, or for this name if the counters have no shape; else NULL. */
-const struct measurement *counters_find(struct map *measurements, const struct activity *activity);
+const struct kernel_counters *counters_find(struct map *counters_by_shape,
+                                            const struct activity *activity);
 
-void counters_clear(struct map *measurements);
+void counters_clear(struct map *counters_by_shape);

@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-static double figure(int64_t value) {
+static double known(int64_t value) {
     return value < 0 ? NAN : (double)value;
 }
 
 static double volume(const int64_t axes[3]) {
-    return figure(axes[0]) * figure(axes[1]) * figure(axes[2]);
+    return known(axes[0]) * known(axes[1]) * known(axes[2]);
 }
 
 static const char *limiter_name(unsigned limiters) {
@@ -25,8 +25,7 @@ struct launch_fit launch_fit_of(const struct activity *activity) {
     const struct device_limits *limits = &activity->device->limits;
     struct launch_fit fit = {volume(shape->grid),
                              volume(shape->block),
-                             figure(shape->static_shared_bytes) +
-                                 figure(shape->dynamic_shared_bytes),
+                             known(shape->static_shared_bytes) + known(shape->dynamic_shared_bytes),
                              NAN,
                              NAN,
                              NULL,

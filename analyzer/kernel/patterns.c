@@ -12,7 +12,7 @@ enum { EVEN_SHARES = 64, LATER_SAMPLE_RESERVE = 8 };
 /* A shape with this share of the time is not held to an even share of the steps. */
 #define MAJOR_SHARE 0.01
 
-struct sample {
+struct sampled_launch {
     int64_t id, image_id;
     const struct activity *activity;
     const char *symbol;
@@ -21,10 +21,10 @@ struct sample {
 };
 
 /* A module or a kernel, or why it could not be opened. */
-struct opened {
+struct opened_code {
     struct ptx_module *module;
     struct ptx_kernel *kernel;
-    const char *obstacle;
+    const char *no_estimate_reason;
 };
 
 /* All samples of a shape get one budget, so that equal launches give equal figures. */
@@ -35,17 +35,18 @@ struct effort {
 struct evaluator {
     struct analysis *analysis;
     struct patterns *patterns;
-    struct map modules, kernels; /* To struct opened. */
+    struct map modules, kernels; /* To struct opened_code. */
     int64_t steps_left;
     size_t samples_left;
     double total_weight;
     struct effort *efforts; /* By shape. */
 };
 
-static const struct opened *open_module(struct evaluator *evaluator, const struct sample *sample) {
+static const struct opened_code *open_module(struct evaluator *evaluator,
+                                             const struct sampled_launch *sample) {
     bool added;
-    struct opened *opened = memory_check(map_put(&evaluator->modules, &sample->image_id,
-                                                 sizeof sample->image_id, sizeof *opened, &added));
+    struct opened_code *opened = memory_check(map_put(
+        &evaluator->modules, &sample->image_id, sizeof sample->image_id, sizeof *opened, &added));
     if (!added)
         return opened;
     const struct device_limits *device = &sample->activity->device->limits;
@@ -64,17 +65,18 @@ static const struct opened *open_module(struct evaluator *evaluator, const struc
                                                 : (int64_t)size_bytes / IMAGE_BYTES_PER_STEP;
     }
     if (!opened->module)
-        opened->obstacle = analysis_intern(evaluator->analysis, error.message);
+        opened->no_estimate_reason = analysis_intern(evaluator->analysis, error.message);
     return opened;
 }
 
-static const struct opened *open_kernel(struct evaluator *evaluator, const struct sample *sample) {
-    const struct opened *module = open_module(evaluator, sample);
-    if (module->obstacle)
+static const struct opened_code *open_kernel(struct evaluator *evaluator,
+                                             const struct sampled_launch *sample) {
+    const struct opened_code *module = open_module(evaluator, sample);
+    if (module->no_estimate_reason)
         return module;
     bool added;
     const void *key[] = {module, sample->symbol};
-    struct opened *opened =
+    struct opened_code *opened =
         memory_check(map_put(&evaluator->kernels, key, sizeof key, sizeof *opened, &added));
     if (!added)
         return opened;
@@ -83,7 +85,7 @@ static const struct opened *open_kernel(struct evaluator *evaluator, const struc
     evaluator->steps_left -=
         opened->kernel ? ptx_kernel_steps(opened->kernel) : FAILED_KERNEL_STEPS;
     if (!opened->kernel)
-        opened->obstacle = analysis_intern(evaluator->analysis, error.message);
+        opened->no_estimate_reason = analysis_intern(evaluator->analysis, error.message);
     return opened;
 }
 
@@ -91,7 +93,7 @@ static uint32_t launch_size(int64_t stored) {
     return stored > 0 && stored <= UINT32_MAX ? (uint32_t)stored : 0;
 }
 
-static bool estimate_sample(struct evaluator *evaluator, const struct sample *sample,
+static bool estimate_sample(struct evaluator *evaluator, const struct sampled_launch *sample,
                             struct ptx_kernel *kernel, struct ptx_estimate *estimate,
                             struct error *error) {
     const struct launch_shape *shape = &sample->activity->shape;
@@ -191,7 +193,7 @@ static struct pattern *pattern_for(struct shape_patterns *shape, struct ptx_esti
 }
 
 /* Most launches need a small part of their budget, so each may have many times its even share. */
-static int64_t budget_for(const struct evaluator *evaluator, const struct sample *sample) {
+static int64_t budget_for(const struct evaluator *evaluator, const struct sampled_launch *sample) {
     int64_t budget = evaluator->steps_left / 3;
     if (sample->weight < evaluator->total_weight * MAJOR_SHARE)
         budget =
@@ -199,7 +201,7 @@ static int64_t budget_for(const struct evaluator *evaluator, const struct sample
     return MIN(MAX(budget, LEAST_LAUNCH_STEPS), PTX_STEP_BUDGET);
 }
 
-static void evaluate(struct evaluator *evaluator, const struct sample *sample) {
+static void evaluate(struct evaluator *evaluator, const struct sampled_launch *sample) {
     size_t index = sample->activity->by_shape->index;
     struct shape_patterns *shape = &evaluator->patterns->shapes[index];
     struct effort *effort = &evaluator->efforts[index];
@@ -207,17 +209,19 @@ static void evaluate(struct evaluator *evaluator, const struct sample *sample) {
         effort->budget = budget_for(evaluator, sample);
     evaluator->samples_left--;
     if (evaluator->steps_left <= LATER_SAMPLE_RESERVE * effort->most_steps) {
-        shape->obstacle = "the session's step budget was spent on kernels that took longer";
+        shape->no_estimate_reason =
+            "the session's step budget was spent on kernels that took longer";
         evaluator->patterns->shapes_passed_over += !sample->round;
         return;
     }
-    const struct opened *opened = open_kernel(evaluator, sample);
+    const struct opened_code *opened = open_kernel(evaluator, sample);
     struct ptx_estimate estimate = {0};
     struct error error;
-    if (opened->obstacle ||
+    if (opened->no_estimate_reason ||
         !estimate_sample(evaluator, sample, opened->kernel, &estimate, &error)) {
-        shape->obstacle = opened->obstacle ? opened->obstacle
-                                           : analysis_intern(evaluator->analysis, error.message);
+        shape->no_estimate_reason = opened->no_estimate_reason
+                                        ? opened->no_estimate_reason
+                                        : analysis_intern(evaluator->analysis, error.message);
         return;
     }
     evaluator->steps_left -= estimate.steps;
@@ -230,7 +234,7 @@ static void evaluate(struct evaluator *evaluator, const struct sample *sample) {
 
 /* Every shape gets its first sample before any gets a second. */
 static int compare_samples(const void *left, const void *right) {
-    const struct sample *a = left, *b = right;
+    const struct sampled_launch *a = left, *b = right;
     int order = COMPARE(a->round, b->round);
     order = order ? order : COMPARE(b->weight, a->weight);
     return order ? order : COMPARE(a->id, b->id);
@@ -238,17 +242,18 @@ static int compare_samples(const void *left, const void *right) {
 
 static void evaluate_all(struct evaluator *evaluator, const double *weights) {
     struct analysis *analysis = evaluator->analysis;
-    ARRAY(struct sample) samples = {0};
+    ARRAY(struct sampled_launch) samples = {0};
     size_t *rounds = memory_zeroed(analysis->shapes.count, sizeof *rounds);
     sqlite3_stmt *row = session_query(analysis->session, SQL_PATTERNS_SAMPLES, NO_VALUES);
     while (session_step(analysis->session, row)) {
         const struct activity *activity = analysis_activity(analysis, column_integer(row, 1));
         const char *symbol = analysis_intern(analysis, column_text(row, 3));
         if (activity && weights[activity->by_shape->index] > 0)
-            ARRAY_PUSH(samples, (struct sample){column_integer(row, 0), column_integer(row, 2),
-                                                activity, symbol ? symbol : activity->name,
-                                                rounds[activity->by_shape->index]++,
-                                                weights[activity->by_shape->index]});
+            ARRAY_PUSH(samples,
+                       (struct sampled_launch){column_integer(row, 0), column_integer(row, 2),
+                                               activity, symbol ? symbol : activity->name,
+                                               rounds[activity->by_shape->index]++,
+                                               weights[activity->by_shape->index]});
     }
     ARRAY_SORT(samples, compare_samples);
     evaluator->samples_left = samples.count;
@@ -265,7 +270,7 @@ static void mark_machine_code(struct analysis *analysis, struct patterns *patter
     while (session_step(analysis->session, row)) {
         const struct activity *activity = analysis_activity(analysis, column_integer(row, 0));
         if (activity)
-            patterns->shapes[activity->by_shape->index].obstacle = CUBIN_NO_PTX;
+            patterns->shapes[activity->by_shape->index].no_estimate_reason = CUBIN_NO_PTX;
     }
 }
 
@@ -277,9 +282,9 @@ void patterns_find(struct analysis *analysis, const double *weights, struct patt
                                       memory_zeroed(patterns->shape_count, sizeof(struct effort))};
     mark_machine_code(analysis, patterns);
     evaluate_all(&evaluator, weights);
-    MAP_EACH (struct opened, opened, &evaluator.kernels)
+    MAP_EACH (struct opened_code, opened, &evaluator.kernels)
         ptx_kernel_close(opened->kernel);
-    MAP_EACH (struct opened, opened, &evaluator.modules)
+    MAP_EACH (struct opened_code, opened, &evaluator.modules)
         ptx_module_close(opened->module);
     map_clear(&evaluator.kernels);
     map_clear(&evaluator.modules);

@@ -17,7 +17,7 @@ struct pattern {
 
 struct shape_patterns {
     ARRAY(struct pattern *) patterns;
-    const char *obstacle; /* Why a sample gave no pattern, or NULL. */
+    const char *no_estimate_reason; /* Why a sample gave no pattern, or NULL. */
 };
 
 struct patterns {

@@ -10,17 +10,17 @@ struct launches {
     int64_t count, first_ns;
 };
 
-struct builder {
+struct profile_builder {
     struct analysis *analysis;
     struct profiles *profiles;
     double *weights;         /* By shape. */
     int64_t *profile_counts; /* By shape. */
     struct map by_pattern;   /* To struct kernel_profile *. */
     struct map replays;      /* A graph's id -> struct launches */
-    void (*visit)(struct builder *builder, const struct launches *launches);
+    void (*visit)(struct profile_builder *builder, const struct launches *launches);
 };
 
-static void take(struct builder *builder, struct launches launches) {
+static void take(struct profile_builder *builder, struct launches launches) {
     if (launches.activity->kind == OPERATION_KERNEL) {
         builder->visit(builder, &launches);
     } else if (launches.activity->kind == OPERATION_GRAPH) {
@@ -33,13 +33,13 @@ static void take(struct builder *builder, struct launches launches) {
     }
 }
 
-static void take_operations(struct builder *builder, const operation_list *list) {
+static void take_operations(struct profile_builder *builder, const operation_list *list) {
     ARRAY_EACH (op, *list)
         if (!(op->flags & OPERATION_REFUSED))
             take(builder, (struct launches){op->site->activity, op, NULL, 1, op->start_ns});
 }
 
-static void take_graph_kernels(struct builder *builder) {
+static void take_graph_kernels(struct profile_builder *builder) {
     struct session *session = builder->analysis->session;
     sqlite3_stmt *row = session_query(session, SQL_PROFILES_GRAPH_KERNELS, NO_VALUES);
     while (session_step(session, row)) {
@@ -57,8 +57,8 @@ static void take_graph_kernels(struct builder *builder) {
     map_clear(&builder->replays);
 }
 
-static void visit_launches(struct builder *builder,
-                           void (*visit)(struct builder *, const struct launches *)) {
+static void visit_launches(struct profile_builder *builder,
+                           void (*visit)(struct profile_builder *, const struct launches *)) {
     builder->visit = visit;
     take_operations(builder, &builder->analysis->operations);
     take_operations(builder, &builder->analysis->untimed);
@@ -70,7 +70,7 @@ static void visit_launches(struct builder *builder,
 }
 
 /* By time, with a nanosecond for each launch so that untimed kernels count too. */
-static void weigh(struct builder *builder, const struct launches *launches) {
+static void weigh(struct profile_builder *builder, const struct launches *launches) {
     int64_t timed_ns = launches->operation ? MAX(launches->operation->duration_ns, 0)
                        : launches->folded  ? launches->folded->total_ns
                                            : 0;
@@ -78,7 +78,7 @@ static void weigh(struct builder *builder, const struct launches *launches) {
         (double)timed_ns + (double)launches->count;
 }
 
-static struct kernel_profile *add_profile(struct builder *builder,
+static struct kernel_profile *add_profile(struct profile_builder *builder,
                                           const struct activity *activity) {
     struct kernel_profile *profile = memory_zeroed(1, sizeof *profile);
     *profile =
@@ -90,17 +90,19 @@ static struct kernel_profile *add_profile(struct builder *builder,
     return profile;
 }
 
-static const char *obstacle_of(const struct builder *builder, const struct shape_patterns *shape) {
+static const char *why_no_estimate(const struct profile_builder *builder,
+                                   const struct shape_patterns *shape) {
     if (shape->patterns.count)
         return "the arguments of these launches were not sampled, and those that were differ";
-    if (shape->obstacle)
-        return shape->obstacle;
+    if (shape->no_estimate_reason)
+        return shape->no_estimate_reason;
     return builder->analysis->is_recorded
                ? "it has no PTX, ran only in graphs, or was recorded without its code"
                : "an imported file holds no code";
 }
 
-static struct kernel_profile *profile_for(struct builder *builder, const struct activity *activity,
+static struct kernel_profile *profile_for(struct profile_builder *builder,
+                                          const struct activity *activity,
                                           const struct pattern *pattern) {
     struct profiles *profiles = builder->profiles;
     const struct shape_patterns *shape = &profiles->patterns.shapes[activity->by_shape->index];
@@ -112,8 +114,8 @@ static struct kernel_profile *profile_for(struct builder *builder, const struct 
     if (!*profile) {
         *profile = add_profile(builder, activity);
         (*profile)->estimate = pattern ? &pattern->estimate : NULL;
-        (*profile)->obstacle = pattern ? NULL : obstacle_of(builder, shape);
-        (*profile)->measured = counters_find(&profiles->measurements, activity);
+        (*profile)->no_estimate_reason = pattern ? NULL : why_no_estimate(builder, shape);
+        (*profile)->measured = counters_find(&profiles->counters_by_shape, activity);
         (*profile)->has_timeline = true;
     }
     return *profile;
@@ -124,7 +126,7 @@ static void add_duration(struct shape_tally *launches, int64_t duration_ns) {
     ARRAY_PUSH(launches->durations, duration_ns);
 }
 
-static void assign(struct builder *builder, const struct launches *launches) {
+static void assign(struct profile_builder *builder, const struct launches *launches) {
     struct profiles *profiles = builder->profiles;
     const struct operation *op = launches->operation;
     struct pattern **sampled =
@@ -149,13 +151,13 @@ static void assign(struct builder *builder, const struct launches *launches) {
             &(struct shape_tally){.tally.timed = *launches->folded, .folded = *launches->folded});
 }
 
-static void add_measured_only(struct builder *builder) {
-    MAP_EACH (struct measurement, measured, &builder->profiles->measurements) {
+static void add_measured_only(struct profile_builder *builder) {
+    MAP_EACH (struct kernel_counters, measured, &builder->profiles->counters_by_shape) {
         if (measured->matches_timeline || filter_narrows(builder->analysis->filter))
             continue;
         struct kernel_profile *profile = add_profile(builder, measured->activity);
         profile->measured = measured;
-        profile->obstacle = "only its counters were imported";
+        profile->no_estimate_reason = "only its counters were imported";
         profile->launches.tally.calls = measured->launches;
         ARRAY_EACH (duration_ns, measured->durations)
             add_duration(&profile->launches, *duration_ns);
@@ -172,13 +174,14 @@ static int compare_profiles(const void *left, const void *right) {
 static void compute(struct analysis *analysis, void *value) {
     struct profiles *profiles = value;
     size_t shape_count = analysis->shapes.count;
-    struct builder builder = {analysis, profiles, memory_zeroed(shape_count, sizeof(double)),
-                              .profile_counts = memory_zeroed(shape_count, sizeof(int64_t))};
+    struct profile_builder builder = {
+        analysis, profiles, memory_zeroed(shape_count, sizeof(double)),
+        .profile_counts = memory_zeroed(shape_count, sizeof(int64_t))};
     profiles->by_site = memory_zeroed(analysis->sites.count, sizeof *profiles->by_site);
     profiles->by_shape = memory_zeroed(shape_count, sizeof *profiles->by_shape);
     visit_launches(&builder, weigh);
     patterns_find(analysis, builder.weights, &profiles->patterns);
-    counters_load(analysis, &profiles->measurements);
+    counters_load(analysis, &profiles->counters_by_shape);
     visit_launches(&builder, assign);
     add_measured_only(&builder);
     ARRAY_SORT(profiles->all, compare_profiles);
@@ -197,10 +200,10 @@ static void release(void *value) {
     free(profiles->by_site);
     free(profiles->by_shape);
     patterns_clear(&profiles->patterns);
-    counters_clear(&profiles->measurements);
+    counters_clear(&profiles->counters_by_shape);
 }
 
-const struct profiles *profiles_of(struct analysis *analysis) {
+const struct profiles *analysis_kernel_profiles(struct analysis *analysis) {
     static const struct analysis_part PART = {sizeof(struct profiles), compute, release};
     return analysis_get(analysis, &PART);
 }

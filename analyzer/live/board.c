@@ -36,13 +36,13 @@ static const struct column TRANSFERS[] = {
 };
 
 /* Times are NAN until something has been timed, and rates until a running session adds to them. */
-struct figures {
+struct board_row {
     bool is_transfer;
-    struct ledger_amounts whole;
+    struct running_amounts whole;
     double total_ns, load, calls_a_second, bytes_a_second;
 };
 
-static const struct figures NO_FIGURES = {
+static const struct board_row EMPTY_ROW = {
     .total_ns = NAN, .load = NAN, .calls_a_second = NAN, .bytes_a_second = NAN};
 
 static void add_known(double *sum, double more) {
@@ -50,14 +50,14 @@ static void add_known(double *sum, double more) {
         *sum = isnan(*sum) ? more : *sum + more;
 }
 
-static struct ledger_amounts amounts_at(const struct reading *reading, size_t subject) {
-    return subject < reading->totals.count ? reading->totals.items[subject]
-                                           : (struct ledger_amounts){0};
+static struct running_amounts amounts_at(const struct watch_snapshot *snapshot, size_t name_index) {
+    return name_index < snapshot->totals.count ? snapshot->totals.items[name_index]
+                                               : (struct running_amounts){0};
 }
 
-static struct device_count count_at(const struct reading *reading, size_t device) {
-    return device < reading->devices.count ? reading->devices.items[device]
-                                           : (struct device_count){0};
+static struct device_count count_at(const struct watch_snapshot *snapshot, size_t device) {
+    return device < snapshot->devices.count ? snapshot->devices.items[device]
+                                            : (struct device_count){0};
 }
 
 static double period_ns(const struct watch *watch) {
@@ -66,46 +66,46 @@ static double period_ns(const struct watch *watch) {
 
 /* What a subject did between the two readings. An operation that was not timed counts as the mean
  * of those that were, but one that has yet to finish counts for nothing. */
-static struct ledger_amounts recent_of(const struct watch *watch, size_t subject) {
-    struct ledger_amounts now = amounts_at(&watch->now, subject);
-    struct ledger_amounts before = amounts_at(&watch->before, subject);
+static struct running_amounts recent_of(const struct watch *watch, size_t name_index) {
+    struct running_amounts now = amounts_at(&watch->now, name_index);
+    struct running_amounts before = amounts_at(&watch->before, name_index);
     double timed = now.timed_calls - before.timed_calls, timed_ns = now.total_ns - before.total_ns;
     double finished = (now.calls - now.pending_calls) - (before.calls - before.pending_calls);
     double mean_ns = timed > 0 ? timed_ns / timed : ratio_of(now.total_ns, now.timed_calls);
-    return (struct ledger_amounts){.calls = now.calls - before.calls,
-                                   .total_ns = finished * mean_ns,
-                                   .bytes = now.bytes - before.bytes};
+    return (struct running_amounts){.calls = now.calls - before.calls,
+                                    .total_ns = finished * mean_ns,
+                                    .bytes = now.bytes - before.bytes};
 }
 
-static void add_subject(struct map *by_name, const struct watch *watch, size_t index) {
-    const struct subject *subject = &watch->subjects.items[index];
-    struct ledger_amounts whole = amounts_at(&watch->now, index), recent = recent_of(watch, index);
+static void add_name(struct map *by_name, const struct watch *watch, size_t index) {
+    const struct watched_name *watched = &watch->names.items[index];
+    struct running_amounts whole = amounts_at(&watch->now, index), recent = recent_of(watch, index);
     if (whole.calls <= 0)
         return;
     bool added = false;
-    struct figures *figures = memory_check(
-        map_put(by_name, subject->name, strlen(subject->name), sizeof *figures, &added));
+    struct board_row *row =
+        memory_check(map_put(by_name, watched->name, strlen(watched->name), sizeof *row, &added));
     if (added)
-        *figures = NO_FIGURES;
-    figures->is_transfer = subject->kind == OPERATION_COPY || subject->kind == OPERATION_MEMSET;
-    amounts_add(&figures->whole, &whole);
-    add_known(&figures->total_ns,
+        *row = EMPTY_ROW;
+    row->is_transfer = watched->kind == OPERATION_COPY || watched->kind == OPERATION_MEMSET;
+    running_amounts_add(&row->whole, &whole);
+    add_known(&row->total_ns,
               (whole.calls - whole.pending_calls) * ratio_of(whole.total_ns, whole.timed_calls));
     if (watch->state != WATCH_RUNNING)
         return;
     double seconds = period_ns(watch) / (double)NS_PER_S;
-    add_known(&figures->load, ratio_of(recent.total_ns, period_ns(watch)));
-    add_known(&figures->calls_a_second, ratio_of(recent.calls, seconds));
-    add_known(&figures->bytes_a_second, ratio_of(recent.bytes, seconds));
+    add_known(&row->load, ratio_of(recent.total_ns, period_ns(watch)));
+    add_known(&row->calls_a_second, ratio_of(recent.calls, seconds));
+    add_known(&row->bytes_a_second, ratio_of(recent.bytes, seconds));
 }
 
-static void add_figures(struct board *board, const char *name, const struct figures *figures) {
-    const struct ledger_amounts *whole = &figures->whole;
-    if (figures->is_transfer) {
+static void add_row(struct board *board, const char *name, const struct board_row *row) {
+    const struct running_amounts *whole = &row->whole;
+    if (row->is_transfer) {
         table_add(&board->transfers,
                   VALUES(value_text(name), value_real(whole->bytes),
-                         value_real(figures->bytes_a_second), value_real(whole->calls),
-                         value_real(figures->total_ns),
+                         value_real(row->bytes_a_second), value_real(whole->calls),
+                         value_real(row->total_ns),
                          value_real(ratio_of(whole->timed_bytes, whole->total_ns))));
         return;
     }
@@ -113,17 +113,17 @@ static void add_figures(struct board *board, const char *name, const struct figu
         whole->timed_calls && whole->timed_calls < whole->calls - whole->pending_calls;
     abbreviations_add(&board->abbreviations, name);
     table_add(&board->kernels,
-              VALUES(value_text(name), value_real(figures->load), value_real(whole->calls),
-                     value_real(figures->total_ns),
+              VALUES(value_text(name), value_real(row->load), value_real(whole->calls),
+                     value_real(row->total_ns),
                      value_real(ratio_of(whole->total_ns, whole->timed_calls)),
-                     value_real(figures->calls_a_second),
+                     value_real(row->calls_a_second),
                      value_real(is_estimate ? whole->timed_calls / whole->calls : NAN)));
 }
 
 static char *name_of(const struct watch *watch) {
     if (!watch->source)
         return memory_copy_text(basename(watch->path));
-    char *name = verdict_program(watch->command, watch->source);
+    char *name = verdict_program_name(watch->command, watch->source);
     if (watch->rank != UNKNOWN)
         words_append(&name, " rank %" PRId64, watch->rank);
     else if (watch->pid != UNKNOWN)
@@ -131,33 +131,33 @@ static char *name_of(const struct watch *watch) {
     return name;
 }
 
-struct device_figures {
+struct device_rates {
     double busy_share, estimated_share, calls_a_second, period_ns;
 };
 
 /* Busy time is a union if every operation of the period was read as a timed row. */
-static struct device_figures device_figures_of(const struct watch *watch, size_t device) {
+static struct device_rates device_rates_of(const struct watch *watch, size_t device) {
     struct device_count now = count_at(&watch->now, device);
     struct device_count before = count_at(&watch->before, device);
     double calls = 0, total_ns = NAN;
-    for (size_t i = 0; i < watch->subjects.count; i++) {
-        if (watch->subjects.items[i].device == device) {
+    for (size_t i = 0; i < watch->names.count; i++) {
+        if (watch->names.items[i].device == device) {
             calls += recent_of(watch, i).calls;
             add_known(&total_ns, recent_of(watch, i).total_ns);
         }
     }
-    struct device_figures figures = {NAN, NAN, NAN, period_ns(watch)};
+    struct device_rates row = {NAN, NAN, NAN, period_ns(watch)};
     if (watch->state == WATCH_RUNNING)
-        figures.calls_a_second = ratio_of(calls * (double)NS_PER_S, figures.period_ns);
+        row.calls_a_second = ratio_of(calls * (double)NS_PER_S, row.period_ns);
     if (now.row_count > 0 && now.row_count - before.row_count == calls &&
         now.late_count == before.late_count) {
-        double settled_ns = (double)(watch->now.frontier_ns - watch->before.frontier_ns);
-        figures.period_ns = settled_ns > 0 ? settled_ns : NAN;
-        figures.busy_share = ratio_of((double)(now.busy_ns - before.busy_ns), figures.period_ns);
+        double counted_ns = (double)(watch->now.frontier_ns - watch->before.frontier_ns);
+        row.period_ns = counted_ns > 0 ? counted_ns : NAN;
+        row.busy_share = ratio_of((double)(now.busy_ns - before.busy_ns), row.period_ns);
     } else {
-        figures.estimated_share = ratio_of(MIN(figures.period_ns, total_ns), figures.period_ns);
+        row.estimated_share = ratio_of(MIN(row.period_ns, total_ns), row.period_ns);
     }
-    return figures;
+    return row;
 }
 
 static void add_session(struct board *board, const struct watch *watch) {
@@ -167,15 +167,15 @@ static void add_session(struct board *board, const struct watch *watch) {
     for (size_t i = 0; i < MAX(watch->devices.count, 1); i++) {
         const struct watched_device *device =
             watch->devices.count ? &watch->devices.items[i] : &NO_DEVICE;
-        struct device_figures figures = device_figures_of(watch, i);
+        struct device_rates row = device_rates_of(watch, i);
         table_add(
             &board->sessions,
-            VALUES(value_text(name), value_text(STATES[watch->state]),
-                   value_real(figures.busy_share), value_real(figures.estimated_share),
-                   value_integer(device->live_bytes), value_integer(device->number),
-                   value_real(figures.calls_a_second), value_integer(device->peak_bytes),
+            VALUES(value_text(name), value_text(STATES[watch->state]), value_real(row.busy_share),
+                   value_real(row.estimated_share), value_integer(device->live_bytes),
+                   value_integer(device->number), value_real(row.calls_a_second),
+                   value_integer(device->peak_bytes),
                    value_integer(watch->state == WATCH_RUNNING ? device->utilization : UNKNOWN),
-                   value_text(watch->timing_mode), value_real(figures.period_ns),
+                   value_text(watch->timing_mode), value_real(row.period_ns),
                    value_text(watch->host)));
     }
     free(name);
@@ -252,11 +252,11 @@ struct board board_of(struct watch *const *watches, size_t count, const char *or
     struct map by_name = {0};
     for (size_t i = 0; i < count; i++) {
         add_session(&board, watches[i]);
-        for (size_t subject = 0; subject < watches[i]->subjects.count; subject++)
-            add_subject(&by_name, watches[i], subject);
+        for (size_t name_index = 0; name_index < watches[i]->names.count; name_index++)
+            add_name(&by_name, watches[i], name_index);
     }
-    MAP_EACH (struct figures, figures, &by_name)
-        add_figures(&board, map_key(figures), figures);
+    MAP_EACH (struct board_row, row, &by_name)
+        add_row(&board, map_key(row), row);
     map_clear(&by_name);
     const char *const tie_breaks[] = {"calls", "calls/s", "total", order};
     for (size_t i = 0; i < COUNT_OF(tie_breaks); i++)

@@ -15,10 +15,10 @@ enum { ROWS_A_REFRESH = 1 << 20, MOST_ACTIVITIES = 1 << 16 };
 #define PATIENCE_NS (3 * NS_PER_S)
 #define CLOCK_MARGIN_NS (10 * NS_PER_MS) /* A start may be placed a little before its call. */
 
-static const struct ledger_source OPERATIONS = {SQL_WATCH_OPERATIONS, SQL_WATCH_COUNT_OPERATIONS};
-static const struct ledger_source ROLLUPS = {SQL_WATCH_ROLLUPS, SQL_WATCH_COUNT_ROLLUPS};
+static const struct running_source OPERATIONS = {SQL_WATCH_OPERATIONS, SQL_WATCH_COUNT_OPERATIONS};
+static const struct running_source ROLLUPS = {SQL_WATCH_ROLLUPS, SQL_WATCH_COUNT_ROLLUPS};
 
-struct visit {
+struct refresh {
     struct watch *watch;
     struct session *session;
     bool is_over; /* Nothing more will be written. */
@@ -38,45 +38,45 @@ static size_t device_index(struct watch *watch, int64_t number) {
     return watch->devices.count - 1;
 }
 
-static size_t subject_index(struct watch *watch, int64_t kind, int64_t device, const char *name) {
+static size_t find_name(struct watch *watch, int64_t kind, int64_t device, const char *name) {
     bool added = false;
     char *key = memory_format("%" PRId64 " %" PRId64 " %s", kind, device, name);
     size_t *index =
-        memory_check(map_put(&watch->subject_indices, key, strlen(key), sizeof *index, &added));
+        memory_check(map_put(&watch->name_indices, key, strlen(key), sizeof *index, &added));
     free(key);
     if (added) {
-        *index = watch->subjects.count;
-        ARRAY_PUSH(watch->subjects,
-                   (struct subject){(enum operation_kind)kind, device_index(watch, device),
-                                    memory_copy_text(name)});
+        *index = watch->names.count;
+        ARRAY_PUSH(watch->names,
+                   (struct watched_name){(enum operation_kind)kind, device_index(watch, device),
+                                         memory_copy_text(name)});
     }
     return *index;
 }
 
-static size_t subject_of(int64_t activity_id, void *context) {
-    const struct visit *visit = context;
+static size_t name_index_of(int64_t activity_id, void *data) {
+    const struct refresh *refresh = data;
     bool added = false;
-    size_t *index = memory_check(map_put(&visit->watch->activities, &activity_id,
+    size_t *index = memory_check(map_put(&refresh->watch->activities, &activity_id,
                                          sizeof activity_id, sizeof *index, &added));
     if (!added)
         return *index;
     sqlite3_stmt *row =
-        session_query(visit->session, SQL_WATCH_ACTIVITY, VALUES(value_integer(activity_id)));
-    if (session_step(visit->session, row) && column_text(row, 2)) {
-        *index = subject_index(visit->watch, column_integer(row, 0), column_integer(row, 1),
-                               column_text(row, 2));
+        session_query(refresh->session, SQL_WATCH_ACTIVITY, VALUES(value_integer(activity_id)));
+    if (session_step(refresh->session, row) && column_text(row, 2)) {
+        *index = find_name(refresh->watch, column_integer(row, 0), column_integer(row, 1),
+                           column_text(row, 2));
         sqlite3_reset(row);
     } else {
-        session_fail(visit->session, "the file is damaged (an operation has no activity)");
-        *index = subject_index(visit->watch, OPERATION_KERNEL, UNKNOWN, "");
+        session_fail(refresh->session, "the file is damaged (an operation has no activity)");
+        *index = find_name(refresh->watch, OPERATION_KERNEL, UNKNOWN, "");
     }
     return *index;
 }
 
-static void on_row(const struct ledger_row *row, void *context) {
-    struct watch *watch = ((struct visit *)context)->watch;
+static void on_row(const struct running_row *row, void *data) {
+    struct watch *watch = ((struct refresh *)data)->watch;
     struct watched_device *device =
-        &watch->devices.items[watch->subjects.items[row->subject].device];
+        &watch->devices.items[watch->names.items[row->name_index].device];
     bool is_timed = row->start_ns != UNKNOWN && row->amounts.timed_calls > 0;
     int64_t start_ns = is_timed ? row->start_ns : row->call_ns;
     if (start_ns == UNKNOWN)
@@ -97,33 +97,33 @@ static void replace_text(char **text, const char *with) {
     *text = memory_copy_text(with);
 }
 
-static void read_session(struct visit *visit) {
-    struct watch *watch = visit->watch;
-    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_SESSION, NO_VALUES);
-    while (session_step(visit->session, row)) {
+static void read_session(struct refresh *refresh) {
+    struct watch *watch = refresh->watch;
+    sqlite3_stmt *row = session_query(refresh->session, SQL_WATCH_SESSION, NO_VALUES);
+    while (session_step(refresh->session, row)) {
         char **texts[] = {&watch->source, &watch->command, &watch->host, &watch->timing_mode};
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             replace_text(texts[i], column_text(row, (int)i));
         watch->pid = column_integer(row, 4);
         watch->rank = column_integer(row, 5);
         /* A file appears a moment before its recorder says anything of the process. */
-        visit->is_over =
+        refresh->is_over =
             column_integer(row, 6) == 1 || !watch->source || strcmp(watch->source, "recorded") != 0;
-        visit->end_ns = bounded(column_integer(row, 7));
-        visit->complete_ns = bounded(column_integer(row, 8));
-        visit->committed_unix_ns = column_integer(row, 9);
+        refresh->end_ns = bounded(column_integer(row, 7));
+        refresh->complete_ns = bounded(column_integer(row, 8));
+        refresh->committed_unix_ns = column_integer(row, 9);
         watch->dropped_count = column_integer(row, 10);
     }
 }
 
-static void read_levels(const struct visit *visit) {
-    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_DEVICES, NO_VALUES);
-    while (session_step(visit->session, row))
-        device_index(visit->watch, column_integer(row, 0));
-    ARRAY_EACH (device, visit->watch->devices) {
-        row =
-            session_query(visit->session, SQL_WATCH_LEVELS, VALUES(value_integer(device->number)));
-        while (session_step(visit->session, row)) {
+static void read_levels(const struct refresh *refresh) {
+    sqlite3_stmt *row = session_query(refresh->session, SQL_WATCH_DEVICES, NO_VALUES);
+    while (session_step(refresh->session, row))
+        device_index(refresh->watch, column_integer(row, 0));
+    ARRAY_EACH (device, refresh->watch->devices) {
+        row = session_query(refresh->session, SQL_WATCH_LEVELS,
+                            VALUES(value_integer(device->number)));
+        while (session_step(refresh->session, row)) {
             device->live_bytes = column_integer(row, 0);
             device->peak_bytes = column_integer(row, 1);
             device->utilization = column_integer(row, 2);
@@ -131,100 +131,101 @@ static void read_levels(const struct visit *visit) {
     }
 }
 
-static void read_unfinished(const struct visit *visit) {
-    struct watch *watch = visit->watch;
+static void read_unfinished(const struct refresh *refresh) {
+    struct watch *watch = refresh->watch;
     watch->oldest_operation = watch->oldest_call = (struct unfinished){0};
     ARRAY_EACH (open, watch->operations.open) {
-        int64_t age_ns = open->call_ns == UNKNOWN ? 0 : visit->end_ns - bounded(open->call_ns);
+        int64_t age_ns = open->call_ns == UNKNOWN ? 0 : refresh->end_ns - bounded(open->call_ns);
         if (!watch->oldest_operation.name || age_ns > watch->oldest_operation.age_ns)
             watch->oldest_operation =
-                (struct unfinished){watch->subjects.items[open->subject].name, age_ns};
+                (struct unfinished){watch->names.items[open->name_index].name, age_ns};
     }
-    sqlite3_stmt *row = session_query(visit->session, SQL_WATCH_OPEN_CALL, NO_VALUES);
-    while (session_step(visit->session, row)) {
+    sqlite3_stmt *row = session_query(refresh->session, SQL_WATCH_OPEN_CALL, NO_VALUES);
+    while (session_step(refresh->session, row)) {
         replace_text(&watch->call_name, column_text(row, 0));
-        watch->oldest_call =
-            (struct unfinished){watch->call_name, visit->end_ns - bounded(column_integer(row, 1))};
+        watch->oldest_call = (struct unfinished){watch->call_name,
+                                                 refresh->end_ns - bounded(column_integer(row, 1))};
     }
 }
 
-static void reading_clear(struct reading *reading) {
-    ARRAY_FREE(reading->totals);
-    ARRAY_FREE(reading->devices);
+static void snapshot_clear(struct watch_snapshot *snapshot) {
+    ARRAY_FREE(snapshot->totals);
+    ARRAY_FREE(snapshot->devices);
 }
 
 /* Whatever is still unfinished or unwritten was called after the frontier. */
-static int64_t frontier_of(const struct visit *visit) {
-    const struct watch *watch = visit->watch;
-    if (visit->is_over)
+static int64_t frontier_of(const struct refresh *refresh) {
+    const struct watch *watch = refresh->watch;
+    if (refresh->is_over)
         return watch->extent.end_ns;
-    int64_t frontier_ns = visit->complete_ns;
+    int64_t frontier_ns = refresh->complete_ns;
     if (watch->oldest_operation.name)
-        frontier_ns = MIN(frontier_ns, visit->end_ns - watch->oldest_operation.age_ns);
+        frontier_ns = MIN(frontier_ns, refresh->end_ns - watch->oldest_operation.age_ns);
     return MAX(frontier_ns - CLOCK_MARGIN_NS, watch->now.frontier_ns);
 }
 
-static struct reading take_reading(const struct visit *visit) {
-    struct watch *watch = visit->watch;
-    struct reading reading = {.moment_ns = visit->is_over ? MAX(visit->end_ns, watch->extent.end_ns)
-                                                          : visit->end_ns,
-                              .frontier_ns = frontier_of(visit)};
-    ledger_add_totals(&watch->operations, &reading.totals);
-    ledger_add_totals(&watch->rollups, &reading.totals);
+static struct watch_snapshot take_snapshot(const struct refresh *refresh) {
+    struct watch *watch = refresh->watch;
+    struct watch_snapshot snapshot = {.moment_ns = refresh->is_over
+                                                       ? MAX(refresh->end_ns, watch->extent.end_ns)
+                                                       : refresh->end_ns,
+                                      .frontier_ns = frontier_of(refresh)};
+    running_totals_sum(&watch->operations, &snapshot.totals);
+    running_totals_sum(&watch->rollups, &snapshot.totals);
     ARRAY_EACH (device, watch->devices) {
-        busy_settle(&device->busy, reading.frontier_ns);
-        ARRAY_PUSH(reading.devices,
-                   (struct device_count){device->busy.settled_ns, (double)device->busy.late_count,
+        busy_advance(&device->busy, snapshot.frontier_ns);
+        ARRAY_PUSH(snapshot.devices,
+                   (struct device_count){device->busy.counted_ns, (double)device->busy.late_count,
                                          device->row_count});
     }
     ARRAY_EACH (open, watch->operations.open)
-        reading.devices.items[watch->subjects.items[open->subject].device].row_count++;
-    return reading;
+        snapshot.devices.items[watch->names.items[open->name_index].device].row_count++;
+    return snapshot;
 }
 
 static void measure_from_start(struct watch *watch) {
-    reading_clear(&watch->before);
+    snapshot_clear(&watch->before);
     watch->before.moment_ns = watch->before.frontier_ns = watch->extent.start_ns;
 }
 
 /* `next_before` is an earlier reading that waits until it is old enough to measure from. */
-static void advance(const struct visit *visit) {
-    struct watch *watch = visit->watch;
+static void advance(const struct refresh *refresh) {
+    struct watch *watch = refresh->watch;
     bool is_first = watch->next_before.moment_ns == UNKNOWN;
-    bool is_due = !is_first && visit->end_ns - watch->next_before.moment_ns >= SHORTEST_PERIOD_NS;
-    struct reading now = take_reading(visit);
-    reading_clear(&watch->now);
+    bool is_due = !is_first && refresh->end_ns - watch->next_before.moment_ns >= SHORTEST_PERIOD_NS;
+    struct watch_snapshot now = take_snapshot(refresh);
+    snapshot_clear(&watch->now);
     watch->now = now;
     if (is_due) {
-        reading_clear(&watch->before);
+        snapshot_clear(&watch->before);
         watch->before = watch->next_before;
     }
     if (is_due || is_first)
-        watch->next_before = take_reading(visit);
-    if (visit->is_over || !watch->before.devices.count)
+        watch->next_before = take_snapshot(refresh);
+    if (refresh->is_over || !watch->before.devices.count)
         measure_from_start(watch);
 }
 
-static enum watch_state read_news(struct visit *visit) {
-    struct watch *watch = visit->watch;
-    struct ledger_reader reader = {visit->session, subject_of, on_row, visit};
+static enum watch_state read_news(struct refresh *refresh) {
+    struct watch *watch = refresh->watch;
+    struct running_reader reader = {refresh->session, name_index_of, on_row, refresh};
     int64_t last_end_ns = watch->now.moment_ns;
-    read_session(visit);
+    read_session(refresh);
     if (map_count(&watch->activities) > MOST_ACTIVITIES)
         map_clear(&watch->activities);
-    bool has_all = ledger_update(&watch->operations, &reader, ROWS_A_REFRESH);
-    if (!has_all || !ledger_update(&watch->rollups, &reader, ROWS_A_REFRESH))
+    bool has_all = running_totals_update(&watch->operations, &reader, ROWS_A_REFRESH);
+    if (!has_all || !running_totals_update(&watch->rollups, &reader, ROWS_A_REFRESH))
         return WATCH_READING;
-    read_levels(visit);
-    read_unfinished(visit);
-    advance(visit);
+    read_levels(refresh);
+    read_unfinished(refresh);
+    advance(refresh);
     /* Once a commit has been seen to arrive, another host's clock no longer matters. */
-    if (last_end_ns == UNKNOWN && visit->committed_unix_ns != UNKNOWN)
+    if (last_end_ns == UNKNOWN && refresh->committed_unix_ns != UNKNOWN)
         watch->changed_at_ns =
-            bounded(MIN(visit->committed_unix_ns, clock_read_ns(CLOCK_REALTIME)));
-    else if (last_end_ns != visit->end_ns)
+            bounded(MIN(refresh->committed_unix_ns, clock_read_ns(CLOCK_REALTIME)));
+    else if (last_end_ns != refresh->end_ns)
         watch->changed_at_ns = clock_read_ns(CLOCK_REALTIME);
-    return visit->is_over ? WATCH_ENDED : WATCH_RUNNING;
+    return refresh->is_over ? WATCH_ENDED : WATCH_RUNNING;
 }
 
 /* Changes with any write to the file or its log. */
@@ -258,19 +259,19 @@ static void release(struct watch *watch) {
                      watch->call_name};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
-    ARRAY_EACH (subject, watch->subjects)
-        free(subject->name);
+    ARRAY_EACH (watched, watch->names)
+        free(watched->name);
     ARRAY_EACH (device, watch->devices)
         busy_clear(&device->busy);
-    ARRAY_FREE(watch->subjects);
+    ARRAY_FREE(watch->names);
     ARRAY_FREE(watch->devices);
-    reading_clear(&watch->before);
-    reading_clear(&watch->next_before);
-    reading_clear(&watch->now);
-    ledger_clear(&watch->operations);
-    ledger_clear(&watch->rollups);
+    snapshot_clear(&watch->before);
+    snapshot_clear(&watch->next_before);
+    snapshot_clear(&watch->now);
+    running_totals_clear(&watch->operations);
+    running_totals_clear(&watch->rollups);
     map_clear(&watch->activities);
-    map_clear(&watch->subject_indices);
+    map_clear(&watch->name_indices);
 }
 
 struct watch *watch_begin(const char *path) {
@@ -282,16 +283,16 @@ struct watch *watch_begin(const char *path) {
 /* A read that fails leaves the totals half done, so the next one starts from nothing. */
 static void read_file(struct watch *watch) {
     struct error failure;
-    struct visit visit = {.watch = watch, .session = session_open(watch->path, &failure)};
-    if (visit.session)
-        watch->state = read_news(&visit);
-    if (!visit.session || !session_check(visit.session, &failure)) {
+    struct refresh refresh = {.watch = watch, .session = session_open(watch->path, &failure)};
+    if (refresh.session)
+        watch->state = read_news(&refresh);
+    if (!refresh.session || !session_check(refresh.session, &failure)) {
         release(watch);
         start_over(watch, watch->path);
         watch->state = WATCH_UNREADABLE;
         watch->failure = failure;
     }
-    session_close(visit.session);
+    session_close(refresh.session);
 }
 
 void watch_refresh(struct watch *watch) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyzer/live/busy.h"
-#include "analyzer/live/ledger.h"
+#include "analyzer/live/running_totals.h"
 #include "schema/rows.h"
 #include "support/map.h"
 
@@ -17,7 +17,7 @@ enum watch_state {
 };
 
 /* The operations of one name on one device. */
-struct subject {
+struct watched_name {
     enum operation_kind kind;
     size_t device; /* An index in `devices`. */
     char *name;
@@ -36,7 +36,7 @@ struct watched_device {
 };
 
 /* The totals at one commit. */
-struct reading {
+struct watch_snapshot {
     int64_t moment_ns, frontier_ns; /* Busy time is counted up to the frontier. */
     amounts_list totals;
     ARRAY(struct device_count) devices;
@@ -52,16 +52,16 @@ struct watch {
     struct error failure; /* If it is unreadable. */
     char *path, *source, *command, *host, *timing_mode;
     int64_t pid, rank, dropped_count;
-    ARRAY(struct subject) subjects;
+    ARRAY(struct watched_name) names;
     ARRAY(struct watched_device) devices;
     /* Rates are of the time between these two: the last few seconds of a session that has been seen
      * running for that long, and otherwise all of its GPU work. */
-    struct reading before, now;
+    struct watch_snapshot before, now;
     struct unfinished oldest_operation, oldest_call;
 
-    struct reading next_before; /* Private, like the rest. */
-    struct ledger operations, rollups;
-    struct map activities, subject_indices;
+    struct watch_snapshot next_before; /* Private, like the rest. */
+    struct running_totals operations, rollups;
+    struct map activities, name_indices;
     struct interval extent;
     int64_t changed_at_ns, file_stamp;
     char *call_name;

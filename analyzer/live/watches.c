@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-struct entry {
+struct watch_entry {
     struct watch *watch;
     bool is_listed;
 };
@@ -15,7 +15,7 @@ struct entry {
 static void add_file(struct watches *watches, const char *path) {
     char *real = realpath(path, NULL);
     const char *key = real ? real : path;
-    struct entry *entry =
+    struct watch_entry *entry =
         memory_check(map_put(&watches->by_file, key, strlen(key), sizeof *entry, NULL));
     entry->watch = entry->watch ? entry->watch : watch_begin(path);
     entry->is_listed = true;
@@ -46,7 +46,7 @@ bool watches_refresh(struct watches *watches, struct error *error) {
     for (int i = 0; ok && i < watches->path_count; i++)
         ok = add_path(watches, watches->paths[i], error);
     watches->list.count = 0;
-    MAP_EACH (struct entry, entry, &watches->by_file) {
+    MAP_EACH (struct watch_entry, entry, &watches->by_file) {
         if (entry->is_listed) {
             entry->is_listed = false;
             watch_refresh(entry->watch);

@@ -1,17 +1,17 @@
 #include "analyzer/query/query.h"
 
-#include "analyzer/job/digest_store.h"
+#include "analyzer/job/summary_store.h"
 #include "analyzer/job/survey.h"
 #include "analyzer/query/query.sql.h"
+#include "analyzer/query/scan.h"
 #include "analyzer/query/sql_table.h"
-#include "analyzer/query/stream.h"
 
 #include <string.h>
 
 struct query {
     sqlite3 *database;
     source_list sources;
-    struct stream stream; /* Its source is NULL when all are copied. */
+    struct session_scan scan; /* Its source is NULL when all are copied. */
     sqlite3_stmt *statement;
     struct table columns;
     struct value *row;
@@ -51,13 +51,13 @@ static void create_tables(struct query *query) {
 }
 
 /* SQLite asks before it compiles each action, which tells us what the query reads. */
-static int authorise(void *context, int action, const char *table, const char *column,
+static int authorise(void *data, int action, const char *table, const char *column,
                      const char *schema, const char *view) {
     (void)schema, (void)view;
     if (action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
         action == SQLITE_SAVEPOINT)
         return SQLITE_DENY;
-    struct query *query = context;
+    struct query *query = data;
     ARRAY_EACH (source, query->sources) {
         if (action != SQLITE_READ || sqlite3_stricmp(source->name, table) != 0)
             continue;
@@ -115,8 +115,8 @@ static size_t count_reads(struct query *query, const char *sql) {
     return reads;
 }
 
-static void copy_rows(struct query *query, const struct source *source, struct session *session,
-                      struct analysis *analysis) {
+static void copy_rows(struct query *query, const struct query_source *source,
+                      struct session *session, struct analysis *analysis) {
     struct sql_inserter inserter =
         sql_inserter_begin(query->database, source->name, source->columns.count);
     struct table table = {.columns = source->columns.items, .column_count = source->columns.count};
@@ -131,7 +131,7 @@ static void copy_rows(struct query *query, const struct source *source, struct s
         free(row);
     } else {
         table.sink = source->definition->is_long ? sql_inserter_sink : NULL;
-        table.context = &inserter;
+        table.data = &inserter;
         registry_fill(source->definition, analysis, &table);
         for (size_t i = 0; i < table.row_count; i++)
             sql_inserter_add(&inserter, table_row(&table, i));
@@ -140,14 +140,14 @@ static void copy_rows(struct query *query, const struct source *source, struct s
     accept_code(query, sql_inserter_end(&inserter));
 }
 
-static bool is_of_sessions(const struct source *source) {
+static bool is_of_sessions(const struct query_source *source) {
     return source->is_used && !(source->definition && source->definition->job);
 }
 
 static void copy_session(struct query *query, size_t index, bool needs_analysis,
                          struct survey *survey) {
-    const struct filter *filter = query->stream.filter;
-    struct session *session = inputs_open(query->stream.inputs, index, filter, &query->failure);
+    const struct filter *filter = query->scan.filter;
+    struct session *session = inputs_open(query->scan.inputs, index, filter, &query->failure);
     struct analysis *analysis =
         session && needs_analysis ? analysis_open(session, filter, &query->failure) : NULL;
     if (!session || (needs_analysis && !analysis))
@@ -156,9 +156,9 @@ static void copy_session(struct query *query, size_t index, bool needs_analysis,
         if (is_of_sessions(source))
             copy_rows(query, source, session, analysis);
     if (survey) {
-        struct digest digest = digest_of(analysis);
-        survey_add(&digest, survey);
-        digest_clear(&digest);
+        struct summary summary = summary_of(analysis);
+        survey_add(&summary, survey);
+        summary_clear(&summary);
     }
     session_check(session, &query->failure);
     if (analysis)
@@ -179,15 +179,15 @@ static void copy_job_rows(struct query *query, const struct table_definition *de
     table_clear(&table);
 }
 
-static bool has_job_rows(const struct query *query, const struct source *source) {
+static bool has_job_rows(const struct query *query, const struct query_source *source) {
     const struct table_definition *definition = source->definition;
     return source->is_used && definition &&
-           (definition->job || (definition->job_rows && query->stream.inputs->files.count > 1));
+           (definition->job || (definition->job_rows && query->scan.inputs->files.count > 1));
 }
 
 /* The survey shares the sessions' analyses if there are any, and otherwise uses what is stored. */
 static void copy_tables(struct query *query) {
-    struct inputs *inputs = query->stream.inputs;
+    struct inputs *inputs = query->scan.inputs;
     struct survey survey = {0};
     bool needs_sessions = false, needs_analysis = false, needs_survey = false;
     ARRAY_EACH (source, query->sources) {
@@ -199,7 +199,7 @@ static void copy_tables(struct query *query) {
         if (needs_sessions || !needs_survey)
             copy_session(query, i, needs_analysis, needs_survey && needs_analysis ? &survey : NULL);
     if (is_sound(query) && needs_survey && !needs_analysis)
-        digests_visit(inputs, query->stream.filter, survey_add, &survey, &query->failure);
+        summaries_visit(inputs, query->scan.filter, survey_add, &survey, &query->failure);
     if (is_sound(query) && survey_finish(&survey, &query->failure))
         ARRAY_EACH (source, query->sources)
             if (has_job_rows(query, source))
@@ -210,10 +210,10 @@ static void copy_tables(struct query *query) {
 static void provide_tables(struct query *query, const char *sql) {
     bool is_one_pass = count_reads(query, sql) == 1 && !strcasestr(sql, "recursive");
     ARRAY_EACH (source, query->sources)
-        if (is_one_pass && source->is_used && source_is_stored(source) && !query->stream.source)
-            query->stream.source = source;
-    if (query->stream.source)
-        accept_code(query, stream_install(query->database, &query->stream));
+        if (is_one_pass && source->is_used && source_is_stored(source) && !query->scan.source)
+            query->scan.source = source;
+    if (query->scan.source)
+        accept_code(query, scan_install(query->database, &query->scan));
     else
         copy_tables(query);
 }
@@ -232,7 +232,7 @@ struct query *query_open(struct inputs *inputs, const struct filter *filter, con
                          struct error *error) {
     struct query *query = memory_zeroed(1, sizeof *query);
     query->sources = sources_list();
-    query->stream = (struct stream){NULL, inputs, filter, &query->failure};
+    query->scan = (struct session_scan){NULL, inputs, filter, &query->failure};
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (accept_code(query, sqlite3_open_v2("", &query->database, flags, NULL)))
         create_tables(query);

@@ -13,7 +13,7 @@ static enum column_type type_named(const char *type) {
                                        : COLUMN_ANY;
 }
 
-static void add_column(struct source *source, const char *name, enum column_type type) {
+static void add_column(struct query_source *source, const char *name, enum column_type type) {
     ARRAY_PUSH(source->columns, (struct column){.name = memory_copy_text(name), .type = type});
 }
 
@@ -28,7 +28,7 @@ static void add_file_tables(source_list *sources) {
     while (sqlite3_step(row) == SQLITE_ROW) {
         const char *table = column_text(row, 0);
         if (!sources->count || strcmp(sources->items[sources->count - 1].name, table) != 0) {
-            ARRAY_PUSH(*sources, (struct source){.name = memory_copy_text(table)});
+            ARRAY_PUSH(*sources, (struct query_source){.name = memory_copy_text(table)});
             add_column(&sources->items[sources->count - 1], "session_id", COLUMN_TEXT);
         }
         add_column(&sources->items[sources->count - 1], column_text(row, 1),
@@ -41,7 +41,8 @@ static void add_file_tables(source_list *sources) {
 source_list sources_list(void) {
     source_list sources = {0};
     for (const struct table_definition *const *table = TABLES; *table; table++) {
-        struct source source = {.name = memory_copy_text((*table)->name), .definition = *table};
+        struct query_source source = {.name = memory_copy_text((*table)->name),
+                                      .definition = *table};
         for (size_t i = 0; i < (*table)->column_count; i++)
             add_column(&source, (*table)->columns[i].name, (*table)->columns[i].type);
         ARRAY_PUSH(sources, source);
@@ -60,7 +61,7 @@ void sources_clear(source_list *sources) {
     ARRAY_FREE(*sources);
 }
 
-sqlite3_stmt *source_select(const struct source *source, struct session *session,
+sqlite3_stmt *source_select(const struct query_source *source, struct session *session,
                             const char *condition) {
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_appendall(text, "SELECT (SELECT session_id FROM session) AS session_id");

@@ -1,6 +1,6 @@
 #include "analyzer/query/stored_analysis.h"
 
-#include "analyzer/job/digest_store.h"
+#include "analyzer/job/summary_store.h"
 #include "analyzer/query/sql_table.h"
 #include "analyzer/tables/registry.h"
 
@@ -35,8 +35,8 @@ bool stored_analysis_write(struct inputs *inputs, size_t index, const struct fil
                            struct error *error) {
     computed_list tables = {0};
     struct analysis *analysis = inputs_analyze(inputs, index, filter, error);
-    struct digest digest = analysis ? digest_of(analysis) : (struct digest){0};
-    uint64_t progress = analysis ? digest_progress(analysis->session) : 0;
+    struct summary summary = analysis ? summary_of(analysis) : (struct summary){0};
+    uint64_t progress = analysis ? summary_progress(analysis->session) : 0;
     bool ok = analysis && compute(analysis, &tables, error);
     analysis_close(analysis);
     struct session *session = ok ? session_edit(inputs->files.items[index], error) : NULL;
@@ -49,7 +49,7 @@ bool stored_analysis_write(struct inputs *inputs, size_t index, const struct fil
     }
     ARRAY_FREE(tables);
     ok = session && session_finish(session, error) &&
-         digest_store(inputs->files.items[index], &digest, filter, progress, error);
-    digest_clear(&digest);
+         summary_store(inputs->files.items[index], &summary, filter, progress, error);
+    summary_clear(&summary);
     return ok;
 }

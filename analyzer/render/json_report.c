@@ -33,7 +33,7 @@ static void write_operations(const struct rendering *rendering, struct analysis 
     struct value most_rows = value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX));
     table.session_id = analysis->id;
     table.sink = rows_sink;
-    table.context = &writer;
+    table.data = &writer;
     fputs(",\n\"profiling_data\": ", rendering->out);
     table_add_query(&table, analysis->session,
                     session_query(analysis->session, SQL_FIRST_OPERATIONS, VALUES(most_rows)));

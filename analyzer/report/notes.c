@@ -1,10 +1,10 @@
 #include "analyzer/report/notes.h"
 
-#include "analyzer/analysis/slices.h"
 #include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/totals.h"
 #include "analyzer/analysis/usage.h"
-#include "analyzer/report/code_notes.h"
 #include "analyzer/report/notes.sql.h"
+#include "analyzer/tables/kernel_notes.h"
 #include "analyzer/text/words.h"
 #include "analyzer/trace/load.h"
 
@@ -57,7 +57,7 @@ static char *note_counts(struct analysis *analysis, const struct tally *all) {
 
 static char *note_steps(struct analysis *analysis, const struct tally *all) {
     (void)all;
-    const struct steps *steps = steps_of(analysis);
+    const struct steps *steps = analysis_steps(analysis);
     if (!steps->list.count)
         return findings_count_ceilings(findings_of(analysis)) && analysis->operations.count &&
                        !analysis->has_rollups
@@ -79,9 +79,10 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
 /* A long wait for the first batch would otherwise go unmentioned under "the GPU is busy 99%". */
 static char *note_span(struct analysis *analysis, const struct tally *all) {
     (void)all;
-    if (steps_of(analysis)->list.count || filter_narrows(analysis->filter) || analysis->has_rollups)
+    if (analysis_steps(analysis)->list.count || filter_narrows(analysis->filter) ||
+        analysis->has_rollups)
         return NULL;
-    struct device_usage mean = usage_mean(usage_of_whole(analysis));
+    struct device_usage mean = usage_mean(analysis_usage(analysis));
     int64_t session_ns = analysis->lifetime.end_ns - analysis->lifetime.start_ns;
     if (mean.operations < 2 || mean.unobserved_ns || session_ns / 2 <= mean.span_ns)
         return NULL;
@@ -94,7 +95,7 @@ static char *note_span(struct analysis *analysis, const struct tally *all) {
 static char *note_estimates(struct analysis *analysis, const struct tally *all) {
     if (!all->estimated_calls)
         return NULL;
-    struct device_usage mean = usage_mean(usage_of_whole(analysis));
+    struct device_usage mean = usage_mean(analysis_usage(analysis));
     char *note = memory_format(
         "Totals are estimates: %s untimed, and taken to last as long as the timed ones of their "
         "shape. GPU time is %s +/- %s (95%%).",
@@ -165,7 +166,7 @@ static char *note_unmeasured(struct analysis *analysis, const struct tally *all)
         for (int i = 0; i < (int)COUNT_OF(has); i++)
             has[i] = column_integer(row, i);
     bool recorded = analysis->is_recorded;
-    struct tally kernels = slice_tally_of_kind(slice_of_whole(analysis), OPERATION_KERNEL);
+    struct tally kernels = totals_sum_of_kind(analysis_totals(analysis), OPERATION_KERNEL);
     const struct {
         bool is_missing;
         const char *text;
@@ -189,6 +190,60 @@ static char *note_unmeasured(struct analysis *analysis, const struct tally *all)
     return note;
 }
 
+/* Profiles with something in common, and the one of them that took longest. */
+struct affected {
+    size_t count;
+    const struct kernel_profile *longest;
+};
+
+static void affect(struct affected *affected, const struct kernel_profile *profile) {
+    if (!affected->count++)
+        affected->longest = profile;
+}
+
+static void add_coalescing_note(text_list *notes, struct analysis *analysis,
+                                struct affected affected, const char *lack) {
+    if (!affected.count)
+        return;
+    const char *name = affected.longest->launches.activity->name;
+    char *cause = kernel_notes_limits(affected.longest);
+    char *command = kernel_notes_ncu_command(analysis, affected.longest);
+    ARRAY_PUSH(*notes,
+               memory_format("Coalescing is %s for %s%s %s. %s To measure it, run `%s` and "
+                             "then `warpline import counters.csv --into SESSION`.",
+                             lack, words_counted((double)affected.count, "kernel shape").text,
+                             affected.count > 1 ? ", above all" : ", of",
+                             abbreviations_get(&analysis->abbreviations, name), cause, command));
+    free(cause);
+    free(command);
+}
+
+/* What could not be worked out from the kernels' code, and how to measure it. */
+static void add_code_notes(text_list *notes, struct analysis *analysis) {
+    if (!analysis->is_recorded)
+        return;
+    const struct profiles *profiles = analysis_kernel_profiles(analysis);
+    struct affected unavailable = {0}, incomplete = {0};
+    ARRAY_EACH (profile, profiles->all) {
+        const struct ptx_estimate *estimate = (*profile)->estimate;
+        if ((*profile)->measured)
+            continue;
+        if (!estimate)
+            affect(&unavailable, *profile);
+        else if (estimate->totals[PTX_GLOBAL_LOAD].basis ||
+                 estimate->totals[PTX_GLOBAL_STORE].basis)
+            affect(&incomplete, *profile);
+    }
+    add_coalescing_note(notes, analysis, unavailable, "unavailable");
+    add_coalescing_note(notes, analysis, incomplete, "partial or data-dependent");
+    if (profiles->patterns.shapes_passed_over)
+        ARRAY_PUSH(*notes,
+                   memory_format(
+                       "The step budget for evaluating code ran out before the %s that "
+                       "took least time. Choose kernels with --kernel to reach them.",
+                       words_counted((double)profiles->patterns.shapes_passed_over, "shape").text));
+}
+
 void notes_add_stored(text_list *notes, struct analysis *analysis) {
     sqlite3_stmt *row = session_query(analysis->session, SQL_STORED_NOTES, NO_VALUES);
     while (session_step(analysis->session, row))
@@ -199,7 +254,7 @@ void notes_write(struct report *report, struct analysis *analysis) {
     static note_writer *const WRITERS[] = {note_counts,      note_steps,   note_span,
                                            note_estimates,   note_folding, note_brackets,
                                            note_interleaved, note_cost,    note_unmeasured};
-    struct tally all = slice_tally(slice_of_whole(analysis));
+    struct tally all = totals_sum(analysis_totals(analysis));
     char *warning = note_unclean_end(analysis, &all);
     if (warning)
         ARRAY_PUSH(report->breakdown, warning);
@@ -208,7 +263,7 @@ void notes_write(struct report *report, struct analysis *analysis) {
         if (note)
             ARRAY_PUSH(report->notes, note);
     }
-    code_notes_add(&report->notes, analysis);
+    add_code_notes(&report->notes, analysis);
     notes_add_stored(&report->notes, analysis);
     tally_clear(&all);
 }

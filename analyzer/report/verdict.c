@@ -1,8 +1,8 @@
 #include "analyzer/report/verdict.h"
 
 #include "analyzer/analysis/failures.h"
-#include "analyzer/analysis/slices.h"
 #include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/totals.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/report/verdict.sql.h"
 #include "analyzer/text/words.h"
@@ -25,7 +25,7 @@ static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
     [IDLE_UNKNOWN] = "idle for no recorded cause",
 };
 
-char *verdict_program(const char *command, const char *source) {
+char *verdict_program_name(const char *command, const char *source) {
     if (!command || !*command)
         return memory_format("%s %s", source,
                              strcmp(source, "recorded") == 0 ? "program" : "trace");
@@ -43,11 +43,11 @@ char *verdict_program(const char *command, const char *source) {
 }
 
 char *verdict_subject(struct analysis *analysis) {
-    char *subject = verdict_program(analysis->command, analysis->source);
+    char *subject = verdict_program_name(analysis->command, analysis->source);
     struct map models = {0};
     bool *used = memory_zeroed(analysis->devices.count, sizeof *used), any = false;
-    const struct slice *slice = slice_of_whole(analysis);
-    ARRAY_EACH (shape, slice->shapes)
+    const struct totals *totals = analysis_totals(analysis);
+    ARRAY_EACH (shape, totals->shapes)
         if (shape->tally.calls)
             any = used[shape->activity->device->index] = true;
     ARRAY_EACH (device, analysis->devices) {
@@ -83,7 +83,7 @@ static const char *why_no_work(const struct analysis *analysis) {
 }
 
 static void explain_emptiness(struct report *report, struct analysis *analysis) {
-    const struct failures *failures = failures_of(analysis);
+    const struct failures *failures = analysis_failures(analysis);
     int64_t counted = session_run(analysis->session, SQL_COUNT_COUNTER_LAUNCHES, NO_VALUES);
     char **why = &report->findings_note;
     if (filter_narrows(analysis->filter) && analysis->operations_seen > 0) {
@@ -210,8 +210,8 @@ static void add_phase(struct report *report, struct analysis *analysis, const ch
 
 static void judge_timeline(struct report *report, struct analysis *analysis,
                            const struct device_usage *mean) {
-    const struct steps *steps = steps_of(analysis);
-    const struct usage *usage = usage_of_steady_state(analysis);
+    const struct steps *steps = analysis_steps(analysis);
+    const struct usage *usage = analysis_steady_usage(analysis);
     size_t devices = 0;
     ARRAY_EACH (device, usage->devices)
         devices += device->is_main;
@@ -220,9 +220,10 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
         words_append(&report->verdict, ", %s of %s: ", words_counted(count, "step").text,
                      words_duration(steps_mean_ns(steps)).text);
     else
-        words_append(&report->verdict, ", %s in %s: ",
-                     words_counted((double)slice_calls(slice_of_whole(analysis)), "operation").text,
-                     words_duration((double)mean->span_ns).text);
+        words_append(
+            &report->verdict, ", %s in %s: ",
+            words_counted((double)totals_calls(analysis_totals(analysis)), "operation").text,
+            words_duration((double)mean->span_ns).text);
     const char *fault = verdict_fault(report);
     if (analysis->filter->kernel || mean->operations == 1) {
         words_append(&report->verdict, "%s%s%s of GPU time", fault ? fault : "", fault ? "; " : "",
@@ -246,8 +247,8 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
 }
 
 void verdict_write(struct report *report, struct analysis *analysis) {
-    struct device_usage mean = usage_mean(usage_of_steady_state(analysis));
-    int64_t calls = slice_calls(slice_of_whole(analysis));
+    struct device_usage mean = usage_mean(analysis_steady_usage(analysis));
+    int64_t calls = totals_calls(analysis_totals(analysis));
     report->verdict = verdict_subject(analysis);
     if (!calls) {
         explain_emptiness(report, analysis);

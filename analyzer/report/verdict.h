@@ -10,7 +10,7 @@ void verdict_write(struct report *report, struct analysis *analysis);
 char *verdict_subject(struct analysis *analysis);
 
 /* The program's file name, or its script's if it is an interpreter. For the caller to free. */
-char *verdict_program(const char *command, const char *source);
+char *verdict_program_name(const char *command, const char *source);
 
 /* "copy-bound" or "communication-bound", or NULL if neither holds or a time is NAN. The times of
  * copies and NCCL are those with no compute beside them. */

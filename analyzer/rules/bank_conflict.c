@@ -1,5 +1,5 @@
 /* Shared-memory accesses in which several threads need different words of one bank. */
-#include "analyzer/rules/waste.h"
+#include "analyzer/rules/access_waste.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ static double cost_ns(const struct device_limits *device) {
     return 2.0 * NS_PER_MS / (double)device->clock_khz / (double)device->multiprocessors;
 }
 
-static void measure(const struct measurement *measured, struct waste *waste) {
+static void measure(const struct kernel_counters *measured, struct waste *waste) {
     waste->excess = measured->bank_conflicts;
     waste->total = fmax(measured->bank_passes, measured->bank_conflicts);
 }

@@ -55,11 +55,11 @@ static void compute(struct analysis *analysis, void *value) {
     for (size_t i = 0; i < analysis->devices.count; i++)
         ARRAY_PUSH(*devices, (struct device_copies){.kernel_reach_ns = INT64_MIN,
                                                     .copy_reach_ns = INT64_MIN});
-    struct idle_walk walk = idle_walk_begin(analysis, steps_of(analysis)->steady);
+    struct idle_walk walk = idle_walk_begin(analysis, analysis_steps(analysis)->steady);
     while (idle_walk_next(&walk) && devices->items)
         add_operation(&devices->items[walk.operation->site->activity->device->index], &walk);
     ARRAY_EACH (device, *devices)
-        intervals_settle(&device->kernels);
+        intervals_merge(&device->kernels);
 }
 
 static void release(void *value) {

@@ -107,7 +107,7 @@ static void report_sticky(struct rule_context *context, const struct failure_gro
 }
 
 void rule_error(struct rule_context *context) {
-    const struct failures *failures = failures_of(context->analysis);
+    const struct failures *failures = analysis_failures(context->analysis);
     const struct failure_group *sticky = NULL;
     const struct operation *suspect = NULL;
     size_t suspects = 0;

@@ -16,7 +16,7 @@ static struct intervals stalls_of(const struct rule_context *context, const stru
         if (walk.has_gap && walk.gap.cause_ns[IDLE_HOST_STALL] &&
             walk.operation->site->activity->device == device)
             intervals_add(&stalls, walk.gap.start_ns, walk.gap.end_ns);
-    intervals_settle(&stalls);
+    intervals_merge(&stalls);
     return stalls;
 }
 

@@ -60,7 +60,7 @@ static void compute(struct analysis *analysis, void *value) {
     struct losses *losses = value;
     losses->of_device = memory_zeroed(analysis->devices.count, sizeof *losses->of_device);
 
-    struct idle_walk walk = idle_walk_begin(analysis, steps_of(analysis)->steady);
+    struct idle_walk walk = idle_walk_begin(analysis, analysis_steps(analysis)->steady);
     while (idle_walk_next(&walk)) {
         const struct idle_gap *gap = &walk.gap;
         for (int cause = 0; walk.has_gap && cause < IDLE_UNKNOWN; cause++) {

@@ -1,5 +1,5 @@
 /* A kernel's blocks use the multiprocessors so that few warps are resident. */
-#include "analyzer/rules/shape_loss.h"
+#include "analyzer/rules/shape_waste.h"
 #include "schema/occupancy.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A kernel's block is no multiple of the warp size, so some lanes never work. */
-#include "analyzer/rules/shape_loss.h"
+#include "analyzer/rules/shape_waste.h"
 
 #include <math.h>
 

@@ -108,7 +108,8 @@ static void complete(const struct rule_context *context, struct finding *finding
 }
 
 struct rule_context rule_context_of(struct analysis *analysis) {
-    struct rule_context context = {analysis, steps_of(analysis), usage_of_steady_state(analysis),
+    struct rule_context context = {analysis, analysis_steps(analysis),
+                                   analysis_steady_usage(analysis),
                                    steps_steady_operations(analysis), .span_ns = 0};
     ARRAY_EACH (device, context.usage->devices)
         context.span_ns = fmax(context.span_ns, (double)usage_observed_ns(device));

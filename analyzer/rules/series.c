@@ -1,7 +1,7 @@
 #include "analyzer/rules/series.h"
 
 #include "analyzer/rules/queries.sql.h"
-#include "analyzer/rules/shape_loss.h"
+#include "analyzer/rules/shape_waste.h"
 
 enum { LEAST_LAUNCHES = 16 };
 

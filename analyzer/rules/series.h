@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/rules/rule.h"
-#include "analyzer/trace/quantiles.h"
+#include "analyzer/trace/statistics.h"
 
 struct series {
     const struct activity *activity;

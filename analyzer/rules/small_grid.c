@@ -1,5 +1,5 @@
 /* A kernel has fewer blocks than the device has multiprocessors. */
-#include "analyzer/rules/shape_loss.h"
+#include "analyzer/rules/shape_waste.h"
 
 #define LEAST_WASTE 0.25
 

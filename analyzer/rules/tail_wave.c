@@ -1,5 +1,5 @@
 /* A kernel's last wave of blocks leaves much of the device empty. */
-#include "analyzer/rules/shape_loss.h"
+#include "analyzer/rules/shape_waste.h"
 
 #include <math.h>
 

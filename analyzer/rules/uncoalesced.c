@@ -1,5 +1,5 @@
 /* Global accesses that touch more sectors than their bytes need. */
-#include "analyzer/rules/waste.h"
+#include "analyzer/rules/access_waste.h"
 
 #include "analyzer/kernel/peaks.h"
 
@@ -13,7 +13,7 @@ static double cost_ns(const struct device_limits *device) {
     return peaks_memory_ns(device, 2 * PTX_SECTOR_BYTES);
 }
 
-static void measure(const struct measurement *measured, struct waste *waste) {
+static void measure(const struct kernel_counters *measured, struct waste *waste) {
     waste->total = measured->all_sectors;
     waste->excess = measured->all_sectors - measured->ideal_sectors;
 }

@@ -7,10 +7,10 @@ enum health { HEALTH_GOOD = 0, HEALTH_WARNING = 1 << 0, HEALTH_PROBLEM = 1 << 1 
 enum health diagnosis_say(enum health health, const char *subject, const char *remedy,
                           const char *format, ...) __attribute__((format(printf, 4, 5)));
 
-enum health diagnose_recorder(void);
-enum health diagnose_unwinder(void);
-enum health diagnose_folder(const char *path); /* Leaves nothing behind. */
-enum health diagnose_variables(void);
+enum health diagnosis_check_recorder(void);
+enum health diagnosis_check_unwinder(void);
+enum health diagnosis_check_folder(const char *path); /* Leaves nothing behind. */
+enum health diagnosis_check_variables(void);
 
 /* The driver, its devices, its entry points and NVML: in a child, since it may hang or crash. */
-enum health diagnose_driver(void);
+enum health diagnosis_check_driver(void);

@@ -3,7 +3,7 @@
 #include "analyzer/input/inputs.h"
 #include "analyzer/job/job_report.h"
 #include "analyzer/render/formats.h"
-#include "analyzer/run/obstacle.h"
+#include "analyzer/run/no_session.h"
 #include "analyzer/run/outcome.sql.h"
 #include "analyzer/system/folder.h"
 #include "analyzer/system/process.h"
@@ -19,7 +19,7 @@
 /* The verdict delays the end of the job, so a larger run leaves it to `report`. */
 enum { MOST_OPERATIONS_FOR_VERDICT = 1000000 };
 
-struct outcome {
+struct run_outcome {
     int64_t sessions, running, cut_short, seen, timed, dropped;
     bool has_ranks;
     char *first_failure;
@@ -40,7 +40,7 @@ static text_list find_sessions(const struct run *run) {
     return paths;
 }
 
-static void read_messages(struct session *session, struct outcome *outcome) {
+static void read_messages(struct session *session, struct run_outcome *outcome) {
     sqlite3_stmt *row = session_query(session, SQL_FIRST_FAILED_CALL, NO_VALUES);
     if (!outcome->first_failure && session_step(session, row))
         outcome->first_failure =
@@ -51,7 +51,7 @@ static void read_messages(struct session *session, struct outcome *outcome) {
     }
 }
 
-static bool add_session(const char *path, struct outcome *outcome, bool *has_ended,
+static bool add_session(const char *path, struct run_outcome *outcome, bool *has_ended,
                         struct error *error) {
     struct session *session = session_open(path, error);
     if (!session)
@@ -99,7 +99,7 @@ static struct words sessions(int64_t count) {
     return words_counted((double)count, "session");
 }
 
-static void explain_no_operations(const struct outcome *outcome) {
+static void explain_no_operations(const struct run_outcome *outcome) {
     struct settings settings;
     struct error ignored;
     settings_read(&settings, &ignored);
@@ -122,7 +122,7 @@ static void explain_no_operations(const struct outcome *outcome) {
                          "reached the recorder. warpline doctor checks the set-up");
 }
 
-static void print_summary(const struct run *run, const struct outcome *outcome) {
+static void print_summary(const struct run *run, const struct run_outcome *outcome) {
     if (outcome->seen)
         terminal_message("%s in %s: %s timed, %s dropped",
                          words_counted((double)outcome->seen, "operation").text,
@@ -146,7 +146,7 @@ static void print_summary(const struct run *run, const struct outcome *outcome) 
 }
 
 void outcome_report(const struct run *run) {
-    struct outcome outcome = {0};
+    struct run_outcome outcome = {0};
     text_list paths = find_sessions(run);
     ARRAY_EACH (path, paths) {
         struct error error;
@@ -163,9 +163,9 @@ void outcome_report(const struct run *run) {
     if (outcome.sessions) {
         print_summary(run, &outcome);
     } else if (!paths.count) {
-        char *obstacle = obstacle_explain(run->argv[0]);
-        terminal_message("nothing was recorded: %s", obstacle);
-        free(obstacle);
+        char *reason = no_session_explain(run->argv[0]);
+        terminal_message("nothing was recorded: %s", reason);
+        free(reason);
     }
     ARRAY_FREE_WITH_ITEMS(paths);
     inputs_clear(&outcome.inputs);

@@ -1,9 +1,9 @@
 /* The tables of memory access, for each kernel and for each source line. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/kernel/figures.h"
+#include "analyzer/kernel/efficiency.h"
 #include "analyzer/kernel/peaks.h"
-#include "analyzer/kernel/remarks.h"
+#include "analyzer/tables/kernel_notes.h"
 #include "analyzer/tables/profile_rows.h"
 #include "analyzer/text/words.h"
 
@@ -64,13 +64,14 @@ static void add_profile(struct analysis *analysis, struct kernel_profile *profil
                         struct table *table) {
     const struct tally *t = &profile->launches.tally;
     const struct ptx_estimate *estimate = profile->estimate;
-    struct figures f = figures_of(profile);
+    struct efficiency f = efficiency_of(profile);
     double calls = (double)t->calls;
     bool is_whole = estimate && !estimate->totals[PTX_GLOBAL_LOAD].basis &&
                     !estimate->totals[PTX_GLOBAL_STORE].basis;
-    char *note = remarks_note(profile);
-    char *command =
-        is_whole || !isnan(f.calculated_efficiency) ? NULL : remarks_ncu_command(analysis, profile);
+    char *note = kernel_notes_limits(profile);
+    char *command = is_whole || !isnan(f.calculated_efficiency)
+                        ? NULL
+                        : kernel_notes_ncu_command(analysis, profile);
     table_add(
         table,
         VALUES(
@@ -98,7 +99,7 @@ static void add_profile(struct analysis *analysis, struct kernel_profile *profil
 }
 
 static void compute_profiles(struct analysis *analysis, struct table *table) {
-    const struct profiles *profiles = profiles_of(analysis);
+    const struct profiles *profiles = analysis_kernel_profiles(analysis);
     ARRAY_EACH (profile, profiles->all)
         add_profile(analysis, *profile, table);
 }
@@ -150,7 +151,7 @@ static void add_lines(const struct kernel_profile *profile, struct table *table)
             VALUES(PROFILE_VALUES(profile), value_text(site->location.file),
                    value_id(site->location.line), value_id(site->kernel_location.line),
                    value_text(operation_name(site)), value_text(site->target),
-                   value_text(figures_basis_name(
+                   value_text(efficiency_basis_name(
                        MAX(site->basis, cut_short ? PTX_PARTIAL : PTX_ESTIMATED))),
                    value_id(site->width_bytes), value_integer(site->stride_bytes),
                    value_rounded(fmax(global, shared) * counts->requests),
@@ -181,7 +182,7 @@ static const struct column ACCESS[] = {
 
 static void add_access(const struct kernel_profile *profile, struct table *table) {
     const struct ptx_estimate *estimate = profile->estimate;
-    struct figures f = figures_of(profile);
+    struct efficiency f = efficiency_of(profile);
     double conflicts = MEASURED(profile, bank_conflicts);
     if (!estimate && isnan(f.calculated_efficiency) && isnan(conflicts) && isnan(f.cache_hit_rate))
         return;
@@ -190,10 +191,10 @@ static void add_access(const struct kernel_profile *profile, struct table *table
         basis = MAX(basis, estimate->totals[kind].basis);
     const struct ptx_site *worst = estimate && estimate->sites.count ? estimate->sites.items : NULL;
     char *line = worst && worst->counts.actual > worst->counts.ideal
-                     ? remarks_location(worst->location)
+                     ? kernel_notes_source_line(worst->location)
                      : NULL;
     table_add(table, VALUES(PROFILE_VALUES(profile),
-                            value_text(estimate ? figures_basis_name(basis) : "measured"),
+                            value_text(estimate ? efficiency_basis_name(basis) : "measured"),
                             value_real(f.estimated_efficiency), value_real(f.calculated_efficiency),
                             value_rounded(f.bank_conflicts), value_rounded(conflicts),
                             value_percent(f.cache_hit_rate), value_text(line)));

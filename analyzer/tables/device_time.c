@@ -40,7 +40,7 @@ static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
 /* Gives each device that ran something, with its folded time, to `add_rows`. */
 static void each_device(struct analysis *analysis, struct table *table,
                         void (*add_rows)(struct table *, const struct device_usage *, bool)) {
-    const struct usage *whole = usage_of_whole(analysis);
+    const struct usage *whole = analysis_usage(analysis);
     ARRAY_EACH (device, analysis->devices) {
         struct device_usage usage = {.device = *device};
         ARRAY_EACH (used, whole->devices)
@@ -131,7 +131,7 @@ static const struct column IDLE_GAPS[] = {
 };
 
 static void compute_idle_gaps(struct analysis *analysis, struct table *table) {
-    struct interval steady = steps_of(analysis)->steady;
+    struct interval steady = analysis_steps(analysis)->steady;
     struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
     while (idle_walk_next(&walk)) {
         const struct idle_gap *gap = &walk.gap;

@@ -66,7 +66,7 @@ static const struct column FAILED_CALLS[] = {
 };
 
 static void compute_failed_calls(struct analysis *analysis, struct table *table) {
-    const struct failures *failures = failures_of(analysis);
+    const struct failures *failures = analysis_failures(analysis);
     ARRAY_EACH (group, failures->groups)
         table_add(table, VALUES(value_text(group->api), value_text(group->error),
                                 value_text(group->message), value_text(group->location),

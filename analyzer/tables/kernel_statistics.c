@@ -1,7 +1,7 @@
 /* The tables of kernels, by name and by launch shape. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/totals.h"
 #include "analyzer/kernel/launch_fit.h"
 #include "analyzer/text/words.h"
 
@@ -57,12 +57,12 @@ static size_t put_values(struct value *row, const struct value *values, size_t c
     return count;
 }
 
-static size_t put_statistics(const struct builder *builder, const struct slice *slice,
+static size_t put_statistics(const struct builder *builder, const struct totals *totals,
                              struct shape_tally *pooled, double all_ns, struct value *row) {
     const struct tally *t = &pooled->tally;
     struct percentiles percentiles = shape_tally_percentiles(pooled);
     return put_values(
-        row, VALUES(value_integer(analysis_unix_ns(builder->analysis, slice->interval.end_ns)),
+        row, VALUES(value_integer(analysis_unix_ns(builder->analysis, totals->interval.end_ns)),
                     value_text(pooled->activity->name), value_integer(t->calls),
                     value_integer(t->timed.count), value_ms(tally_total_ns(t)),
                     value_text(tally_basis(t)), value_ms(tally_error_ns(t)),
@@ -74,8 +74,8 @@ static size_t put_statistics(const struct builder *builder, const struct slice *
                     value_ms(percentiles.p99_ns), value_real(weighted_mean(t->occupancy))));
 }
 
-static double kernel_time_ns(const struct slice *slice) {
-    struct tally all = slice_tally_of_kind(slice, OPERATION_KERNEL);
+static double kernel_time_ns(const struct totals *totals) {
+    struct tally all = totals_sum_of_kind(totals, OPERATION_KERNEL);
     double total_ns = tally_total_ns(&all);
     tally_clear(&all);
     return total_ns;
@@ -87,22 +87,22 @@ static int compare_names(const void *left, const void *right) {
 }
 
 /* One name at a time, so that only its durations are held twice. */
-static void add_names(const struct slice *slice, void *context) {
-    const struct builder *builder = context;
+static void add_names(const struct totals *totals, void *data) {
+    const struct builder *builder = data;
     size_t first_row = builder->table->row_count;
     ARRAY(const struct shape_tally *) shapes = {0};
-    ARRAY_EACH (shape, slice->shapes)
+    ARRAY_EACH (shape, totals->shapes)
         if (shape->activity->kind == OPERATION_KERNEL && shape->tally.calls)
             ARRAY_PUSH(shapes, shape);
     ARRAY_SORT(shapes, compare_names);
-    double all_ns = kernel_time_ns(slice);
+    double all_ns = kernel_time_ns(totals);
     for (size_t first = 0, end = 0; first < shapes.count; first = end) {
         struct shape_tally pooled = {0};
         struct value row[COUNT_OF(BY_NAME)];
         do
             shape_tally_merge(&pooled, shapes.items[end++]);
         while (end < shapes.count && compare_names(&shapes.items[first], &shapes.items[end]) == 0);
-        table_add(builder->table, row, put_statistics(builder, slice, &pooled, all_ns, row));
+        table_add(builder->table, row, put_statistics(builder, totals, &pooled, all_ns, row));
         shape_tally_clear(&pooled);
     }
     ARRAY_FREE(shapes);
@@ -118,7 +118,7 @@ const struct table_definition TABLE_kernel_statistics = {
     "kernel_statistics", "One row for each kernel name in each `performance_snapshot`.",
     TABLE_COLUMNS(BY_NAME), .compute = compute_by_name, .title = "Kernels"};
 
-static void add_shape(const struct builder *builder, const struct slice *slice,
+static void add_shape(const struct builder *builder, const struct totals *totals,
                       struct shape_tally *pooled, double all_ns) {
     const struct activity *activity = pooled->activity;
     const struct launch_shape *shape = &activity->shape;
@@ -126,7 +126,7 @@ static void add_shape(const struct builder *builder, const struct slice *slice,
     struct words grid = words_extent(shape->grid), block = words_extent(shape->block);
     struct words cluster = words_extent(shape->cluster);
     struct value row[COUNT_OF(BY_SHAPE)];
-    size_t count = put_statistics(builder, slice, pooled, all_ns, row);
+    size_t count = put_statistics(builder, totals, pooled, all_ns, row);
     count += put_values(row + count,
                         VALUES(value_integer(activity->device->number), value_text(grid.text),
                                value_text(block.text), value_rounded(fit.blocks),
@@ -138,16 +138,16 @@ static void add_shape(const struct builder *builder, const struct slice *slice,
     table_add(builder->table, row, count);
 }
 
-static void add_shapes(const struct slice *slice, void *context) {
-    const struct builder *builder = context;
+static void add_shapes(const struct totals *totals, void *data) {
+    const struct builder *builder = data;
     size_t first_row = builder->table->row_count;
-    double all_ns = kernel_time_ns(slice);
-    ARRAY_EACH (shape, slice->shapes) {
+    double all_ns = kernel_time_ns(totals);
+    ARRAY_EACH (shape, totals->shapes) {
         if (shape->activity->kind != OPERATION_KERNEL || !shape->tally.calls)
             continue;
         struct shape_tally copy = {0};
         shape_tally_merge(&copy, shape);
-        add_shape(builder, slice, &copy, all_ns);
+        add_shape(builder, totals, &copy, all_ns);
         shape_tally_clear(&copy);
     }
     table_sort(builder->table, first_row, "total_time_ms");

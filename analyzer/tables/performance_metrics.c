@@ -104,7 +104,7 @@ static void add_rows(struct table *table, const struct metrics *metrics) {
 }
 
 static void compute(struct analysis *analysis, struct table *table) {
-    add_rows(table, metrics_of(analysis));
+    add_rows(table, analysis_metrics(analysis));
 }
 
 const struct table_definition TABLE_performance_metrics = {

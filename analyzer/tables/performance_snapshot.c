@@ -2,7 +2,7 @@
 
 #include "analyzer/analysis/failures.h"
 #include "analyzer/analysis/memory_levels.h"
-#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/totals.h"
 
 #include <math.h>
 
@@ -44,7 +44,7 @@ struct builder {
 };
 
 static struct failure count_failures(struct builder *builder, int64_t end_ns) {
-    const struct failures *failures = failures_of(builder->analysis);
+    const struct failures *failures = analysis_failures(builder->analysis);
     struct failure sum = {0};
     bool is_last = end_ns == builder->analysis->selection.end_ns;
     for (; builder->next_failure < failures->list.count; builder->next_failure++) {
@@ -57,29 +57,29 @@ static struct failure count_failures(struct builder *builder, int64_t end_ns) {
     return failures->are_known ? sum : (struct failure){0, UNKNOWN, UNKNOWN};
 }
 
-static void add_row(const struct slice *slice, void *context) {
-    struct builder *builder = context;
+static void add_row(const struct totals *totals, void *data) {
+    struct builder *builder = data;
     struct analysis *analysis = builder->analysis;
-    struct tally kernels = slice_tally_of_kind(slice, OPERATION_KERNEL);
-    struct tally copies = slice_tally_of_kind(slice, OPERATION_COPY);
+    struct tally kernels = totals_sum_of_kind(totals, OPERATION_KERNEL);
+    struct tally copies = totals_sum_of_kind(totals, OPERATION_COPY);
     double peak_gigaflops = NAN, peak_gbps = NAN;
-    const struct session_work *work = work_of(analysis);
-    ARRAY_EACH (counted, work->counted)
+    const struct launch_costs *costs = analysis_launch_costs(analysis);
+    ARRAY_EACH (counted, costs->counted)
         if (!analysis->operations.count)
-            peak_gigaflops = fmax(peak_gigaflops, ratio_of(counted->work.flops, counted->mean_ns));
-    ARRAY_EACH (shape, slice->shapes) {
+            peak_gigaflops = fmax(peak_gigaflops, ratio_of(counted->cost.flops, counted->mean_ns));
+    ARRAY_EACH (shape, totals->shapes) {
         const struct tally *tally = &shape->tally;
         peak_gigaflops = fmax(peak_gigaflops, ratio_of(ratio_of(tally->flops, tally->flops_calls),
                                                        tally_mean_ns(tally)));
         if (shape->activity->kind == OPERATION_COPY && shape->peak_gbps > 0)
             peak_gbps = fmax(peak_gbps, shape->peak_gbps);
     }
-    double length_ns = (double)(slice->interval.end_ns - slice->interval.start_ns);
-    struct memory_level memory = memory_level_over(analysis, slice->interval);
-    struct failure failed = count_failures(builder, slice->interval.end_ns);
+    double length_ns = (double)(totals->interval.end_ns - totals->interval.start_ns);
+    struct memory_level memory = memory_level_over(analysis, totals->interval);
+    struct failure failed = count_failures(builder, totals->interval.end_ns);
     table_add(builder->table,
-              VALUES(value_integer(analysis_unix_ns(analysis, slice->interval.end_ns)),
-                     value_ms((double)(slice->interval.start_ns - analysis->lifetime.start_ns)),
+              VALUES(value_integer(analysis_unix_ns(analysis, totals->interval.end_ns)),
+                     value_ms((double)(totals->interval.start_ns - analysis->lifetime.start_ns)),
                      value_ms(length_ns), value_integer(kernels.calls),
                      value_ms(kernels.calls ? tally_total_ns(&kernels) : 0),
                      value_text(kernels.calls ? tally_basis(&kernels) : "measured"),
@@ -88,7 +88,7 @@ static void add_row(const struct slice *slice, void *context) {
                      value_real(weighted_mean(kernels.occupancy)), value_real(peak_gigaflops),
                      value_integer(copies.calls), value_integer(copies.bytes),
                      value_real(tally_gbps(&copies)), value_real(peak_gbps),
-                     value_real(ratio_of((double)slice_calls(slice) * NS_PER_S, length_ns)),
+                     value_real(ratio_of((double)totals_calls(totals) * NS_PER_S, length_ns)),
                      value_real(ratio_of((double)copies.bytes * NS_PER_S, length_ns)),
                      value_integer(memory.allocations), value_integer(memory.deallocations),
                      value_integer(memory.live_bytes), value_integer(memory.peak_bytes),

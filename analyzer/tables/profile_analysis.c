@@ -1,8 +1,8 @@
 /* The tables that judge a session. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/slices.h"
 #include "analyzer/analysis/steps.h"
+#include "analyzer/analysis/totals.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/rules/finding.h"
 #include "analyzer/text/json.h"
@@ -30,9 +30,9 @@ static const struct column PROFILE_ANALYSIS[] = {
 };
 
 static double cache_hit_rate(struct analysis *analysis, const struct tally *kernels) {
-    const struct session_work *work = work_of(analysis);
+    const struct launch_costs *costs = analysis_launch_costs(analysis);
     struct tally all = {.cache_hit_rate = kernels->cache_hit_rate};
-    ARRAY_EACH (counted, work->counted)
+    ARRAY_EACH (counted, costs->counted)
         tally_add_counted(&all, counted);
     return weighted_mean(all.cache_hit_rate);
 }
@@ -75,12 +75,12 @@ static double hidden_share(const struct usage *usage) {
 }
 
 static void compute_profile_analysis(struct analysis *analysis, struct table *table) {
-    const struct slice *slice = slice_of_whole(analysis);
-    struct tally all = slice_tally(slice), kernels = slice_tally_of_kind(slice, OPERATION_KERNEL);
-    struct tally copies = slice_tally_of_kind(slice, OPERATION_COPY);
+    const struct totals *totals = analysis_totals(analysis);
+    struct tally all = totals_sum(totals), kernels = totals_sum_of_kind(totals, OPERATION_KERNEL);
+    struct tally copies = totals_sum_of_kind(totals, OPERATION_COPY);
     char *bottlenecks = findings_as_json(findings_of(analysis), false);
     char *recommendations = findings_as_json(findings_of(analysis), true);
-    double length_ns = (double)(slice->interval.end_ns - slice->interval.start_ns);
+    double length_ns = (double)(totals->interval.end_ns - totals->interval.start_ns);
     table_add(table,
               VALUES(value_integer(clock_read_ns(CLOCK_REALTIME)), value_ms(tally_total_ns(&all)),
                      value_text(tally_basis(&all)), value_ms(tally_mean_ns(&kernels)),
@@ -89,7 +89,7 @@ static void compute_profile_analysis(struct analysis *analysis, struct table *ta
                      value_real(weighted_mean(kernels.occupancy)),
                      value_real(cache_hit_rate(analysis, &kernels)),
                      value_real(mean_busy_share(analysis)),
-                     value_real(hidden_share(usage_of_whole(analysis))), value_text(bottlenecks),
+                     value_real(hidden_share(analysis_usage(analysis))), value_text(bottlenecks),
                      value_text(recommendations)));
     free(bottlenecks);
     free(recommendations);
@@ -116,13 +116,13 @@ static const struct column SESSION_SUMMARY[] = {
 };
 
 static void compute_session_summary(struct analysis *analysis, struct table *table) {
-    const struct steps *steps = steps_of(analysis);
+    const struct steps *steps = analysis_steps(analysis);
     const finding_list *findings = findings_of(analysis);
-    struct device_usage mean = usage_mean(usage_of_steady_state(analysis));
+    struct device_usage mean = usage_mean(analysis_steady_usage(analysis));
     table_add(table,
               VALUES(value_integer(analysis->rank), value_text(analysis->host),
                      value_integer(analysis->pid),
-                     value_integer(slice_calls(slice_of_whole(analysis))),
+                     value_integer(totals_calls(analysis_totals(analysis))),
                      value_id((int64_t)steps->steady_count), value_rounded(steps_mean_ns(steps)),
                      value_integer(mean.operations ? mean.span_ns : UNKNOWN),
                      value_real(ratio_of((double)mean.busy_ns, (double)usage_observed_ns(&mean))),

@@ -26,7 +26,7 @@ static inline void profile_rows_add(struct analysis *analysis, struct table *tab
                                                 struct table *table)) {
     if (!profiles_have_sources(analysis))
         return;
-    const struct profiles *profiles = profiles_of(analysis);
+    const struct profiles *profiles = analysis_kernel_profiles(analysis);
     ARRAY_EACH (profile, profiles->all)
         if ((*profile)->estimate || (*profile)->measured)
             add(*profile, table);

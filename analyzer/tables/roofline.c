@@ -1,4 +1,4 @@
-#include "analyzer/kernel/figures.h"
+#include "analyzer/kernel/efficiency.h"
 #include "analyzer/kernel/peaks.h"
 #include "analyzer/tables/profile_rows.h"
 #include "analyzer/tables/registry.h"
@@ -23,7 +23,7 @@ static const struct column ROOFLINE[] = {
 };
 
 static void add_roofline(const struct kernel_profile *profile, struct table *table) {
-    struct figures f = figures_of(profile);
+    struct efficiency f = efficiency_of(profile);
     if (isnan(f.flops) && isnan(f.dram_bytes))
         return;
     double mean_ns = tally_mean_ns(&profile->launches.tally);

@@ -16,7 +16,7 @@ static const struct column COLUMNS[] = {
 };
 
 static void compute(struct analysis *analysis, struct table *table) {
-    const struct steps *steps = steps_of(analysis);
+    const struct steps *steps = analysis_steps(analysis);
     ARRAY_EACH (step, steps->list)
         table_add(table, VALUES(value_integer(step - steps->list.items + 1),
                                 value_text(steps->marker), value_integer(step->is_steady),

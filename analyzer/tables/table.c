@@ -15,7 +15,7 @@ static bool owns_bytes(const struct value *value) {
 
 void table_add_row(struct table *table, const struct value *row) {
     if (table->sink) {
-        table->sink(table, row, table->context);
+        table->sink(table, row, table->data);
         return;
     }
     for (size_t i = 0; i < table->column_count; i++) {

@@ -39,8 +39,8 @@ struct table {
     ARRAY(struct value) cells; /* Row after row. The table owns their texts. */
     const char *session_id;    /* For `table_add`. */
     /* If set, each row goes here, to last only for the call, and is not kept. */
-    void (*sink)(const struct table *table, const struct value *row, void *context);
-    void *context;
+    void (*sink)(const struct table *table, const struct value *row, void *data);
+    void *data;
 };
 
 /* Adds a row from a value for each column but `session_id`: table_add(table, VALUES(...)).

@@ -1,7 +1,7 @@
 /* The tables of operations that are not kernels. */
 #include "analyzer/tables/registry.h"
 
-#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/totals.h"
 
 static const struct column TRANSFERS[] = {
     SESSION_COLUMN,
@@ -17,8 +17,8 @@ static const struct column TRANSFERS[] = {
 
 static void compute_transfers(struct analysis *analysis, struct table *table) {
     struct map groups = {0};
-    const struct slice *slice = slice_of_whole(analysis);
-    ARRAY_EACH (shape, slice->shapes) {
+    const struct totals *totals = analysis_totals(analysis);
+    ARRAY_EACH (shape, totals->shapes) {
         const struct activity *activity = shape->activity;
         const char *key[] = {activity->name, activity_host_memory(activity)};
         if (shape->tally.calls &&
@@ -55,8 +55,8 @@ static const struct column GRAPH_LAUNCHES[] = {
 };
 
 static void compute_graph_launches(struct analysis *analysis, struct table *table) {
-    const struct slice *slice = slice_of_whole(analysis);
-    ARRAY_EACH (shape, slice->shapes) {
+    const struct totals *totals = analysis_totals(analysis);
+    ARRAY_EACH (shape, totals->shapes) {
         const struct tally *tally = &shape->tally;
         if (tally->calls && shape->activity->kind == OPERATION_GRAPH)
             table_add(table, VALUES(value_integer(shape->activity->graph_id),

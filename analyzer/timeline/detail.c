@@ -5,11 +5,11 @@
 
 enum { COARSE_GRAIN_NS = 100, FIRST_MERGE_NS = 10000, DEVICE_ADVANTAGE = 100 };
 
-struct detail detail_begin(const struct timeline *timeline) {
-    return (struct detail){.timeline = timeline, .grain_ns = 1, .has_links = true};
+struct timeline_detail detail_begin(const struct timeline *timeline) {
+    return (struct timeline_detail){.timeline = timeline, .grain_ns = 1, .has_links = true};
 }
 
-void detail_keep_around(struct detail *detail, int64_t moment_ns, size_t count) {
+void detail_keep_around(struct timeline_detail *detail, int64_t moment_ns, size_t count) {
     const operation_list *list = &detail->timeline->analysis->operations;
     if (!list->count)
         return;
@@ -17,33 +17,33 @@ void detail_keep_around(struct detail *detail, int64_t moment_ns, size_t count) 
     const struct operation *first = &list->items[MIN(at - MIN(at, count), list->count - 1)];
     const struct operation *last = &list->items[MIN(at + count, list->count - 1)];
     intervals_add(&detail->kept, first->start_ns, last->start_ns);
-    intervals_settle(&detail->kept);
+    intervals_merge(&detail->kept);
 }
 
-static int64_t merge_ns_of(const struct detail *detail, enum lane_kind kind) {
+static int64_t merge_ns_of(const struct timeline_detail *detail, enum lane_kind kind) {
     bool is_minor = kind == LANE_CALLS || kind == LANE_OPERATORS;
     return is_minor ? detail->merge_ns : detail->merge_ns / DEVICE_ADVANTAGE;
 }
 
 /* Ranges and host calls can be dense where operations are not, so what is kept is bounded. */
-struct cursor {
-    const struct detail *detail;
+struct row_cursor {
+    const struct timeline_detail *detail;
     const span_list *row;
     int64_t merge_ns;
     size_t hint, kept_left;
 };
 
-static struct cursor cursor_begin(const struct detail *detail, const struct lane *lane,
-                                  const span_list *row) {
+static struct row_cursor cursor_begin(const struct timeline_detail *detail, const struct lane *lane,
+                                      const span_list *row) {
     const operation_list *operations = &detail->timeline->analysis->operations;
-    struct cursor cursor = {detail, row, merge_ns_of(detail, lane->kind), 0, 0};
+    struct row_cursor cursor = {detail, row, merge_ns_of(detail, lane->kind), 0, 0};
     ARRAY_EACH (kept, detail->kept.list)
         cursor.kept_left += 4 * (COUNT_BELOW(*operations, kept->end_ns + 1) -
                                  COUNT_BELOW(*operations, kept->start_ns));
     return cursor;
 }
 
-static bool stands_alone(struct cursor *cursor, const struct span *span) {
+static bool stands_alone(struct row_cursor *cursor, const struct span *span) {
     const struct intervals *kept = &cursor->detail->kept;
     if (span->end_ns - span->start_ns >= cursor->merge_ns)
         return true;
@@ -53,7 +53,7 @@ static bool stands_alone(struct cursor *cursor, const struct span *span) {
 }
 
 /* The index after the last span of the block that starts at `first`. */
-static size_t block_end(struct cursor *cursor, size_t first) {
+static size_t block_end(struct row_cursor *cursor, size_t first) {
     const struct span *spans = cursor->row->items;
     size_t end = first + 1;
     if (stands_alone(cursor, &spans[first])) {
@@ -71,11 +71,11 @@ struct census {
     size_t blocks, merged_minor, merged_major;
 };
 
-static struct census census_of(const struct detail *detail) {
+static struct census census_of(const struct timeline_detail *detail) {
     struct census census = {0};
     ARRAY_EACH (lane, detail->timeline->lanes) {
         ARRAY_EACH (row, lane->rows) {
-            struct cursor cursor = cursor_begin(detail, lane, row);
+            struct row_cursor cursor = cursor_begin(detail, lane, row);
             size_t *merged =
                 cursor.merge_ns == detail->merge_ns ? &census.merged_minor : &census.merged_major;
             for (size_t first = 0, end = 0; first < row->count; first = end, census.blocks++) {
@@ -87,7 +87,7 @@ static struct census census_of(const struct detail *detail) {
     return census;
 }
 
-static bool merge_more(struct detail *detail) {
+static bool merge_more(struct timeline_detail *detail) {
     struct interval extent = detail->timeline->extent;
     if (detail->merge_ns / DEVICE_ADVANTAGE > extent.end_ns - extent.start_ns ||
         detail->merge_ns > INT64_MAX / 2)
@@ -97,12 +97,12 @@ static bool merge_more(struct detail *detail) {
     return true;
 }
 
-void detail_limit(struct detail *detail, size_t most_blocks) {
+void detail_limit(struct timeline_detail *detail, size_t most_blocks) {
     while (census_of(detail).blocks > most_blocks && merge_more(detail))
         ;
 }
 
-bool detail_reduce(struct detail *detail, double share) {
+bool detail_reduce(struct timeline_detail *detail, double share) {
     /* Rounding and dropping links together never save four fifths. */
     bool is_far = share < 0.2;
     if (!is_far && detail->grain_ns < COARSE_GRAIN_NS) {
@@ -122,7 +122,7 @@ bool detail_reduce(struct detail *detail, double share) {
     return true;
 }
 
-char *detail_describe(const struct detail *detail) {
+char *detail_describe(const struct timeline_detail *detail) {
     if (detail->grain_ns == 1 && detail->has_links)
         return NULL;
     struct census census = census_of(detail);
@@ -143,12 +143,12 @@ char *detail_describe(const struct detail *detail) {
     return text;
 }
 
-void detail_clear(struct detail *detail) {
+void detail_clear(struct timeline_detail *detail) {
     ARRAY_FREE(detail->kept.list);
 }
 
-static struct block merge(const struct span *spans, size_t count, int64_t *style_ns) {
-    struct block block = {.start_ns = spans->start_ns, .count = count, .style = spans->style};
+static struct drawn_span merge(const struct span *spans, size_t count, int64_t *style_ns) {
+    struct drawn_span block = {.start_ns = spans->start_ns, .count = count, .style = spans->style};
     struct coverage coverage = {0};
     for (const struct span *span = spans; span < spans + count; span++) {
         coverage_add(&coverage, span->start_ns, span->end_ns);
@@ -164,18 +164,19 @@ static struct block merge(const struct span *spans, size_t count, int64_t *style
     return block;
 }
 
-void detail_visit(const struct detail *detail, const struct lane *lane, const span_list *row,
-                  void (*visit)(const struct block *block, void *context), void *context) {
+void detail_visit(const struct timeline_detail *detail, const struct lane *lane,
+                  const span_list *row, void (*visit)(const struct drawn_span *block, void *data),
+                  void *data) {
     const struct timeline *timeline = detail->timeline;
-    struct cursor cursor = cursor_begin(detail, lane, row);
+    struct row_cursor cursor = cursor_begin(detail, lane, row);
     int64_t *style_ns = memory_zeroed(timeline->styles.count, sizeof *style_ns);
     for (size_t first = 0, end = 0; first < row->count; first = end) {
         const struct span *span = &row->items[first];
         end = block_end(&cursor, first);
-        struct block block = merge(span, end - first, style_ns);
+        struct drawn_span block = merge(span, end - first, style_ns);
         if (block.count == 1 && span->operation)
             block.operation = &timeline->analysis->operations.items[span->operation - 1];
-        visit(&block, context);
+        visit(&block, data);
     }
     free(style_ns);
 }

@@ -7,7 +7,7 @@
 
 #include "analyzer/timeline/timeline.h"
 
-struct detail {
+struct timeline_detail {
     const struct timeline *timeline;
     int64_t grain_ns; /* Times are rounded to this. */
     bool has_links;
@@ -16,24 +16,24 @@ struct detail {
 };
 
 /* Everything. */
-struct detail detail_begin(const struct timeline *timeline);
+struct timeline_detail detail_begin(const struct timeline *timeline);
 
 /* Keeps whole whatever lies among the `count` operations on each side of a moment. */
-void detail_keep_around(struct detail *detail, int64_t moment_ns, size_t count);
+void detail_keep_around(struct timeline_detail *detail, int64_t moment_ns, size_t count);
 
 /* Takes the next step, which aims at this share of the size. False when nothing is left to lose. */
-bool detail_reduce(struct detail *detail, double share);
+bool detail_reduce(struct timeline_detail *detail, double share);
 
 /* Merges until at most this many blocks are left, or nothing more can merge. */
-void detail_limit(struct detail *detail, size_t most_blocks);
+void detail_limit(struct timeline_detail *detail, size_t most_blocks);
 
 /* Sentences on what was given up, for the caller to free. NULL if nothing was. */
-char *detail_describe(const struct detail *detail);
+char *detail_describe(const struct timeline_detail *detail);
 
-void detail_clear(struct detail *detail);
+void detail_clear(struct timeline_detail *detail);
 
 /* One span, or several that were merged. */
-struct block {
+struct drawn_span {
     int64_t start_ns, end_ns;
     int64_t busy_ns; /* The union of its spans. */
     size_t count;
@@ -42,5 +42,6 @@ struct block {
 };
 
 /* Visits a row's blocks in order of start. */
-void detail_visit(const struct detail *detail, const struct lane *lane, const span_list *row,
-                  void (*visit)(const struct block *block, void *context), void *context);
+void detail_visit(const struct timeline_detail *detail, const struct lane *lane,
+                  const span_list *row, void (*visit)(const struct drawn_span *block, void *data),
+                  void *data);

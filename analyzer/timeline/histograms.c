@@ -1,6 +1,6 @@
 #include "analyzer/timeline/histograms.h"
 
-#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/totals.h"
 
 #include <string.h>
 
@@ -22,9 +22,9 @@ static void fill(struct histogram *histogram, const struct distribution *timed) 
 }
 
 static void compute(struct analysis *analysis, void *by_name) {
-    const struct slice *slice = slice_of_whole(analysis);
+    const struct totals *totals = analysis_totals(analysis);
     struct tally *pooled = memory_zeroed(analysis->names.count, sizeof *pooled);
-    ARRAY_EACH (shape, slice->shapes)
+    ARRAY_EACH (shape, totals->shapes)
         if (shape->activity->kind == OPERATION_KERNEL)
             tally_merge(&pooled[shape->activity->by_name->index], &shape->tally);
     for (size_t i = 0; i < analysis->names.count; i++) {

@@ -1,10 +1,132 @@
 #include "analyzer/timeline/timeline.h"
 
+#include "analyzer/analysis/idle.h"
+#include "analyzer/text/words.h"
 #include "analyzer/timeline/timeline.sql.h"
-#include "analyzer/timeline/timeline_styles.h"
 #include "analyzer/trace/load.h"
 #include "analyzer/trace/rollups.h"
 #include "analyzer/trace/sort.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Gives each span the index of its style, which is worded once for all spans that are alike. */
+struct styler {
+    struct timeline *timeline;
+    struct map indices; /* Clear it at the end. */
+};
+
+struct style_key {
+    const void *category, *subject, *location, *note;
+    int64_t thread, flags;
+};
+
+static const struct {
+    int32_t flag;
+    const char *note;
+} FLAG_NOTES[] = {
+    {OPERATION_FIRST_LAUNCH, "A first launch, which may include set-up."},
+    {OPERATION_IDLE_STREAM, "On an idle stream, so it may include launch latency."},
+    {OPERATION_INTERLEAVED, "May include another thread's work."},
+    {OPERATION_IN_GRAPH, "A node of a graph."},
+    {OPERATION_PENDING, "Had not finished at the last commit. When it started is not known."},
+    {OPERATION_SUSPECT, "Not known to have finished when a sticky error struck."},
+};
+
+/* Returns the style if it is new, for the caller to fill. */
+static struct style *find(struct styler *styler, const struct style_key *key, uint32_t *index) {
+    struct timeline *timeline = styler->timeline;
+    bool added = false;
+    uint32_t *slot =
+        memory_check(map_put(&styler->indices, key, sizeof *key, sizeof *slot, &added));
+    if (added) {
+        *slot = (uint32_t)timeline->styles.count;
+        ARRAY_PUSH(timeline->styles,
+                   (struct style){.category = key->category, .thread = key->thread});
+    }
+    *index = *slot;
+    return added ? &timeline->styles.items[*slot] : NULL;
+}
+
+static void add_fact(char **facts, const char *prefix, const char *text) {
+    if (text)
+        words_append(facts, "%s%s%s", *facts ? "\n" : "", prefix, text);
+}
+
+static void set_facts(struct styler *styler, struct style *style, char *facts) {
+    style->facts = analysis_intern(styler->timeline->analysis, facts);
+    free(facts);
+}
+
+static const char *category_of(const struct operation *op) {
+    const struct activity *activity = op->site->activity;
+    if (op->duration_ns == UNKNOWN)
+        return "fault";
+    return activity->is_communication ? "communication" : operation_kind_name(activity->kind);
+}
+
+static char *describe_activity(const struct activity *activity) {
+    const struct launch_shape *shape = &activity->shape;
+    char *facts = NULL;
+    if (shape->grid[0] != UNKNOWN) {
+        words_append(&facts, "grid %s, block %s", words_extent(shape->grid).text,
+                     words_extent(shape->block).text);
+        if (shape->registers != UNKNOWN)
+            words_append(&facts, ", %" PRId64 " registers", shape->registers);
+        if (!isnan(activity->occupancy))
+            words_append(&facts, ", occupancy %s", words_share(activity->occupancy).text);
+    } else if (activity->source_memory && activity->target_memory) {
+        words_append(&facts, "%s to %s memory", activity->source_memory, activity->target_memory);
+    }
+    return facts;
+}
+
+static uint32_t styler_operation(struct styler *styler, const struct operation *op) {
+    const struct site *site = op->site;
+    const struct activity *activity = site->activity;
+    const char *range = site->range ? site->range->family->label : NULL;
+    const char *caller = site->caller ? site->caller->location : NULL;
+    struct style_key key = {category_of(op), activity->by_shape, caller, range, site->thread, 0};
+    for (size_t i = 0; i < COUNT_OF(FLAG_NOTES); i++)
+        key.flags |= op->flags & FLAG_NOTES[i].flag;
+    uint32_t index = 0;
+    struct style *style = find(styler, &key, &index);
+    if (!style)
+        return index;
+    style->name = activity->name;
+    style->label = abbreviations_get(&styler->timeline->analysis->abbreviations, activity->name);
+    char *facts = describe_activity(activity);
+    add_fact(&facts, "from ", caller);
+    add_fact(&facts, "in ", range);
+    for (size_t i = 0; i < COUNT_OF(FLAG_NOTES); i++)
+        add_fact(&facts, "", key.flags & FLAG_NOTES[i].flag ? FLAG_NOTES[i].note : NULL);
+    set_facts(styler, style, facts);
+    return index;
+}
+
+/* Texts are compared by address. `note` is a sentence; it and `location` may be NULL. */
+static uint32_t styler_plain(struct styler *styler, const char *category, const char *name,
+                             const char *location, const char *note) {
+    uint32_t index = 0;
+    struct style *style =
+        find(styler, &(struct style_key){category, name, location, note, UNKNOWN, 0}, &index);
+    if (style) {
+        char *facts = NULL;
+        style->name = style->label = name;
+        add_fact(&facts, "from ", location);
+        add_fact(&facts, "", note);
+        set_facts(styler, style, facts);
+    }
+    return index;
+}
+
+static uint32_t styler_gap(struct styler *styler, const struct idle_gap *gap) {
+    if (gap->is_unobserved)
+        return styler_plain(styler, "unobserved", "not timed", NULL,
+                            "Work that was not timed may have run here.");
+    return styler_plain(styler, idle_cause_name(gap->main_cause), idle_cause_label(gap->main_cause),
+                        NULL, "The device is idle, and this is the largest cause.");
+}
 
 enum { MOST_LANES = 512, MOST_ROWS = 24 };
 
@@ -14,14 +136,14 @@ struct lane_key {
     int64_t number;
 };
 
-struct builder {
+struct timeline_builder {
     struct analysis *analysis;
     struct styler styler;
     struct map lanes; /* A span_list for each lane_key, in any order. */
     struct map api_names;
 };
 
-static span_list *spans_of(struct builder *builder, enum lane_kind kind,
+static span_list *spans_of(struct timeline_builder *builder, enum lane_kind kind,
                            const struct device *device, int64_t number) {
     struct lane_key key = {kind, device, number};
     span_list *spans = map_get(&builder->lanes, &key, sizeof key);
@@ -36,11 +158,11 @@ static void add(span_list *spans, struct span span) {
     ARRAY_PUSH(*spans, span);
 }
 
-static span_list *stream_of(struct builder *builder, const struct operation *op) {
+static span_list *stream_of(struct timeline_builder *builder, const struct operation *op) {
     return spans_of(builder, LANE_STREAM, op->site->activity->device, op->site->stream);
 }
 
-static void add_launch(struct builder *builder, const struct operation *op) {
+static void add_launch(struct timeline_builder *builder, const struct operation *op) {
     const struct site *site = op->site;
     if (op->call_ns == UNKNOWN || op->flags & OPERATION_REFUSED)
         return;
@@ -51,7 +173,7 @@ static void add_launch(struct builder *builder, const struct operation *op) {
         (struct span){op->call_ns, op->return_ns, style, 0});
 }
 
-static void add_timed(struct builder *builder) {
+static void add_timed(struct timeline_builder *builder) {
     const struct analysis *analysis = builder->analysis;
     struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
     while (idle_walk_next(&walk)) {
@@ -68,7 +190,7 @@ static void add_timed(struct builder *builder) {
 }
 
 /* Of a stream's unfinished operations only the first is drawn: the rest wait behind it. */
-static void add_untimed(struct builder *builder) {
+static void add_untimed(struct timeline_builder *builder) {
     int64_t end_ns = builder->analysis->lifetime.end_ns;
     ARRAY_EACH (op, builder->analysis->untimed) {
         add_launch(builder, op);
@@ -83,12 +205,11 @@ static void add_untimed(struct builder *builder) {
     }
 }
 
-static void add_summaries(struct builder *builder) {
+static void add_rollups(struct timeline_builder *builder) {
     struct rollup_cursor cursor = rollups_begin(builder->analysis);
     while (rollups_next(&cursor)) {
         struct interval interval = cursor.rollup.interval;
-        span_list *spans =
-            spans_of(builder, LANE_SUMMARIES, cursor.rollup.activity->device, UNKNOWN);
+        span_list *spans = spans_of(builder, LANE_ROLLUPS, cursor.rollup.activity->device, UNKNOWN);
         size_t last = spans->count - 1;
         if (spans->count && interval.start_ns <= spans->items[last].end_ns)
             spans->items[last].end_ns = MAX(spans->items[last].end_ns, interval.end_ns);
@@ -103,7 +224,7 @@ static void add_summaries(struct builder *builder) {
 }
 
 /* From a row that starts with a thread, a start and a duration, which is NULL if it never ended. */
-static void add_row(struct builder *builder, enum lane_kind kind, sqlite3_stmt *row,
+static void add_row(struct timeline_builder *builder, enum lane_kind kind, sqlite3_stmt *row,
                     uint32_t style) {
     struct analysis *analysis = builder->analysis;
     int64_t start_ns = load_moment(analysis, column_integer(row, 1));
@@ -116,7 +237,7 @@ static void add_row(struct builder *builder, enum lane_kind kind, sqlite3_stmt *
         (struct span){start_ns, end_ns, style, 0});
 }
 
-static const char *api_name(struct builder *builder, int64_t id) {
+static const char *api_name(struct timeline_builder *builder, int64_t id) {
     const char **name =
         memory_check(map_put(&builder->api_names, &id, sizeof id, sizeof *name, NULL));
     if (!*name)
@@ -124,7 +245,7 @@ static const char *api_name(struct builder *builder, int64_t id) {
     return *name ? *name : "call";
 }
 
-static void add_calls(struct builder *builder) {
+static void add_calls(struct timeline_builder *builder) {
     struct analysis *analysis = builder->analysis;
     sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_CALLS, NO_VALUES);
     while (session_step(analysis->session, row)) {
@@ -143,17 +264,17 @@ static void add_calls(struct builder *builder) {
     }
 }
 
-static void add_ranges(struct builder *builder) {
+static void add_ranges(struct timeline_builder *builder) {
     struct analysis *analysis = builder->analysis;
     sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_RANGES, NO_VALUES);
     while (session_step(analysis->session, row)) {
         const struct range *range = analysis_range(analysis, column_integer(row, 4));
         bool is_operator = column_integer(row, 3) == RANGE_OPERATOR;
-        const char *remark = column_integer(row, 2) == UNKNOWN ? "Never ended." : NULL;
+        const char *note = column_integer(row, 2) == UNKNOWN ? "Never ended." : NULL;
         if (range)
             add_row(builder, is_operator ? LANE_OPERATORS : LANE_RANGES, row,
                     styler_plain(&builder->styler, is_operator ? "operator" : "range", range->name,
-                                 NULL, remark));
+                                 NULL, note));
     }
 }
 
@@ -220,10 +341,10 @@ static int compare_lanes(const void *left, const void *right) {
 
 struct timeline timeline_of(struct analysis *analysis) {
     struct timeline timeline = {.analysis = analysis, .extent = {INT64_MAX, INT64_MIN}};
-    struct builder builder = {.analysis = analysis, .styler = {.timeline = &timeline}};
+    struct timeline_builder builder = {.analysis = analysis, .styler = {.timeline = &timeline}};
     add_timed(&builder);
     add_untimed(&builder);
-    add_summaries(&builder);
+    add_rollups(&builder);
     add_calls(&builder);
     add_ranges(&builder);
     MAP_EACH (span_list, spans, &builder.lanes)

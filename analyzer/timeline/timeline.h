@@ -7,7 +7,7 @@
 enum lane_kind {
     LANE_IDLE,
     LANE_STREAM,
-    LANE_SUMMARIES, /* Where operations have no row. */
+    LANE_ROLLUPS, /* Where operations have no row. */
     LANE_RANGES,
     LANE_OPERATORS,
     LANE_CALLS,

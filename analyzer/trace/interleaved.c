@@ -7,7 +7,7 @@
 #define LEAST_WEIGHT 1e-6 /* Keeps a running sum of weights well above its rounding error. */
 
 /* What is known of one shape's time. A unit is a byte, or a whole operation if it moves none. */
-struct usual_time {
+struct usual_rate {
     double trusted_ns, trusted_units;
     double least_ns_per_unit;
 };
@@ -19,7 +19,7 @@ struct claim {
     double ns_per_weight_at_start;
 };
 
-struct event {
+struct claim_edge {
     int64_t time_ns;
     struct claim *claim;
     int64_t is_start;
@@ -40,18 +40,18 @@ static bool has_all(const struct operation *op, int32_t flags) {
 }
 
 /* By shape, for the caller to free. NULL if no operation has all of `doubtful_flags`. */
-static struct usual_time *learn_usual_times(const struct analysis *analysis,
+static struct usual_rate *learn_usual_rates(const struct analysis *analysis,
                                             int32_t doubtful_flags) {
     bool is_needed = false;
     ARRAY_EACH (op, analysis->operations)
         is_needed |= has_all(op, doubtful_flags);
     if (!is_needed)
         return NULL;
-    struct usual_time *times = memory_zeroed(analysis->shapes.count, sizeof *times);
+    struct usual_rate *rates = memory_zeroed(analysis->shapes.count, sizeof *rates);
     for (size_t i = 0; i < analysis->shapes.count; i++)
-        times[i].least_ns_per_unit = INFINITY;
+        rates[i].least_ns_per_unit = INFINITY;
     ARRAY_EACH (op, analysis->operations) {
-        struct usual_time *usual = &times[op->site->activity->by_shape->index];
+        struct usual_rate *usual = &rates[op->site->activity->by_shape->index];
         usual->least_ns_per_unit =
             fmin(usual->least_ns_per_unit, (double)op->duration_ns / units_of(op));
         if (!has_all(op, doubtful_flags) && !(op->flags & OPERATION_FIRST_LAUNCH)) {
@@ -59,31 +59,31 @@ static struct usual_time *learn_usual_times(const struct analysis *analysis,
             usual->trusted_units += units_of(op);
         }
     }
-    return times;
+    return rates;
 }
 
 /* With nothing to trust, the shortest time is the tightest bound. */
-static double expected_ns(const struct usual_time *times, const struct operation *op) {
-    const struct usual_time *usual = &times[op->site->activity->by_shape->index];
+static double expected_ns(const struct usual_rate *rates, const struct operation *op) {
+    const struct usual_rate *usual = &rates[op->site->activity->by_shape->index];
     double ns_per_unit = usual->trusted_units > 0 ? usual->trusted_ns / usual->trusted_units
                                                   : usual->least_ns_per_unit;
     return fmin(ns_per_unit * units_of(op), (double)op->duration_ns);
 }
 
-static void sweep_to(struct map *streams, const struct event *event) {
-    struct claim *claim = event->claim;
+static void sweep_to(struct map *streams, const struct claim_edge *edge) {
+    struct claim *claim = edge->claim;
     struct operation *op = claim->operation;
     int64_t key[] = {(int64_t)op->site->activity->device->index, op->site->stream};
     struct stream_sweep *stream =
         memory_check(map_put(streams, key, sizeof key, sizeof *stream, NULL));
     if (stream->open_claims)
-        stream->ns_per_weight += (double)(event->time_ns - stream->time_ns) / stream->open_weight;
+        stream->ns_per_weight += (double)(edge->time_ns - stream->time_ns) / stream->open_weight;
     else
         *stream = (struct stream_sweep){0};
-    stream->time_ns = event->time_ns;
-    stream->open_claims += event->is_start ? 1 : -1;
-    stream->open_weight += event->is_start ? claim->weight : -claim->weight;
-    if (event->is_start) {
+    stream->time_ns = edge->time_ns;
+    stream->open_claims += edge->is_start ? 1 : -1;
+    stream->open_weight += edge->is_start ? claim->weight : -claim->weight;
+    if (edge->is_start) {
         claim->ns_per_weight_at_start = stream->ns_per_weight;
         return;
     }
@@ -92,40 +92,40 @@ static void sweep_to(struct map *streams, const struct event *event) {
 }
 
 void interleaved_divide(struct analysis *analysis) {
-    struct usual_time *times = learn_usual_times(analysis, OPERATION_INTERLEAVED);
-    if (!times)
+    struct usual_rate *rates = learn_usual_rates(analysis, OPERATION_INTERLEAVED);
+    if (!rates)
         return;
     ARRAY(struct claim) claims = {0};
     ARRAY_EACH (op, analysis->operations) {
         if (!has_all(op, OPERATION_INTERLEAVED))
             continue;
-        double weight = fmax(expected_ns(times, op) / (double)op->duration_ns, LEAST_WEIGHT);
+        double weight = fmax(expected_ns(rates, op) / (double)op->duration_ns, LEAST_WEIGHT);
         ARRAY_PUSH(claims, (struct claim){.operation = op, .weight = weight});
     }
-    ARRAY(struct event) events = {0};
+    ARRAY(struct claim_edge) edges = {0};
     ARRAY_EACH (claim, claims) {
         const struct operation *op = claim->operation;
-        ARRAY_PUSH(events, (struct event){op->end_ns - op->duration_ns, claim, true});
-        ARRAY_PUSH(events, (struct event){op->end_ns, claim, false});
+        ARRAY_PUSH(edges, (struct claim_edge){op->end_ns - op->duration_ns, claim, true});
+        ARRAY_PUSH(edges, (struct claim_edge){op->end_ns, claim, false});
     }
-    SORT_BY_KEY(events);
+    SORT_BY_KEY(edges);
     struct map streams = {0};
-    ARRAY_EACH (event, events)
-        sweep_to(&streams, event);
+    ARRAY_EACH (edge, edges)
+        sweep_to(&streams, edge);
     map_clear(&streams);
-    ARRAY_FREE(events);
+    ARRAY_FREE(edges);
     ARRAY_FREE(claims);
-    free(times);
+    free(rates);
 }
 
 void interleaved_cut_spot_checks(struct analysis *analysis) {
     if (!analysis->has_spot_checks)
         return;
-    struct usual_time *times = learn_usual_times(analysis, INTERLEAVED_SPOT_CHECK);
-    if (!times)
+    struct usual_rate *rates = learn_usual_rates(analysis, INTERLEAVED_SPOT_CHECK);
+    if (!rates)
         return;
     ARRAY_EACH (op, analysis->operations)
         if (has_all(op, INTERLEAVED_SPOT_CHECK))
-            op->duration_ns = llround(expected_ns(times, op));
-    free(times);
+            op->duration_ns = llround(expected_ns(rates, op));
+    free(rates);
 }

@@ -13,7 +13,7 @@ void intervals_add(struct intervals *set, int64_t start_ns, int64_t end_ns) {
         ARRAY_PUSH(set->list, (struct interval){start_ns, end_ns});
 }
 
-void intervals_settle(struct intervals *set) {
+void intervals_merge(struct intervals *set) {
     SORT_BY_KEY(set->list);
     size_t count = set->list.count;
     set->list.count = 0;

@@ -24,7 +24,7 @@ struct intervals {
 void intervals_add(struct intervals *set, int64_t start_ns, int64_t end_ns);
 
 /* Leaves the list sorted and disjoint. */
-void intervals_settle(struct intervals *set);
+void intervals_merge(struct intervals *set);
 
 /* The index of the first interval that ends at or after the moment, or the count. `hint` starts at
  * 0 and makes a series of rising moments cost constant time each. */

@@ -21,7 +21,7 @@ struct device {
 };
 
 /* Activities that are reported together. */
-struct group {
+struct activity_group {
     size_t index;
     const struct activity *activity; /* The first of them. */
 };
@@ -34,9 +34,10 @@ struct activity {
     const char *api, *direction, *source_memory, *target_memory; /* Each may be NULL. */
     struct launch_shape shape;
     double occupancy;
-    bool is_communication;        /* An NCCL or RCCL kernel. */
-    const struct group *by_name;  /* In `names`. */
-    const struct group *by_shape; /* In `shapes`: name, device, launch shape and memory kinds. */
+    bool is_communication;                /* An NCCL or RCCL kernel. */
+    const struct activity_group *by_name; /* In `names`. */
+    const struct activity_group
+        *by_shape; /* In `shapes`: name, device, launch shape and memory kinds. */
 };
 
 /* Range paths that differ only in a number, such as "step 7/forward" and "step 8/forward". */
@@ -130,7 +131,7 @@ struct analysis {
 
     ARRAY(struct device *) devices;
     ARRAY(struct activity *) activities;
-    ARRAY(struct group *) names, shapes;
+    ARRAY(struct activity_group *) names, shapes;
     ARRAY(struct range *) ranges; /* One for each path. */
     ARRAY(struct range_family *) range_families;
     ARRAY(struct site *) sites;

@@ -2,8 +2,8 @@
 
 #include "analyzer/text/words.h"
 #include "analyzer/trace/intervals.h"
-#include "analyzer/trace/quantiles.h"
 #include "analyzer/trace/sort.h"
+#include "analyzer/trace/statistics.h"
 #include "schema/occupancy.h"
 
 #include <math.h>
@@ -54,7 +54,7 @@ static void overlaps_equal_a_count_of_ticks_in_any_order_of_asking(void **state)
             intervals_add(&set, start, start + length);
             memset(covered + start, true, length);
         }
-        intervals_settle(&set);
+        intervals_merge(&set);
         size_t hint = 0;
         for (int i = 0; i < 50; i++) {
             int64_t start = below(LENGTH), end = start + below(60), expected = 0;

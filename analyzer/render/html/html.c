@@ -2,7 +2,7 @@
  * session, and last what is said of them all. */
 #include "analyzer/render/formats.h"
 
-#include "analyzer/analysis/slices.h"
+#include "analyzer/analysis/totals.h"
 #include "analyzer/render/html/charts.js.h"
 #include "analyzer/render/html/common.js.h"
 #include "analyzer/render/html/data.js.h"
@@ -77,7 +77,7 @@ static void add_session(struct rendering *rendering, struct analysis *analysis,
         begin_page(rendering->out);
     }
     struct page *page = rendering->state;
-    bool works = slice_calls(slice_of_whole(analysis)) > 0;
+    bool works = totals_calls(analysis_totals(analysis)) > 0;
     page->working_count += works;
     ARRAY_PUSH(page->starts_ns, analysis->lifetime.start_ns);
     print_entry(rendering->out, analysis, report, works);

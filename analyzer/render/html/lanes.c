@@ -16,7 +16,7 @@ enum lane_column { STYLES, GAPS, DURATIONS, COUNTS, BUSY, BYTES, LEADS, LANE_COL
 enum { IS_MERGED = 1, HAS_BYTES = 2, HAS_LEAD = 4, STYLE_SHIFT = 3 };
 
 struct encoder {
-    const struct detail *detail;
+    const struct timeline_detail *detail;
     ARRAY(unsigned char) columns[LANE_COLUMNS];
     uint32_t *style_numbers; /* From 1, in order of first use. */
     ARRAY(uint32_t) used_styles;
@@ -48,8 +48,8 @@ static uint64_t style_number(struct encoder *encoder, uint32_t style) {
     return encoder->style_numbers[style] - 1;
 }
 
-static void put_block(const struct block *block, void *context) {
-    struct encoder *encoder = context;
+static void put_block(const struct drawn_span *block, void *data) {
+    struct encoder *encoder = data;
     const struct operation *op = block->operation;
     int64_t origin_ns = encoder->detail->timeline->analysis->lifetime.start_ns;
     int64_t start = grains(encoder, block->start_ns - origin_ns);
@@ -79,7 +79,7 @@ static void put_block(const struct block *block, void *context) {
 
 static void write_lane(FILE *out, struct encoder *encoder, const struct lane *lane) {
     static const char *const KINDS[] = {
-        [LANE_IDLE] = "idle",     [LANE_STREAM] = "stream",       [LANE_SUMMARIES] = "summaries",
+        [LANE_IDLE] = "idle",     [LANE_STREAM] = "stream",       [LANE_ROLLUPS] = "summaries",
         [LANE_RANGES] = "ranges", [LANE_OPERATORS] = "operators", [LANE_CALLS] = "calls"};
     fprintf(out, "{\"kind\":\"%s\",\"isShared\":%d,\"number\":\"", KINDS[lane->kind],
             lane->number == OTHER_LANES);
@@ -150,7 +150,7 @@ static void write_curves(FILE *out, const curve_list *curves, int64_t origin_ns)
     fputc(']', out);
 }
 
-static void write_scale(FILE *out, const struct detail *detail) {
+static void write_scale(FILE *out, const struct timeline_detail *detail) {
     const struct timeline *timeline = detail->timeline;
     const struct analysis *analysis = timeline->analysis;
     int64_t origin_ns = analysis->lifetime.start_ns;
@@ -163,7 +163,8 @@ static void write_scale(FILE *out, const struct detail *detail) {
     free(reduction);
 }
 
-static void write_timeline(FILE *out, const struct detail *detail, const curve_list *curves) {
+static void write_timeline(FILE *out, const struct timeline_detail *detail,
+                           const curve_list *curves) {
     const struct timeline *timeline = detail->timeline;
     struct encoder encoder = {
         .detail = detail, .style_numbers = memory_zeroed(timeline->styles.count, sizeof(uint32_t))};
@@ -192,7 +193,7 @@ static void write_timeline(FILE *out, const struct detail *detail, const curve_l
 size_t lanes_pack(struct packet *packet, struct analysis *analysis, const finding_list *findings,
                   size_t budget_bytes) {
     struct timeline timeline = timeline_of(analysis);
-    struct detail detail = detail_begin(&timeline);
+    struct timeline_detail detail = detail_begin(&timeline);
     /* Curves and the findings' surroundings are never reduced, so each gets a small part. */
     size_t points = budget_bytes / 200 / MAX(analysis->devices.count, 1);
     curve_list curves = curves_of(analysis, MIN(MAX(points, 30), MOST_CURVE_POINTS));

@@ -1,0 +1,71 @@
+/* All that a report on many sessions, or a comparison, needs from one of them. It owns what it
+ * holds, and has no row for an operation, so it is cheap to store and to merge. */
+#pragma once
+
+#include "analyzer/analysis/metrics.h"
+#include "analyzer/job/collectives.h"
+#include "analyzer/job/workload.h"
+#include "analyzer/report/report.h"
+
+/* X(field). Each may be NULL, but for the first three. */
+#define EACH_IDENTITY_TEXT(X)                                                                      \
+    X(id)                                                                                          \
+    X(program) /* "train.py" */                                                                    \
+    X(subject) /* "train.py on NVIDIA H100" */                                                     \
+    X(command)                                                                                     \
+    X(host)                                                                                        \
+    X(gpu_models)  /* Of the devices that it used, sorted. */                                      \
+    X(job_key)     /* What its launcher calls the job. */                                          \
+    X(step_marker) /* NULL unless it has the profile of a step. */
+
+/* Who a session is. Numbers may be UNKNOWN. */
+struct session_identity {
+#define FIELD(name) char *name;
+    EACH_IDENTITY_TEXT(FIELD)
+#undef FIELD
+    int64_t rank, world_size;
+    struct interval lifetime; /* In Unix time. */
+    int64_t origin_ns;
+    struct example typical; /* A step from the middle, or else the whole selection. */
+    int64_t operations, steps, collectives;
+    bool is_recorded, is_clean;
+    bool has_critical_fault, has_lost_work; /* By its findings: the latter to failed calls. */
+};
+
+/* The larger part, which only comparisons read. */
+struct summary_detail {
+    struct workload run, step;
+    collective_list collectives;
+};
+
+struct summary {
+    struct session_identity identity;
+    struct summary_detail detail;
+    finding_list findings;
+    text_list notes;       /* The recorder's or the importer's. */
+    struct table overview; /* Its row of `session_summary`. */
+    struct metrics metrics;
+    bool was_stored;
+};
+
+struct summary summary_of(struct analysis *analysis);
+
+/* Reading needs a zeroed one, which must be cleared even if the archive is damaged. */
+void summary_archive(struct archive *archive, struct summary *summary);
+void summary_detail_archive(struct archive *archive, struct summary_detail *detail);
+
+void summary_clear(struct summary *summary);
+void summary_detail_clear(struct summary_detail *detail);
+
+/* Whether it is a rank of a job that may have others. */
+bool identity_has_rank(const struct session_identity *identity);
+
+/* "rank 3", or else the session's id. For the caller to free. */
+char *identity_label(const struct session_identity *identity);
+
+struct session_identity identity_copy(const struct session_identity *identity);
+void identity_clear(struct session_identity *identity);
+
+/* Whether both have steps that seem to be rounds of one loop: marked alike, or as many. */
+bool identity_steps_agree(const struct session_identity *left,
+                          const struct session_identity *right);

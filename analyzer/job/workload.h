@@ -1,0 +1,76 @@
+/* What one step, or one whole run, costs: the form in which ranks and runs are compared.
+ *
+ * A figure that was not measured is NAN. A zeroed profile is empty. */
+#pragma once
+
+#include "analyzer/analysis/idle.h"
+#include "analyzer/job/archive.h"
+
+enum figure {
+    FIGURE_TIME,
+    FIGURE_LAUNCHES, /* Of kernels and graphs. */
+    FIGURE_COPIES,
+    FIGURE_COPY_BYTES,
+    FIGURE_WAITS,
+    FIGURE_ALLOCATIONS,
+    FIGURE_PEAK_MEMORY, /* Of the whole run, even in the profile of a step. */
+    FIGURES
+};
+
+/* A value and how well it is known. With a single observation the variance is NAN. */
+struct statistic {
+    double value, variance, degrees_of_freedom;
+};
+
+/* They do not overlap: NCCL and copies count only where no other kernel runs. */
+enum time_part { PART_COMPUTE, PART_NCCL, PART_COPIES, PART_IDLE, PARTS = PART_IDLE + IDLE_CAUSES };
+
+const char *part_name(enum time_part part);  /* "host_stall" */
+const char *part_label(enum time_part part); /* "host stalls" */
+
+double parts_idle_ns(const double part_ns[PARTS]);
+
+enum item_kind { ITEM_KERNEL, ITEM_COLLECTIVE, ITEM_COPY, ITEM_WAIT };
+
+struct item_amounts {
+    double calls, bytes, ns;
+    double error_ns; /* A 95% bound where the time is an estimate, and otherwise 0. */
+};
+
+struct workload_item {
+    enum item_kind kind;
+    const char *name;
+    const char *shape; /* A kernel's grid and block, a copy's host memory, or "". */
+    struct item_amounts amounts;
+};
+
+struct workload {
+    double steps; /* That it is the mean of. 0 for a whole run. */
+    struct statistic means[FIGURES], medians[FIGURES];
+    double time_error_ns; /* How far FIGURE_TIME may be off, where operations have no row. */
+    double part_ns[PARTS];
+    struct map items; /* of struct workload_item */
+};
+
+struct workload workload_of_run(struct analysis *analysis);
+
+/* Of the steady steps. Empty if there are none. */
+struct workload workload_of_step(struct analysis *analysis);
+
+/* The item, added if absent. The profile keeps copies of the texts. */
+struct workload_item *workload_item(struct workload *workload, enum item_kind kind,
+                                    const char *name, const char *shape);
+
+/* The item of the same kind, name and shape, or NULL. */
+struct workload_item *workload_find(const struct workload *workload,
+                                    const struct workload_item *like);
+
+/* Adds `weight` times each number of `from`, variances too: ranks that wait for each other share
+ * their noise. Without `keeps_shapes`, the items of one name become one. */
+void workload_add(struct workload *into, const struct workload *from, double weight,
+                  bool keeps_shapes);
+
+struct item_amounts workload_sum(const struct workload *workload, enum item_kind kind);
+
+void workload_archive(struct archive *archive, struct workload *workload);
+void workload_clear(struct workload *workload);

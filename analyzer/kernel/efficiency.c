@@ -1,0 +1,141 @@
+#include "analyzer/kernel/efficiency.h"
+
+#include "analyzer/kernel/peaks.h"
+
+#include <math.h>
+
+static const char MEASURED[] = "measured", UNAVAILABLE[] = "unavailable";
+
+const char *efficiency_basis_name(enum ptx_basis basis) {
+    static const char *const NAMES[] = {"estimated", "partial", "data-dependent"};
+    return NAMES[basis];
+}
+
+/* A partial figure is a lower bound, and a bound of zero says nothing. */
+static bool is_shown(const struct ptx_estimate *estimate, enum ptx_site_kind kind) {
+    const struct ptx_total *total = &estimate->totals[kind];
+    return total->basis == PTX_ESTIMATED ||
+           (total->basis == PTX_PARTIAL && total->counts.amount && !estimate->out_of_steps);
+}
+
+static struct access_counts global_access_counts(const struct kernel_profile *profile,
+                                                 enum ptx_site_kind kind) {
+    const struct kernel_counters *measured = profile->measured;
+    if (profile->estimate) {
+        const struct ptx_total *total = &profile->estimate->totals[kind];
+        double shown = is_shown(profile->estimate, kind) ? 1 : NAN;
+        return (struct access_counts){efficiency_basis_name(total->basis),
+                                      shown * total->counts.requests, shown * total->counts.actual,
+                                      shown * total->counts.ideal};
+    }
+    if (measured && !isnan(measured->sectors[kind]))
+        return (struct access_counts){MEASURED, measured->requests[kind], measured->sectors[kind],
+                                      NAN};
+    return (struct access_counts){UNAVAILABLE, NAN, NAN, NAN};
+}
+
+static void set_flops(struct efficiency *efficiency, const struct kernel_profile *profile,
+                      const char *basis, const double flops[PTX_UNITS]) {
+    enum ptx_unit most = 0;
+    efficiency->flops = 0;
+    for (enum ptx_unit unit = 0; unit < PTX_UNITS; unit++) {
+        efficiency->flops += flops[unit];
+        most = flops[unit] > flops[most] ? unit : most;
+    }
+    efficiency->flops_basis = basis;
+    efficiency->unit = efficiency->flops ? peaks_unit_name(most) : NULL;
+    efficiency->compute_floor_ns =
+        peaks_compute_ns(&profile->launches.activity->device->limits, flops);
+}
+
+static void add_estimated_sectors(struct efficiency *efficiency,
+                                  const struct kernel_profile *profile) {
+    const struct ptx_estimate *estimate = profile->estimate;
+    const struct ptx_total *loads = &estimate->totals[PTX_GLOBAL_LOAD];
+    const struct ptx_total *stores = &estimate->totals[PTX_GLOBAL_STORE];
+    struct ptx_counts both = loads->counts;
+    ptx_counts_add(&both, &stores->counts, 1);
+    enum ptx_basis basis = MAX(loads->basis, stores->basis);
+    efficiency->dram_basis = efficiency_basis_name(basis);
+    if (basis != PTX_DATA_DEPENDENT)
+        efficiency->estimated_efficiency = ratio_of(both.ideal, both.actual);
+    if (!is_shown(estimate, PTX_GLOBAL_LOAD) || !is_shown(estimate, PTX_GLOBAL_STORE))
+        return;
+    efficiency->sectors = both.actual;
+    efficiency->ideal_sectors = both.ideal;
+    efficiency->requested_bytes = both.amount;
+    efficiency->estimated_bandwidth =
+        ratio_of(both.amount * NS_PER_S, tally_mean_ns(&profile->launches.tally));
+    efficiency->dram_bytes = estimate->distinct_bytes;
+}
+
+static void add_estimate(struct efficiency *efficiency, const struct kernel_profile *profile) {
+    const struct ptx_estimate *estimate = profile->estimate;
+    const struct ptx_total *shared = &estimate->totals[PTX_SHARED_LOAD];
+    const struct ptx_total *arithmetic = &estimate->totals[PTX_ARITHMETIC];
+    add_estimated_sectors(efficiency, profile);
+    efficiency->shared_basis = efficiency_basis_name(MAX(shared[0].basis, shared[1].basis));
+    for (int i = 0; i < 2; i++)
+        if (shared[i].ways && shared[i].basis != PTX_DATA_DEPENDENT)
+            efficiency->shared_ways[i] = shared[i].ways;
+    if (is_shown(estimate, PTX_SHARED_LOAD) && is_shown(estimate, PTX_SHARED_STORE))
+        efficiency->bank_conflicts = shared[0].counts.actual - shared[0].counts.ideal +
+                                     shared[1].counts.actual - shared[1].counts.ideal;
+    /* Most library functions have a rare slow path, so the FLOPs that are certain are kept. */
+    if (arithmetic->basis == PTX_ESTIMATED ||
+        (arithmetic->counts.amount && !estimate->out_of_steps))
+        set_flops(efficiency, profile, efficiency_basis_name(MIN(arithmetic->basis, PTX_PARTIAL)),
+                  estimate->flops);
+    else
+        efficiency->flops_basis = efficiency_basis_name(arithmetic->basis);
+}
+
+static void add_counters(struct efficiency *efficiency, const struct kernel_profile *profile) {
+    const struct kernel_counters *measured = profile->measured;
+    double ideal_bytes = measured->ideal_sectors * PTX_SECTOR_BYTES;
+    double ideal_share = ratio_of(measured->ideal_sectors, measured->all_sectors);
+    efficiency->calculated_efficiency = ideal_share > 1 ? 1 : ideal_share;
+    efficiency->calculated_bandwidth = ratio_of(ideal_bytes * NS_PER_S, measured->duration_ns);
+    efficiency->dram_bandwidth = ratio_of(measured->dram_bytes * NS_PER_S, measured->duration_ns);
+    double hit_rate = isnan(measured->l2_hit_rate) ? measured->l1_hit_rate : measured->l2_hit_rate;
+    efficiency->cache_hit_rate = hit_rate > 1 ? 1 : hit_rate;
+    if (isnan(efficiency->sectors)) {
+        efficiency->sectors = measured->all_sectors;
+        efficiency->ideal_sectors = measured->ideal_sectors;
+        efficiency->requested_bytes = ideal_bytes;
+    }
+    if (isnan(efficiency->flops) && !isnan(measured->flops))
+        set_flops(efficiency, profile, MEASURED, measured->unit_flops);
+    if (!isnan(measured->dram_bytes)) {
+        efficiency->dram_bytes = measured->dram_bytes;
+        efficiency->dram_basis = MEASURED;
+    }
+}
+
+struct efficiency efficiency_of(const struct kernel_profile *profile) {
+    struct efficiency efficiency = {
+        .global = {global_access_counts(profile, PTX_GLOBAL_LOAD),
+                   global_access_counts(profile, PTX_GLOBAL_STORE)},
+        .shared_basis = UNAVAILABLE,
+        .flops_basis = UNAVAILABLE,
+        .dram_basis = UNAVAILABLE,
+    };
+    efficiency.shared_ways[0] = efficiency.shared_ways[1] = efficiency.bank_conflicts = NAN;
+    efficiency.estimated_efficiency = efficiency.estimated_bandwidth = efficiency.dram_bandwidth =
+        NAN;
+    efficiency.calculated_efficiency = efficiency.calculated_bandwidth = efficiency.cache_hit_rate =
+        NAN;
+    efficiency.sectors = efficiency.ideal_sectors = efficiency.requested_bytes = NAN;
+    efficiency.flops = efficiency.dram_bytes = efficiency.compute_floor_ns = NAN;
+    const struct kernel_counters *measured = profile->measured;
+    if (profile->estimate)
+        add_estimate(&efficiency, profile);
+    if (measured)
+        add_counters(&efficiency, profile);
+    efficiency.memory_floor_ns =
+        peaks_memory_ns(&profile->launches.activity->device->limits, efficiency.dram_bytes);
+    /* The profiler's own share allows for the memory clock at which it ran. */
+    if (measured && !profile->has_timeline && !isnan(measured->dram_share))
+        efficiency.memory_floor_ns = measured->dram_share * measured->duration_ns;
+    return efficiency;
+}

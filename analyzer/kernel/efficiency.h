@@ -1,0 +1,31 @@
+/* One launch's figures for a profile, from its estimate and its counters, with what each rests on.
+ * A figure that is not known is NAN. */
+#pragma once
+
+#include "analyzer/kernel/profiles.h"
+
+struct access_counts {
+    const char *basis;
+    double requests, sectors, ideal_sectors;
+};
+
+struct efficiency {
+    struct access_counts global[2]; /* Loads and stores. */
+    const char *shared_basis;
+    double shared_ways[2], bank_conflicts;
+
+    double estimated_efficiency, estimated_bandwidth; /* Bytes a second, like the next two. */
+    double calculated_efficiency, calculated_bandwidth, dram_bandwidth;
+    double sectors, ideal_sectors, requested_bytes; /* Estimated if possible, else measured. */
+
+    /* The roofline. Measured DRAM traffic comes before the estimate of distinct bytes. */
+    const char *flops_basis, *dram_basis;
+    const char *unit; /* That does most of the FLOPs, or NULL. */
+    double flops, dram_bytes;
+    double compute_floor_ns, memory_floor_ns;
+    double cache_hit_rate;
+};
+
+struct efficiency efficiency_of(const struct kernel_profile *profile);
+
+const char *efficiency_basis_name(enum ptx_basis basis);

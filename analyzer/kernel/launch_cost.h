@@ -1,0 +1,28 @@
+/* What one launch of a kernel computes and moves, from its code or from imported counters. */
+#pragma once
+
+#include "analyzer/trace/trace.h"
+
+/* Each figure is NAN when it is not known. */
+struct launch_cost {
+    double flops;
+    double compute_floor_ns; /* The time that they would take at the device's peak rates. */
+    double memory_floor_ns;  /* The time that its DRAM traffic would take at peak bandwidth. */
+    double cache_hit_rate;   /* 0 to 1 */
+};
+
+/* Launches that have counters and are not on the timeline. */
+struct counted_launches {
+    const struct activity *activity;
+    struct launch_cost cost;
+    double launches, mean_ns;
+};
+
+struct launch_costs {
+    struct launch_cost *by_site;  /* By index, for operations. */
+    struct launch_cost *by_shape; /* By index, for roll-ups. */
+    ARRAY(struct counted_launches) counted;
+};
+
+/* The analysis owns it. */
+const struct launch_costs *analysis_launch_costs(struct analysis *analysis);
