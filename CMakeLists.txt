@@ -12,7 +12,8 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE WARPLINE_VERSION="${PROJECT_VERSION}")
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra>")
+# ROW of schema/layout.h gives every field a default, and then overrides some.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wno-override-init>")
 # Each new compiler brings new warnings, which must not stop a user's build.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION MATCHES "^12\\.")
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror>")

@@ -2,6 +2,9 @@
 #
 # "a/b.css" becomes the header "a/b.css.h", which defines `B_CSS`. An SQL file with lines of the
 # form "-- name: add_row" instead defines one string for each such section: `SQL_ADD_ROW`.
+# In SQL, a constant of schema/codes.h between two at signs becomes its number.
+
+set(codes_header "${CMAKE_CURRENT_LIST_DIR}/../schema/codes.h" CACHE INTERNAL "")
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(warpline_embed target)
@@ -13,7 +16,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
         OUTPUT "${output}"
         COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}"
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
-        DEPENDS "${input}" "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+        DEPENDS "${input}" "${codes_header}" "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
         COMMENT "Embedding ${relative}"
         VERBATIM)
       target_sources(${target} PRIVATE "${output}")
@@ -34,6 +37,19 @@ function(append_string name text)
 endfunction()
 
 file(READ "${INPUT}" rest)
+if(INPUT MATCHES "\\.sql$")
+  set(declaration "X\\(([A-Z_]+), *([0-9 <]+),")
+  file(READ "${codes_header}" codes)
+  string(REGEX MATCHALL "${declaration}" codes "${codes}")
+  foreach(code IN LISTS codes)
+    string(REGEX MATCH "${declaration}" code "${code}")
+    math(EXPR value "${CMAKE_MATCH_2}")
+    string(REPLACE "@${CMAKE_MATCH_1}@" "${value}" rest "${rest}")
+  endforeach()
+  if(rest MATCHES "@[A-Z_]+@")
+    message(FATAL_ERROR "${INPUT}: schema/codes.h has no ${CMAKE_MATCH_0}")
+  endif()
+endif()
 set(header "#pragma once\n")
 set(marker "-- name: ")
 string(FIND "${rest}" "${marker}" start)

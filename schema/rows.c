@@ -25,24 +25,17 @@ bool result_is_sticky(int64_t code) {
 }
 
 struct device_limits device_limits_unknown(void) {
-#define SET_UNKNOWN(name) .name = UNKNOWN,
-    return (struct device_limits){DEVICE_LIMITS(SET_UNKNOWN)};
+    return (struct device_limits)DEVICE_LIMITS_UNKNOWN;
 }
 
 struct launch_shape launch_shape_unknown(void) {
-    return (struct launch_shape){.grid = {UNKNOWN, UNKNOWN, UNKNOWN},
-                                 .block = {UNKNOWN, UNKNOWN, UNKNOWN},
-                                 .registers = UNKNOWN,
-                                 .static_shared_bytes = UNKNOWN,
-                                 .dynamic_shared_bytes = UNKNOWN};
+    return (struct launch_shape)LAUNCH_SHAPE_UNKNOWN;
 }
 
 const char *operation_kind_name(enum operation_kind kind) {
-    static const char *const NAMES[] = {"kernel", "copy", "memset", "graph"};
-    return NAMES[MIN((size_t)kind, COUNT_OF(NAMES) - 1)];
+    return code_name("operation_kind", MIN((unsigned)kind, OPERATION_GRAPH));
 }
 
 const char *memory_kind_name(enum memory_kind kind) {
-    static const char *const NAMES[] = {NULL, "pageable", "pinned", "managed", "device", "array"};
-    return (size_t)kind < COUNT_OF(NAMES) ? NAMES[kind] : NULL;
+    return code_name("memory_kind", kind);
 }

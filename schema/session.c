@@ -1,10 +1,11 @@
-/* The half of session.h that handles the file. */
-#include "schema/session_state.h"
+#include "schema/session.h"
 
+#include "schema/format.h"
 #include "schema/session.sql.h"
-#include "schema/tables.sql.h"
-#include "schema/views.sql.h"
+#include "schema/session_state.h"
+#include "schema/tables.h"
 #include "support/file.h"
+#include "support/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +36,7 @@ static void disconnect(struct session *session) {
     MAP_EACH (sqlite3_stmt *, statement, &session->statements)
         sqlite3_finalize(*statement);
     map_clear(&session->statements);
+    map_clear(&session->inserts);
     sqlite3_close_v2(session->database);
     session->database = NULL;
 }
@@ -173,14 +175,12 @@ struct session *session_create(const char *path, enum session_use use, const cha
     session->scratch_path = sqlite3_mprintf("%s.%08x.draft", path, salt);
     if (session_accept(session, session->scratch_path ? SQLITE_OK : SQLITE_NOMEM))
         create_draft(session);
-    char stamp[100];
-    snprintf(stamp, sizeof stamp, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-             SESSION_APPLICATION_ID, SESSION_FORMAT);
+    char stamp[64];
+    snprintf(stamp, sizeof stamp, "BEGIN; PRAGMA application_id = %d", SESSION_APPLICATION_ID);
     session_script(session, SQL_PREPARE_FILE);
     session_script(session, stamp);
-    session_script(session, TABLES_SQL);
-    session_script(session, VIEWS_SQL);
-    session_run(session, SQL_ADD_SESSION, VALUES(value_text(session_id), value_text(source)));
+    format_upgrade(session);
+    STORE_ROW(session, session_row, .session_id = session_id, .source = source);
     if (use == SESSION_LIVE)
         go_live(session);
     return checked(session, error);
@@ -214,7 +214,7 @@ static int read_header(const char *path, unsigned char *header) {
 }
 
 /* Says what is wrong with a file that is no session of any format. */
-static bool identify(const char *path, uint32_t *format, struct error *error) {
+static bool identify(const char *path, struct error *error) {
     static const char MAGIC[] = "SQLite format 3";
     struct stat info;
     if (stat(path, &info) != 0 || access(path, R_OK) != 0)
@@ -233,14 +233,12 @@ static bool identify(const char *path, uint32_t *format, struct error *error) {
         return error_set(error, "%s: the file is damaged (cut off in its header)", path);
     if (big_endian(header + 68) != SESSION_APPLICATION_ID)
         return error_set(error, "%s: not a warpline session (another program's SQLite file)", path);
-    *format = big_endian(header + 60);
     return true;
 }
 
 bool session_recognise(const char *path) {
-    uint32_t format = 0;
     struct error ignored;
-    return identify(path, &format, &ignored);
+    return identify(path, &ignored);
 }
 
 /* A killed writer leaves a journal, and applying it takes write access: so apply it to a copy. */
@@ -260,47 +258,96 @@ static void connect_to_copy(struct session *session) {
         connect_to(session, session->scratch_path, SQLITE_OPEN_READWRITE, NULL);
 }
 
-static int64_t begin_and_count(struct session *session, bool writable) {
+/* The format is read here, and not from the header: the last change to it may be in a journal. */
+static void begin(struct session *session) {
     if (!session->failed)
         sqlite3_busy_timeout(session->database, READER_PATIENCE_MS);
-    session_script(session, writable ? "BEGIN IMMEDIATE" : "BEGIN");
-    return session_run(session, SQL_COUNT_SESSIONS, NO_VALUES);
+    session_script(session, session->is_editing ? "BEGIN IMMEDIATE" : "BEGIN");
+    int64_t format = session_run(session, "PRAGMA user_version", NO_VALUES);
+    session->format = (int)MAX(format, 0);
 }
 
-static struct session *open_existing(const char *path, bool writable, struct error *error) {
-    uint32_t format = 0;
-    if (!identify(path, &format, error))
-        return NULL;
-    if (format > SESSION_FORMAT) {
-        error_set(error, "%s: session format %u is newer than this warpline reads (%d); upgrade it",
-                  path, format, SESSION_FORMAT);
-        return NULL;
+static void check_format(struct session *session) {
+    if (session->failed)
+        return;
+    if (session->format > format_newest()) {
+        error_set(&session->failure,
+                  "%s: session format %d is newer than this warpline reads (%d); upgrade it",
+                  session->path, session->format, format_newest());
+        session->failed = true;
+        return;
     }
-    struct session *session = session_new(path, error);
+    int64_t rows = session_run(session, SQL_COUNT_SESSIONS, NO_VALUES);
+    if (session->failed ? sqlite3_errcode(session->database) == SQLITE_ERROR
+                        : rows != 1 || !session->format) {
+        session->failed = false;
+        session_fail(session, "the file is damaged (it describes no session)");
+    }
+}
+
+static struct session *open_existing(const char *path, bool is_editing, struct error *error) {
+    struct session *session = identify(path, error) ? session_new(path, error) : NULL;
     if (!session)
         return NULL;
-    connect_as_allowed(session, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    int64_t rows = begin_and_count(session, writable);
+    session->is_editing = is_editing;
+    connect_as_allowed(session, is_editing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+    begin(session);
     int code = session->failed ? sqlite3_errcode(session->database) : SQLITE_OK;
-    if (!writable && (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR)) {
+    if (!is_editing &&
+        (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR)) {
         connect_to_copy(session);
-        rows = begin_and_count(session, false);
+        begin(session);
     }
-    if (code == SQLITE_ERROR || (!session->failed && (rows != 1 || format == 0))) {
-        session->failed = true;
-        error_set(&session->failure, "%s: the file is damaged (it describes no session)", path);
-    }
-    if (format == 1)
-        session_script(session, SQL_READ_FORMAT_1);
+    check_format(session);
     return checked(session, error);
 }
 
 struct session *session_open(const char *path, struct error *error) {
-    return open_existing(path, false, error);
+    struct session *session = open_existing(path, false, error);
+    if (!session)
+        return NULL;
+    format_show_newest(session);
+    return checked(session, error);
+}
+
+static bool has_write_ahead_log(struct session *session) {
+    sqlite3_stmt *row = session_query(session, "PRAGMA journal_mode", NO_VALUES);
+    bool has_log = session_step(session, row) && strcmp(column_text(row, 0), "wal") == 0;
+    sqlite3_reset(row);
+    return has_log;
+}
+
+/* A write-ahead log can be given up only by the one connection that has the file open. */
+static bool give_up_log(struct session *session) {
+    session_script(session, "COMMIT");
+    sqlite3_busy_timeout(session->database, WRITER_PATIENCE_MS);
+    sqlite3_exec(session->database, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    begin(session);
+    check_format(session);
+    return !has_write_ahead_log(session);
+}
+
+/* An older recorder fills columns by position, so an upgrade would lose the rest of its run. */
+static bool recorder_may_write(struct session *session) {
+    sqlite3_stmt *row = session_query(session, SQL_UNFINISHED_RECORDER, NO_VALUES);
+    if (!session_step(session, row))
+        return false;
+    bool may_live =
+        process_state_of(column_text(row, 0), column_integer(row, 1)) == PROCESS_MAY_LIVE;
+    sqlite3_reset(row);
+    return has_write_ahead_log(session) && !is_on_network(session->path) ? !give_up_log(session)
+                                                                         : may_live;
 }
 
 struct session *session_edit(const char *path, struct error *error) {
-    return open_existing(path, true, error);
+    struct session *session = open_existing(path, true, error);
+    if (!session)
+        return NULL;
+    if (session->format < format_newest() && recorder_may_write(session))
+        format_show_newest(session);
+    else
+        format_upgrade(session);
+    return checked(session, error);
 }
 
 bool session_commit(struct session *session, struct error *error) {

@@ -4,9 +4,6 @@ PRAGMA secure_delete = OFF;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 
--- name: add_session
-INSERT INTO session (session_id, source) VALUES (?, ?)
-
 -- name: mark_unclean
 UPDATE session SET clean_exit = 0
 
@@ -20,9 +17,8 @@ PRAGMA temp_store = MEMORY;
 -- name: count_sessions
 SELECT count(*) FROM session
 
--- name: read_format_1
--- What format 1 lacks, for this connection only. The file stays as it is.
-CREATE TEMP VIEW clusters (activity_id, x, y, z, resident) AS SELECT 0, 0, 0, 0, 0 WHERE 0
+-- name: unfinished_recorder
+SELECT host, pid FROM main.session WHERE source = 'recorded' AND clean_exit IS NOT 1
 
--- name: get_device
-SELECT * FROM devices WHERE device = ?
+-- name: first_columns
+SELECT name FROM pragma_table_info(?) ORDER BY cid LIMIT ?

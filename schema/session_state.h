@@ -8,12 +8,21 @@ struct session {
     sqlite3 *database;
     char *path;
     char *scratch_path; /* The file that is really open, if that is a draft or a private copy. */
+    int format;         /* Of the file, or 0 for a scratch database. */
+    bool is_editing;    /* Opened by `session_edit`. */
     bool failed;
     struct error failure;
     struct map statements; /* SQL -> sqlite3_stmt * */
+    struct map inserts;    /* A table's name -> the statements of layout.c */
     struct map names;      /* text -> id */
     struct map activities; /* row -> id */
 };
 
 /* Remembers the failure if `code` is one. Returns whether the session is still sound. */
 bool session_accept(struct session *session, int code);
+
+/* The statement for SQL that SQLite allocated, which this frees. NULL after a failure. */
+sqlite3_stmt *session_prepare_built(struct session *session, sqlite3_str *sql);
+
+/* Runs such SQL, of any number of statements. */
+void session_script_built(struct session *session, sqlite3_str *sql);

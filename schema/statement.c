@@ -1,4 +1,6 @@
-/* The half of session.h that runs SQL. */
+#include "schema/statement.h"
+
+#include "schema/session.sql.h"
 #include "schema/session_state.h"
 
 #include <errno.h>
@@ -128,12 +130,34 @@ void session_script(struct session *session, const char *sql) {
         session_accept(session, sqlite3_exec(session->database, sql, NULL, NULL, NULL));
 }
 
+sqlite3_stmt *session_prepare_built(struct session *session, sqlite3_str *sql) {
+    char *text = sqlite3_str_finish(sql);
+    sqlite3_stmt *statement = session_accept(session, text ? SQLITE_OK : SQLITE_NOMEM)
+                                  ? session_query(session, text, NO_VALUES)
+                                  : NULL;
+    sqlite3_free(text);
+    return statement;
+}
+
+void session_script_built(struct session *session, sqlite3_str *sql) {
+    session_accept(session, sqlite3_str_errcode(sql));
+    char *text = sqlite3_str_finish(sql);
+    if (text)
+        session_script(session, text);
+    sqlite3_free(text);
+}
+
 static void prepare_insert(struct session *session, const char *table, size_t columns, size_t rows,
                            sqlite3_stmt **place) {
     sqlite3_str *text = sqlite3_str_new(NULL);
     /* Where a statement of many rows could abort halfway, SQLite would journal each page first. */
-    sqlite3_str_appendf(text, "INSERT OR %s INTO \"%w\" VALUES", rows > 1 ? "FAIL" : "REPLACE",
-                        table);
+    sqlite3_str_appendf(text, "INSERT OR %s INTO %s\"%w\"", rows > 1 ? "FAIL" : "REPLACE",
+                        session->is_editing ? "main." : "", table);
+    sqlite3_stmt *column = session_query(
+        session, SQL_FIRST_COLUMNS, VALUES(value_text(table), value_integer((int64_t)columns)));
+    for (char before = '('; session_step(session, column); before = ',')
+        sqlite3_str_appendf(text, "%c\"%w\"", before, column_text(column, 0));
+    sqlite3_str_appendall(text, ") VALUES");
     for (size_t i = 0; i < rows * columns; i++)
         sqlite3_str_appendall(text, i % columns ? ",?" : i ? "),(?" : "(?");
     sqlite3_str_appendall(text, ")");

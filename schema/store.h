@@ -1,8 +1,9 @@
-/* Writes the rows of rows.h into a session, storing each name and activity once. */
+/* Writes the rows that take more than an insert, such as names and activities, which are stored
+ * once. For any other row, use STORE_ROW. */
 #pragma once
 
-#include "schema/rows.h"
 #include "schema/session.h"
+#include "schema/tables.h"
 
 /* The id of this text, or 0 for NULL. Memory for remembering ids is bounded. */
 int64_t store_name(struct session *session, const char *text);
@@ -18,6 +19,9 @@ void store_device(struct session *session, int64_t device, const char *name, con
 
 /* The limits of a stored device; all UNKNOWN if there is none. */
 struct device_limits store_get_device(struct session *session, int64_t device);
+
+/* Stores the arguments, and the line that they make. */
+void store_command(struct session *session, const char *const *arguments, size_t count);
 
 void store_property(struct session *session, const char *kind, const char *name, const char *value);
 void store_note(struct session *session, const char *topic, const char *format, ...)

@@ -1,6 +1,6 @@
--- The public views of every session file. They need no extension.
+-- The public views of every session file. They need no extension. format.c lists them.
 
-CREATE VIEW sessions AS
+-- name: sessions
 SELECT session_id, source, command, host, pid, rank, world_size,
     strftime('%Y-%m-%dT%H:%M:%S', (epoch_ns + start_ns) / 1000000000, 'unixepoch')
         || printf('.%09dZ', (epoch_ns + start_ns) % 1000000000) AS start_time,
@@ -8,11 +8,12 @@ SELECT session_id, source, command, host, pid, rank, world_size,
         || printf('.%09dZ', (epoch_ns + end_ns) % 1000000000) AS end_time,
     clean_exit, timing_mode, driver_version, operations_seen, operations_timed, operations_dropped,
     (SELECT json_group_object(name, value) FROM properties WHERE kind = 'tag') AS tags
-FROM (SELECT *, origin_ns + epoch_offset_ns AS epoch_ns FROM session);
+FROM (SELECT *, origin_ns + epoch_offset_ns AS epoch_ns FROM session)
 
-CREATE VIEW profiling_data AS
+-- name: profiling_data
 SELECT s.session_id,
-    CASE a.kind WHEN 0 THEN 'kernel' WHEN 1 THEN 'copy' WHEN 2 THEN 'memset' ELSE 'graph' END AS kind,
+    CASE a.kind WHEN @OPERATION_KERNEL@ THEN 'kernel' WHEN @OPERATION_COPY@ THEN 'copy'
+        WHEN @OPERATION_MEMSET@ THEN 'memset' ELSE 'graph' END AS kind,
     (SELECT text FROM names WHERE id = a.name_id) AS kernel_name,
     s.accelerator_type,
     strftime('%Y-%m-%dT%H:%M:%S', (s.epoch_ns + o.call_ns) / 1000000000, 'unixepoch')
@@ -25,7 +26,7 @@ SELECT s.session_id,
     s.origin_ns + o.start_ns + o.duration_ns AS end_ns,
     o.duration_ns AS execution_time_ns,
     o.duration_ns / 1e6 AS execution_time_ms,
-    CASE WHEN o.duration_ns IS NOT NULL THEN 'timed' WHEN o.flags & 1024 THEN 'pending'
+    CASE WHEN o.duration_ns IS NOT NULL THEN 'timed' WHEN o.flags & @OPERATION_PENDING@ THEN 'pending'
         ELSE 'untimed' END AS timing,
     o.result = 0 AS success,
     o.result,
@@ -46,7 +47,8 @@ SELECT s.session_id,
     (SELECT CASE WHEN g.start_ns <= coalesce(o.start_ns, o.call_ns) THEN g.utilization END
      FROM gpu_samples g WHERE g.device = a.device AND g.end_ns >= coalesce(o.start_ns, o.call_ns)
      ORDER BY g.end_ns LIMIT 1) AS gpu_utilization,
-    1e9 * CASE a.kind WHEN 0 THEN 1.0 * grid_x * grid_y * grid_z * block_x * block_y * block_z
+    1e9 * CASE a.kind
+        WHEN @OPERATION_KERNEL@ THEN 1.0 * grid_x * grid_y * grid_z * block_x * block_y * block_z
         ELSE o.bytes END / o.duration_ns AS throughput_ops_per_second,
     a.device, o.stream, o.thread, o.bytes, a.direction,
     (SELECT path FROM range_paths WHERE id = o.range_id) AS range,
@@ -55,7 +57,8 @@ SELECT s.session_id,
         'entry_point', (SELECT text FROM names WHERE id = a.api_id),
         'grid', json(CASE WHEN grid_x NOT NULL THEN json_array(grid_x, grid_y, grid_z) END),
         'block', json(CASE WHEN block_x NOT NULL THEN json_array(block_x, block_y, block_z) END),
-        'cluster', json((SELECT json_array(x, y, z) FROM clusters WHERE activity_id = a.id)),
+        'cluster', json(
+            CASE WHEN cluster_x NOT NULL THEN json_array(cluster_x, cluster_y, cluster_z) END),
         'registers', a.registers,
         'static_shared_bytes', a.static_shared_bytes,
         'dynamic_shared_bytes', a.dynamic_shared_bytes,
@@ -71,9 +74,9 @@ SELECT s.session_id,
                                'module', module, 'address', address)
             FROM call_sites WHERE stack_id = o.stack_id)),
         'flags', json((
-            SELECT json_group_array(value) FROM json_each('["first_launch", "idle_stream",
-                "interleaved", "blocking", "pageable", "programmatic", "after_untimed", "refused",
-                "suspect", "in_graph"]') WHERE o.flags >> key & 1)))) AS metadata,
+            SELECT json_group_array(name) FROM codes
+            WHERE enumeration = 'operation_flag' AND value <= o.flags
+                AND o.flags & value & ~@OPERATION_PENDING@)))) AS metadata,
     json_object(
         'host_call_ns', o.call_duration_ns,
         'queue_delay_ns', max(0, o.start_ns - o.call_ns - o.call_duration_ns),
@@ -81,24 +84,24 @@ SELECT s.session_id,
         'occupancy', a.occupancy) AS performance_metrics
 FROM (SELECT *, origin_ns + epoch_offset_ns AS epoch_ns FROM session) s
 CROSS JOIN operations o
-CROSS JOIN activities a ON a.id = o.activity_id;
+CROSS JOIN activities a ON a.id = o.activity_id
 
+-- name: kernel_summary
 -- A launch that the driver refused never ran: it is in api_errors, not here.
-CREATE VIEW kernel_summary AS
 SELECT (SELECT session_id FROM session) AS session_id, n.text AS kernel_name,
     sum(calls) AS calls, sum(timed_calls) AS timed_calls, sum(total_ns) AS total_ns,
     min(min_ns) AS min_ns, max(max_ns) AS max_ns,
     1.0 * sum(total_ns) / sum(timed_calls) AS average_ns
 FROM (SELECT activity_id, count(*) AS calls, count(duration_ns) AS timed_calls,
           sum(duration_ns) AS total_ns, min(duration_ns) AS min_ns, max(duration_ns) AS max_ns
-      FROM operations WHERE flags & 128 = 0 GROUP BY activity_id
+      FROM operations WHERE flags & @OPERATION_REFUSED@ = 0 GROUP BY activity_id
       UNION ALL
       SELECT activity_id, calls, timed_calls, total_ns, min_ns, max_ns FROM operation_rollups) t
-JOIN activities a ON a.id = t.activity_id AND a.kind = 0
+JOIN activities a ON a.id = t.activity_id AND a.kind = @OPERATION_KERNEL@
 JOIN names n ON n.id = a.name_id
-GROUP BY n.text;
+GROUP BY n.text
 
-CREATE VIEW api_errors AS
+-- name: api_errors
 SELECT (SELECT session_id FROM session) AS session_id, n.text AS api,
     coalesce(r.name, 'error ' || t.result) AS error, sum(calls) AS count
 FROM (SELECT api_id, result, 1 AS calls FROM calls WHERE result != 0
@@ -106,4 +109,4 @@ FROM (SELECT api_id, result, 1 AS calls FROM calls WHERE result != 0
       SELECT api_id, result, calls FROM call_rollups WHERE result != 0) t
 JOIN names n ON n.id = t.api_id
 LEFT JOIN results r ON r.code = t.result
-GROUP BY n.text, t.result;
+GROUP BY n.text, t.result

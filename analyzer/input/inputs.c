@@ -5,6 +5,8 @@
 #include "analyzer/input/scratch_folder.h"
 #include "analyzer/system/folder.h"
 #include "analyzer/text/text.h"
+#include "schema/format.h"
+#include "schema/tables.h"
 #include "support/file.h"
 
 #include <string.h>
@@ -106,6 +108,7 @@ bool inputs_add(struct inputs *inputs, char *const *paths, int count, struct err
 struct session *inputs_prepare(struct inputs *inputs, struct session *session,
                                const struct filter *filter, struct error *error) {
     if (session_run(session, SQL_HAS_STACKS, NO_VALUES) == 1) {
+        format_shadow_table(session, LAYOUT_OF(call_site_row));
         session_script(session, SQL_SHADOW_CALL_SITES);
         call_sites_store(session, &inputs->binaries);
     }

@@ -2,5 +2,5 @@
 SELECT EXISTS (SELECT 1 FROM frames)
 
 -- name: shadow_call_sites
-CREATE TEMP TABLE call_sites AS SELECT * FROM main.call_sites;
+CREATE TEMP TABLE call_sites AS SELECT * FROM stored_call_sites;
 CREATE UNIQUE INDEX temp.call_site_stacks ON call_sites (stack_id);

@@ -1,9 +1,9 @@
 #include "analyzer/live/watch.h"
 
 #include "analyzer/live/watch.sql.h"
-#include "analyzer/system/process.h"
 #include "support/clock.h"
 #include "support/hash.h"
+#include "support/process.h"
 
 #include <inttypes.h>
 #include <string.h>

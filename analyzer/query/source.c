@@ -1,7 +1,6 @@
 #include "analyzer/query/source.h"
 
-#include "analyzer/query/source.sql.h"
-#include "schema/tables.sql.h"
+#include "schema/format.h"
 
 #include <string.h>
 
@@ -17,25 +16,14 @@ static void add_column(struct query_source *source, const char *name, enum colum
     ARRAY_PUSH(source->columns, (struct column){.name = memory_copy_text(name), .type = type});
 }
 
-/* The format itself says what they are. */
-static void add_file_tables(source_list *sources) {
-    sqlite3 *database = NULL;
-    sqlite3_stmt *row = NULL;
-    bool ok = sqlite3_open(":memory:", &database) == SQLITE_OK &&
-              sqlite3_exec(database, TABLES_SQL, NULL, NULL, NULL) == SQLITE_OK &&
-              sqlite3_prepare_v2(database, SQL_STORED_COLUMNS, -1, &row, NULL) == SQLITE_OK;
-    memory_require(ok);
-    while (sqlite3_step(row) == SQLITE_ROW) {
-        const char *table = column_text(row, 0);
-        if (!sources->count || strcmp(sources->items[sources->count - 1].name, table) != 0) {
-            ARRAY_PUSH(*sources, (struct query_source){.name = memory_copy_text(table)});
-            add_column(&sources->items[sources->count - 1], "session_id", COLUMN_TEXT);
-        }
-        add_column(&sources->items[sources->count - 1], column_text(row, 1),
-                   type_named(column_text(row, 2)));
-    }
-    sqlite3_finalize(row);
-    sqlite3_close(database);
+static void add_file_table(source_list *sources, const struct layout *table) {
+    struct query_source source = {.name = memory_copy_text(table->name)};
+    add_column(&source, "session_id", COLUMN_TEXT);
+    for (const struct layout_column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (strcmp(column->name, "session_id") != 0)
+            add_column(&source, column->name, type_named(layout_sql_type(column)));
+    ARRAY_PUSH(*sources, source);
 }
 
 source_list sources_list(void) {
@@ -47,7 +35,8 @@ source_list sources_list(void) {
             add_column(&source, (*table)->columns[i].name, (*table)->columns[i].type);
         ARRAY_PUSH(sources, source);
     }
-    add_file_tables(&sources);
+    for (size_t i = 0; format_table(i); i++)
+        add_file_table(&sources, format_table(i));
     return sources;
 }
 

@@ -6,12 +6,12 @@
 #include "analyzer/run/no_session.h"
 #include "analyzer/run/outcome.sql.h"
 #include "analyzer/system/folder.h"
-#include "analyzer/system/process.h"
 #include "analyzer/text/terminal.h"
 #include "analyzer/text/text.h"
 #include "analyzer/text/words.h"
 #include "schema/settings.h"
 #include "support/array.h"
+#include "support/process.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,8 @@
 #include "analyzer/trace/filter.h"
 
 #include "analyzer/trace/filter.sql.h"
-#include "schema/views.sql.h"
-
-#include <string.h>
+#include "schema/format.h"
+#include "schema/tables.h"
 
 const struct filter NO_FILTER = {UNKNOWN, UNKNOWN, UNKNOWN, NULL, NULL, UNKNOWN};
 
@@ -23,26 +22,22 @@ struct interval filter_interval(const struct filter *filter, int64_t session_sta
         filter->until_ns == UNKNOWN ? INT64_MAX : moment_after(session_start_ns, filter->until_ns)};
 }
 
-/* A stored view reads only stored tables, so each is made again as a temporary one. */
-static void shadow_views(struct session *session) {
-    static const char CREATE[] = "CREATE ";
-    sqlite3_str *script = sqlite3_str_new(NULL);
-    const char *rest = VIEWS_SQL;
-    for (const char *at; (at = strstr(rest, CREATE)); rest = at + strlen(CREATE))
-        sqlite3_str_appendf(script, "%.*s%sTEMP ", (int)(at - rest), rest, CREATE);
-    sqlite3_str_appendall(script, rest);
-    char *sql = memory_check(sqlite3_str_finish(script));
-    session_script(session, sql);
-    sqlite3_free(sql);
-}
-
 void filter_apply(const struct filter *filter, struct session *session) {
     if (filter_narrows(filter)) {
+        const struct layout *const narrowed[] = {LAYOUT_OF(operation_row),
+                                                 LAYOUT_OF(call_row),
+                                                 LAYOUT_OF(range_row),
+                                                 LAYOUT_OF(allocation_row),
+                                                 LAYOUT_OF(operation_rollup_row),
+                                                 LAYOUT_OF(call_rollup_row),
+                                                 LAYOUT_OF(device_rollup_row)};
+        for (size_t i = 0; i < COUNT_OF(narrowed); i++)
+            format_shadow_table(session, narrowed[i]);
         session_run(session, SQL_FILTER_CREATE,
                     VALUES(value_integer(filter->since_ns), value_integer(filter->until_ns),
                            value_integer(filter->device), value_text(filter->range),
                            value_text(filter->kernel)));
         session_script(session, SQL_FILTER_TABLES);
     }
-    shadow_views(session);
+    format_shadow_views(session);
 }

@@ -189,8 +189,6 @@ DELETE FROM graph_kernels WHERE graph_id NOT IN (
 
 DELETE FROM activities WHERE id NOT IN used AND id NOT IN (SELECT activity_id FROM graph_kernels);
 
-DELETE FROM clusters WHERE activity_id NOT IN (SELECT id FROM activities);
-
 DROP TABLE used;
 
 -- name: used_bytes

@@ -1,6 +1,6 @@
 -- name: describe_session
 UPDATE session SET command = ?, host = ?, pid = ?, origin_ns = ?, epoch_offset_ns = 0,
-    start_ns = ?5, end_ns = ?5, clean_exit = 0, timing_mode = ?, driver_version = ?
+    start_ns = ?5, end_ns = ?5, clean_exit = 0, timing_mode = ?, driver_version = ?, clock = 'events'
 
 -- name: place_session
 UPDATE session SET rank = ?, world_size = ?

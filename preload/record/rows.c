@@ -119,16 +119,18 @@ static void write_row(struct session *session, struct record *record, bool finis
     if (record->type == RECORD_OPERATION)
         write_operation(session, record, finished);
     else if (record->type == RECORD_RANGE)
-        record->row_id = store_range(session, record->row_id,
-                                     &(struct range_row){record->range_kind, record->range_id,
-                                                         record->thread, record->call_ns,
-                                                         finished ? record->duration_ns : UNKNOWN});
+        record->row_id =
+            store_range(session, record->row_id,
+                        &ROW(range_row, .kind = record->range_kind, .range_id = record->range_id,
+                             .thread = record->thread, .start_ns = record->call_ns,
+                             .duration_ns = finished ? record->duration_ns : UNKNOWN));
     else
         store_call(session,
-                   &(struct call_row){work_call_kind(record->entry),
-                                      work_store_api(record->entry, session), record->thread,
-                                      record->stack_id, record->range_id, record->call_ns,
-                                      record->call_duration_ns, record->result});
+                   &ROW(call_row, .kind = work_call_kind(record->entry),
+                        .api_id = work_store_api(record->entry, session), .thread = record->thread,
+                        .stack_id = record->stack_id, .range_id = record->range_id,
+                        .start_ns = record->call_ns, .duration_ns = record->call_duration_ns,
+                        .result = record->result));
     uncommitted_rows++;
 }
 

@@ -22,14 +22,15 @@ def write(path, kernels, source="nsys"):
         for number in range(KERNELS_IN_STEP):
             s.activity(f"void physics::kernel_{number}<float>(float*, int)")
         s.database.execute(
-            f"{COUNT} INSERT INTO operations SELECT NULL, 1 + k % ?2, 7, 1, NULL, NULL, NULL,"
-            " k * 100000, 4000, k * 100000 + 6000, 60000 + k * 7919 % 20000, NULL, ?3, 0"
+            f"{COUNT} INSERT INTO operations (activity_id, stream, thread, call_ns,"
+            " call_duration_ns, start_ns, duration_ns, flags, result) SELECT 1 + k % ?2, 7, 1,"
+            " k * 100000, 4000, k * 100000 + 6000, 60000 + k * 7919 % 20000, ?3, 0"
             " FROM (SELECT i / 1000 * 1000 + i * 7 % 1000 AS k FROM n)",
             (kernels, KERNELS_IN_STEP, flags),
         )
         s.database.execute(
-            f"{COUNT} INSERT INTO calls SELECT NULL, ?2, ?3, 1, NULL, NULL, i * 100000 + 5000,"
-            " 85000, 0 FROM n",
+            f"{COUNT} INSERT INTO calls (kind, api_id, thread, start_ns, duration_ns, result)"
+            " SELECT ?2, ?3, 1, i * 100000 + 5000, 85000, 0 FROM n",
             (kernels, SYNC, s.name("cudaDeviceSynchronize")),
         )
     return path

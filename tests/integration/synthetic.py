@@ -2,7 +2,10 @@
 
 import random
 import sqlite3
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness import ROOT
 
@@ -13,7 +16,21 @@ OTHER, SYNC, ALLOCATE, FREE = range(4)
 FIRST_LAUNCH, IDLE_STREAM, INTERLEAVED, BLOCKING, PAGEABLE, AFTER_UNTIMED = 1, 2, 4, 8, 16, 64
 REFUSED, SUSPECT, PENDING = 128, 256, 1024
 ORIGIN_NS = 1_700_000_000 * 10**9
-SCHEMA = "".join((ROOT / "schema" / name).read_text() for name in ("tables.sql", "views.sql"))
+FIXTURES = sorted((ROOT / "tests/formats").glob("*.sqlite"), key=lambda path: int(path.stem))
+
+
+@cache
+def empty_session():
+    """The bytes of a file in the newest format, which has no row but those of `codes`."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "empty.sqlite"
+        path.write_bytes(FIXTURES[-1].read_bytes())
+        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+            sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'codes'"
+            for (table,) in database.execute(sql).fetchall():
+                database.execute(f"DELETE FROM {table}")
+            database.execute("VACUUM")
+        return path.read_bytes()
 
 
 class Writer:
@@ -66,14 +83,13 @@ class Writer:
 @contextmanager
 def session(path, **fields):
     """A session of device 0, "Test GPU". `fields` are columns of its `session` row."""
+    path.write_bytes(empty_session())
     database = sqlite3.connect(path)
-    database.executescript(
-        "PRAGMA synchronous = OFF; PRAGMA application_id = 0x5752504C; PRAGMA user_version = 1;"
-        f"BEGIN; {SCHEMA}"
-    )
+    database.executescript("PRAGMA synchronous = OFF; BEGIN")
     writer = Writer(database)
     row = {"session_id": path.stem, "source": "nsys", "command": "/opt/app --flag", "clean_exit": 1}
     row |= {"origin_ns": ORIGIN_NS, "epoch_offset_ns": 0, "start_ns": 0}
+    row |= {"clock": "events" if fields.get("source") == "recorded" else None}
     writer.add("session", **row | fields)
     writer.add("devices", device=0, name="Test GPU")
     yield writer

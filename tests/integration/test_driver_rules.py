@@ -117,9 +117,8 @@ def test_clusters_are_stored_and_lower_the_occupancy(sim, timing):
     sql = "SELECT performance_metrics FROM profiling_data WHERE kind = 'kernel' ORDER BY timestamp"
     found = [json.loads(row["performance_metrics"])["occupancy"] for row in run.query(sql)]
     assert found == pytest.approx([0.5, 0.5 * 128 / 132, 0.5 * 128 / 132, 0.5, 0.5])
-    assert run.query("SELECT x, resident FROM clusters JOIN graph_kernels USING (activity_id)") == [
-        {"x": 4, "resident": 32}
-    ]
+    sql = "SELECT cluster_x, resident_clusters FROM activities JOIN graph_kernels ON activity_id=id"
+    assert run.query(sql) == [{"cluster_x": 4, "resident_clusters": 32}]
     assert run.calls("cuOccupancyMaxActiveClusters") == 3
     sql = "SELECT cluster, waves FROM kernel_shapes WHERE kernel_name = 'given' ORDER BY waves"
     assert [tuple(row.values()) for row in warpline_sql(run.session, sql)] == [

@@ -37,7 +37,7 @@ def test_a_session_of_each_format_opens_whole(fixture, tmp_path):
     assert column("SELECT location FROM findings WHERE rule = 'uncoalesced'") == ["transpose.cu:16"]
     assert column("SELECT peak_memory_usage_bytes FROM performance_snapshot") == [2 * 4096**2 * 4]
     assert "main" in column("SELECT metadata ->> '$.call_site.function' FROM profiling_data")
-    assert column("SELECT count(*) FROM clusters") == [0]
+    assert column("SELECT count(cluster_x) FROM activities") == [0]
     assert json.loads(warpline("report", session, "--format", "json").stdout)
     warpline("analyze", session)
     assert query(session, "SELECT count(*) AS n FROM findings")[0]["n"] > 0

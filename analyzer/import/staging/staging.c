@@ -2,7 +2,7 @@
 
 #include "analyzer/analysis/shape_columns.h"
 #include "analyzer/import/staging/staging.sql.h"
-#include "schema/tables.sql.h"
+#include "schema/format.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +22,8 @@ struct stage *stage_new(const char *subject, struct error *error) {
     struct session *store = session_scratch(subject, error);
     if (!store)
         return NULL;
-    session_script(store, TABLES_SQL);
+    for (size_t i = 0; format_table(i); i++)
+        layout_create(store, format_table(i));
     session_script(store, SQL_CREATE_STAGE);
     struct stage *stage = memory_zeroed(1, sizeof *stage);
     stage->store = store;
@@ -97,7 +98,7 @@ static bool holds_interval(int64_t start_ns, int64_t duration_ns) {
 
 struct device_event stage_blank_event(enum operation_kind kind) {
     return (struct device_event){
-        .activity = {kind, .device = UNKNOWN, .shape = launch_shape_unknown()},
+        .activity = {.kind = kind, .device = UNKNOWN, .shape = launch_shape_unknown()},
         .process = ANY_PROCESS,
         .stream = UNKNOWN,
         .start_ns = UNKNOWN,

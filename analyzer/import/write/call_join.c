@@ -52,9 +52,13 @@ static struct call read_call(struct join *join) {
     struct api api = api_named(join->writer, column_integer(row, 3));
     return (struct call){
         .present = true,
-        .row = {api.traits.kind, api.id, .thread = column_integer(row, 4),
-                .stack_id = column_integer(row, 7), .range_id = column_integer(row, 6),
-                .start_ns = column_integer(row, 1), .duration_ns = column_integer(row, 2),
+        .row = {.kind = api.traits.kind,
+                .api_id = api.id,
+                .thread = column_integer(row, 4),
+                .stack_id = column_integer(row, 7),
+                .range_id = column_integer(row, 6),
+                .start_ns = column_integer(row, 1),
+                .duration_ns = column_integer(row, 2),
                 .result = column_integer(row, 5)},
         .traits = api.traits,
         .correlation = column_integer(row, 0),

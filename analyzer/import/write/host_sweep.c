@@ -89,8 +89,9 @@ static struct scope store_event(struct sweep *sweep, const struct event *event,
                              VALUES(value_id(0), value_text(name), value_text(scope.path)));
     scope.id = *id;
     store_range(writer->session, 0,
-                &(struct range_row){kind, scope.id, event->thread,
-                                    event->start_ns - writer->origin_ns, event->duration_ns});
+                &ROW(range_row, .kind = kind, .range_id = scope.id, .thread = event->thread,
+                     .start_ns = event->start_ns - writer->origin_ns,
+                     .duration_ns = event->duration_ns));
     return scope;
 }
 

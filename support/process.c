@@ -1,10 +1,10 @@
-#include "analyzer/system/process.h"
-
-#include "analyzer/text/text.h"
+#include "support/process.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,7 +22,7 @@ static bool is_zombie(pid_t pid) {
 
 enum process_state process_state_of(const char *host, int64_t pid) {
     char here[HOST_NAME_MAX + 1] = "";
-    if (gethostname(here, sizeof here - 1) != 0 || !texts_equal(host, here) || pid <= 0 ||
+    if (gethostname(here, sizeof here - 1) != 0 || !host || strcmp(host, here) != 0 || pid <= 0 ||
         pid > INT_MAX)
         return PROCESS_MAY_LIVE;
     if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)

@@ -1,0 +1,2 @@
+-- name: set_command
+UPDATE session SET command = ?
