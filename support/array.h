@@ -19,6 +19,8 @@
         size_t count, capacity;                                                                    \
     }
 
+typedef ARRAY(char *) text_list;
+
 #define ARRAY_RESERVE(array, wanted)                                                               \
     do {                                                                                           \
         if ((wanted) > (array).capacity) {                                                         \

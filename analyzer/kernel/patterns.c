@@ -1,7 +1,6 @@
 #include "analyzer/kernel/patterns.h"
 
 #include "analyzer/kernel/patterns.sql.h"
-#include "analyzer/ptx/container/cubin.h"
 #include "support/hash.h"
 
 #include <string.h>
@@ -270,7 +269,7 @@ static void mark_machine_code(struct analysis *analysis, struct patterns *patter
     while (session_step(analysis->session, row)) {
         const struct activity *activity = analysis_activity(analysis, column_integer(row, 0));
         if (activity)
-            patterns->shapes[activity->by_shape->index].no_estimate_reason = CUBIN_NO_PTX;
+            patterns->shapes[activity->by_shape->index].no_estimate_reason = PTX_MISSING;
     }
 }
 

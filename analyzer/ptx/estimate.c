@@ -1,52 +1,84 @@
 #include "analyzer/ptx/estimate.h"
 
+#include "analyzer/ptx/container/cubin.h"
+#include "analyzer/ptx/container/image.h"
 #include "analyzer/ptx/evaluate/block_sampling.h"
+#include "analyzer/ptx/evaluate/loop_skip.h"
 #include "analyzer/ptx/optimise/dead_code.h"
 #include "analyzer/ptx/optimise/load_merging.h"
+#include "analyzer/ptx/parse/buffer_names.h"
 #include "analyzer/ptx/parse/parse.h"
-#include "analyzer/ptx/parse/pointer_names.h"
 
 enum { BLOCK_THREAD_LIMIT = 1024, GRID_HEIGHT_LIMIT = 65535, REGISTER_LIMIT = 200000 };
-enum { OPENING_STEPS = 2000, PARSING_STEPS = 16 };
+enum { OPENING_STEPS = 2000, PARSING_STEPS = 16, INDEXED_BYTES_PER_STEP = 16 };
+
+const char *const PTX_MISSING = CUBIN_NO_PTX;
+
+struct ptx_module {
+    struct module_index index;
+};
 
 struct ptx_kernel {
-    struct code code;
-    blocks flow;
-    char **origin_names;
+    struct ir ir;
+    flow_graph flow;
+    char **buffer_names;
     bool has_shared_memory;
     int64_t steps;
 };
 
 /* The addresses that some accesses span, and the bytes of the sectors that they asked for. */
-struct extent {
+struct address_range {
     uint64_t first, end;
     double bytes;
 };
 
-static bool prepare(struct ptx_kernel *kernel, const struct ptx_module *module, const char *symbol,
-                    struct error *error) {
-    const struct function *function =
-        module_function(module, NULL, (struct token){TOKEN_NAME, symbol, strlen(symbol)});
+struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,
+                                   struct error *error) {
+    text_list texts = {0};
+    if (!image_unpack(image, size_bytes, sm, &texts, error))
+        return NULL;
+    struct ptx_module *module = memory_zeroed(1, sizeof *module);
+    module->index = module_index_build(texts);
+    return module;
+}
+
+int64_t ptx_module_steps(const struct ptx_module *module) {
+    size_t bytes = 0;
+    ARRAY_EACH (text, module->index.texts)
+        bytes += strlen(*text);
+    return (int64_t)(bytes / INDEXED_BYTES_PER_STEP);
+}
+
+void ptx_module_close(struct ptx_module *module) {
+    if (module)
+        module_index_clear(&module->index);
+    free(module);
+}
+
+static bool prepare(struct ptx_kernel *kernel, const struct module_index *module,
+                    const char *symbol, struct error *error) {
+    const struct ptx_function *function =
+        module_index_find(module, NULL, (struct token){TOKEN_NAME, symbol, strlen(symbol)});
     if (!function || !function->is_kernel)
         return error_set(error, "the module's PTX does not hold this kernel");
-    if (!parse_kernel(module, function, &kernel->code, error) ||
-        !flow_build(&kernel->code, &kernel->flow, error))
+    if (!parse_kernel(module, function, &kernel->ir, error) ||
+        !flow_build(&kernel->ir, &kernel->flow, error))
         return false;
-    kernel->steps = OPENING_STEPS + PARSING_STEPS * (int64_t)kernel->code.instructions.count;
-    widen_shared_loads(&kernel->code, &kernel->flow);
-    slice_kernel(&kernel->code, &kernel->flow);
-    if (kernel->code.register_count > REGISTER_LIMIT)
+    kernel->steps = OPENING_STEPS + PARSING_STEPS * (int64_t)kernel->ir.instructions.count;
+    load_merging_apply(&kernel->ir, &kernel->flow);
+    dead_code_remove(&kernel->ir, &kernel->flow);
+    if (kernel->ir.register_count > REGISTER_LIMIT)
         return error_set(error, "the kernel is over the limit of %d registers", REGISTER_LIMIT);
-    kernel->origin_names = names_of_origins(&kernel->code, symbol);
-    ARRAY_EACH (origin, kernel->code.origins)
-        kernel->has_shared_memory |= origin->space == SPACE_SHARED;
+    kernel->buffer_names = buffer_names_find(&kernel->ir, symbol);
+    ARRAY_EACH (buffer, kernel->ir.buffers)
+        kernel->has_shared_memory |= buffer->space == SPACE_SHARED;
     return true;
 }
 
 struct ptx_kernel *ptx_kernel_open(const struct ptx_module *module, const char *symbol,
                                    struct error *error) {
     struct ptx_kernel *kernel = memory_zeroed(1, sizeof *kernel);
-    if (prepare(kernel, module, symbol, error))
+    if (prepare(kernel, &module->index, symbol, error))
         return kernel;
     ptx_kernel_close(kernel);
     return NULL;
@@ -59,45 +91,45 @@ int64_t ptx_kernel_steps(const struct ptx_kernel *kernel) {
 void ptx_kernel_close(struct ptx_kernel *kernel) {
     if (!kernel)
         return;
-    for (size_t i = 0; kernel->origin_names && i < kernel->code.origins.count; i++)
-        free(kernel->origin_names[i]);
-    free(kernel->origin_names);
-    parse_free(&kernel->code);
+    for (size_t i = 0; kernel->buffer_names && i < kernel->ir.buffers.count; i++)
+        free(kernel->buffer_names[i]);
+    free(kernel->buffer_names);
+    ir_clear(&kernel->ir);
     ARRAY_FREE(kernel->flow);
     free(kernel);
 }
 
-static bool check_launch(const struct code *code, const struct ptx_launch *launch,
+static bool check_launch(const struct ir *ir, const struct ptx_launch *launch,
                          struct error *error) {
     const uint32_t *grid = launch->grid, *block = launch->block;
     double threads = (double)block[0] * block[1] * block[2];
     if (!threads || threads > BLOCK_THREAD_LIMIT || !grid[0] || !grid[1] || !grid[2] ||
         grid[0] > INT32_MAX || MAX(grid[1], grid[2]) > GRID_HEIGHT_LIMIT)
         return error_set(error, "no device can run this launch shape");
-    if (launch->argument_bytes < code->argument_bytes)
+    if (launch->argument_bytes < ir->argument_bytes)
         return error_set(error, "the kernel takes %u bytes of arguments, and %zu were recorded",
-                         code->argument_bytes, launch->argument_bytes);
+                         ir->argument_bytes, launch->argument_bytes);
     return true;
 }
 
-static void add_site(const struct ptx_kernel *kernel, const struct code_site *site,
-                     const struct observation *seen, const struct ptx_counts *counts,
+static void add_site(const struct ptx_kernel *kernel, const struct ir_site *site,
+                     const struct site_summary *seen, const struct ptx_counts *counts,
                      struct ptx_estimate *estimate) {
-    static const enum ptx_basis bases[] = {[DOUBT_NONE] = PTX_ESTIMATED,
-                                           [DOUBT_UNMODELLED] = PTX_PARTIAL,
-                                           [DOUBT_DATA] = PTX_DATA_DEPENDENT};
+    static const enum ptx_basis bases[] = {[UNCERTAINTY_NONE] = PTX_ESTIMATED,
+                                           [UNCERTAINTY_UNMODELLED] = PTX_PARTIAL,
+                                           [UNCERTAINTY_DATA] = PTX_DATA_DEPENDENT};
     bool is_shared = site->kind == PTX_SHARED_LOAD || site->kind == PTX_SHARED_STORE;
-    if (!counts->amount && (!seen->doubt || (is_shared && !kernel->has_shared_memory)))
+    if (!counts->amount && (!seen->uncertainty || (is_shared && !kernel->has_shared_memory)))
         return;
     ARRAY_PUSH(estimate->sites,
                (struct ptx_site){
                    .kind = site->kind,
                    .unit = site->unit,
-                   .basis = bases[seen->doubt],
+                   .basis = bases[seen->uncertainty],
                    .counts = *counts,
                    .location = site->location,
                    .kernel_location = site->kernel_location,
-                   .target = seen->mixed_origins ? NULL : kernel->origin_names[seen->origin],
+                   .target = seen->mixed_buffers ? NULL : kernel->buffer_names[seen->buffer],
                    .atomic = site->atomic,
                    .width_bytes = site->width_bytes,
                    .ways = seen->ways,
@@ -105,64 +137,71 @@ static void add_site(const struct ptx_kernel *kernel, const struct code_site *si
                });
     struct ptx_total *total = &estimate->totals[site->kind];
     ptx_counts_add(&total->counts, counts, 1);
-    total->basis = MAX(total->basis, bases[seen->doubt]);
+    total->basis = MAX(total->basis, bases[seen->uncertainty]);
     total->ways = MAX(total->ways, seen->ways);
     if (site->kind == PTX_ARITHMETIC)
         estimate->flops[site->unit] += counts->amount;
 }
 
-static int compare_extents(const void *a, const void *b) {
-    return COMPARE(((const struct extent *)a)->first, ((const struct extent *)b)->first);
+static int compare_ranges(const void *a, const void *b) {
+    return COMPARE(((const struct address_range *)a)->first,
+                   ((const struct address_range *)b)->first);
 }
 
-static double bytes_within(struct extent extent) {
-    uint64_t sectors = howmany(extent.end, PTX_SECTOR_BYTES) - extent.first / PTX_SECTOR_BYTES;
-    return MIN(extent.bytes, (double)sectors * PTX_SECTOR_BYTES);
+static double bytes_within(struct address_range range) {
+    uint64_t sectors = howmany(range.end, PTX_SECTOR_BYTES) - range.first / PTX_SECTOR_BYTES;
+    return MIN(range.bytes, (double)sectors * PTX_SECTOR_BYTES);
 }
 
-/* Accesses cannot touch more than the sectors that they ask for, nor more than they span. */
-static double distinct_bytes(const struct machine *machine, const struct ptx_counts *sums,
+/* An upper bound on the distinct bytes that one kind of access touches: for each run of overlapping
+ * address ranges, the lesser of the sectors requested and the sectors spanned. */
+static double distinct_bytes(const struct evaluator *evaluator, const struct ptx_counts *sums,
                              enum ptx_site_kind kind) {
-    ARRAY(struct extent) extents = {0};
-    for (size_t i = 0; i < machine->code->sites.count; i++) {
-        const struct observation *seen = &machine->observations[i];
-        if (machine->code->sites.items[i].kind == kind && seen->reached)
-            ARRAY_PUSH(extents,
-                       (struct extent){seen->first, seen->end, sums[i].actual * PTX_SECTOR_BYTES});
+    ARRAY(struct address_range) ranges = {0};
+    for (size_t i = 0; i < evaluator->ir->sites.count; i++) {
+        const struct site_summary *seen = &evaluator->summaries[i];
+        if (evaluator->ir->sites.items[i].kind == kind && seen->reached)
+            ARRAY_PUSH(ranges, (struct address_range){seen->first, seen->end,
+                                                      sums[i].actual * PTX_SECTOR_BYTES});
     }
-    ARRAY_SORT(extents, compare_extents);
-    struct extent run = {0};
+    ARRAY_SORT(ranges, compare_ranges);
+    struct address_range run = {0};
     double bytes = 0;
-    ARRAY_EACH (extent, extents) {
-        if (extent->first / PTX_SECTOR_BYTES >= howmany(run.end, PTX_SECTOR_BYTES)) {
+    ARRAY_EACH (range, ranges) {
+        if (range->first / PTX_SECTOR_BYTES >= howmany(run.end, PTX_SECTOR_BYTES)) {
             bytes += bytes_within(run);
-            run = (struct extent){.first = extent->first};
+            run = (struct address_range){.first = range->first};
         }
-        run.end = MAX(run.end, extent->end);
-        run.bytes += bytes_within(*extent);
+        run.end = MAX(run.end, range->end);
+        run.bytes += bytes_within(*range);
     }
-    ARRAY_FREE(extents);
+    ARRAY_FREE(ranges);
     return bytes + bytes_within(run);
 }
 
 bool ptx_estimate(struct ptx_kernel *kernel, const struct ptx_launch *launch, int64_t step_budget,
                   struct ptx_estimate *estimate, struct error *error) {
-    const struct code *code = &kernel->code;
+    const struct ir *ir = &kernel->ir;
     *estimate = (struct ptx_estimate){0};
-    if (!check_launch(code, launch, error))
+    if (!check_launch(ir, launch, error))
         return false;
-    struct machine machine;
-    struct ptx_counts *sums = memory_zeroed(code->sites.count + 1, sizeof *sums);
-    machine_start(&machine, code, &kernel->flow, launch, step_budget);
-    grid_sum(&machine, sums, estimate);
-    for (size_t i = 0; i < code->sites.count; i++)
-        add_site(kernel, &code->sites.items[i], &machine.observations[i], &sums[i], estimate);
+    struct evaluator evaluator;
+    struct ptx_counts *sums = memory_zeroed(ir->sites.count + 1, sizeof *sums);
+    evaluator_start(&evaluator, ir, &kernel->flow, launch, step_budget);
+    struct block_sampling sampling = block_sampling_sum(&evaluator, sums);
+    estimate->blocks = sampling.blocks;
+    estimate->blocks_evaluated = sampling.blocks_evaluated;
+    estimate->relative_error = sampling.relative_error;
+    estimate->out_of_steps = sampling.out_of_steps;
+    for (size_t i = 0; i < ir->sites.count; i++)
+        add_site(kernel, &ir->sites.items[i], &evaluator.summaries[i], &sums[i], estimate);
     for (int kind = 0; kind < PTX_SITE_KINDS && estimate->out_of_steps; kind++)
         estimate->totals[kind].basis = MAX(estimate->totals[kind].basis, PTX_PARTIAL);
-    estimate->distinct_bytes = distinct_bytes(&machine, sums, PTX_GLOBAL_LOAD) +
-                               distinct_bytes(&machine, sums, PTX_GLOBAL_STORE);
-    estimate->steps = step_budget - machine.steps_left;
-    machine_free(&machine);
+    estimate->distinct_bytes = distinct_bytes(&evaluator, sums, PTX_GLOBAL_LOAD) +
+                               distinct_bytes(&evaluator, sums, PTX_GLOBAL_STORE);
+    estimate->steps = step_budget - evaluator.steps_left;
+    loop_skip_clear(&evaluator);
+    evaluator_clear(&evaluator);
     free(sums);
     return true;
 }

@@ -1,76 +1,32 @@
-/* Works out a launch's memory traffic and FLOPs from its PTX and arguments, without a GPU.
+/* Estimates a launch's memory traffic and FLOPs from its PTX and arguments, without a GPU.
+ *
+ * container/ finds the PTX in a module's image. parse/ lowers one kernel to the IR of ir/.
+ * optimise/ keeps only what decides addresses and branches. evaluate/ then interprets that for the
+ * warps of a sample of thread blocks, and counts sectors, bank conflicts and FLOPs.
  *
  * Code and arguments are untrusted. Objects are used by one thread at a time. */
 #pragma once
 
+#include "analyzer/ptx/ir/types.h"
 #include "support/array.h"
 #include "support/error.h"
 
 /* About half a second's work. A step is one simple instruction for one warp. */
 #define PTX_STEP_BUDGET INT64_C(8000000)
 
-enum { PTX_SECTOR_BYTES = 32 };
-
-/* From best to worst. */
+/* How far a figure can be trusted, from best to worst. */
 enum ptx_basis {
     PTX_ESTIMATED,
     PTX_PARTIAL,        /* Something is not modelled, so the figures are lower bounds. */
     PTX_DATA_DEPENDENT, /* An address, or whether an instruction runs, depends on memory. */
 };
 
-enum ptx_site_kind {
-    PTX_GLOBAL_LOAD,
-    PTX_GLOBAL_STORE, /* Atomics included. */
-    PTX_SHARED_LOAD,
-    PTX_SHARED_STORE,
-    PTX_ARITHMETIC,
-    PTX_SITE_KINDS,
-};
-
-enum ptx_unit {
-    PTX_FP16, /* With bfloat16. */
-    PTX_FP32,
-    PTX_FP64,
-    PTX_TENSOR_FP8, /* And narrower. */
-    PTX_TENSOR_FP16,
-    PTX_TENSOR_TF32,
-    PTX_TENSOR_FP64,
-    PTX_UNITS,
-};
-
-struct ptx_location {
-    const char *file; /* NULL without line information. Lives as long as the module. */
-    uint32_t line;
-};
-
-struct ptx_launch {
-    uint32_t grid[3], block[3];
-    uint32_t dynamic_shared_bytes;
-    const void *arguments; /* Each at its parameter's offset. */
-    size_t argument_bytes;
-};
-
-/* For a whole launch. */
-struct ptx_counts {
-    double requests;
-    double actual, ideal; /* Sectors for global memory, passes through the banks for shared. */
-    double amount;        /* Distinct bytes of each request, summed; or FLOPs. */
-};
-
-static inline void ptx_counts_add(struct ptx_counts *sum, const struct ptx_counts *more,
-                                  double times) {
-    sum->requests += times * more->requests;
-    sum->actual += times * more->actual;
-    sum->ideal += times * more->ideal;
-    sum->amount += times * more->amount;
-}
-
 /* One instruction that ran, or might have. */
 struct ptx_site {
     enum ptx_site_kind kind;
     enum ptx_unit unit; /* For arithmetic. */
     enum ptx_basis basis;
-    struct ptx_counts counts; /* Of the executions that are certain. */
+    struct ptx_counts counts; /* Only of the executions that are known to happen. */
     /* The innermost line outside the toolkit's headers, and the kernel's line that led there. */
     struct ptx_location location, kernel_location;
     const char *target; /* What is accessed, such as "`out`" or "argument 2"; NULL if unknown. */
@@ -96,6 +52,9 @@ struct ptx_estimate {
     bool out_of_steps;     /* Not even one block was finished. Only ratios mean anything. */
     int64_t steps;
 };
+
+/* The error that `ptx_module_open` gives for an image that holds only machine code. */
+extern const char *const PTX_MISSING;
 
 /* Indexes an image that ran on compute capability `sm` (see `image_unpack`). NULL on failure. */
 struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,

@@ -5,7 +5,8 @@
 #include <string.h>
 
 char *folder_path(const char *folder, const char *name) {
-    return memory_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    bool has_slash = *folder && folder[strlen(folder) - 1] == '/';
+    return memory_format("%s%s%s", folder, has_slash ? "" : "/", name);
 }
 
 bool folder_list(const char *folder, text_list *paths, struct error *error) {

@@ -1,7 +1,7 @@
 /* The files in a folder. */
 #pragma once
 
-#include "analyzer/text/text.h"
+#include "support/array.h"
 #include "support/error.h"
 
 /* A name's path in a folder, for the caller to free. */

@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-typedef ARRAY(char *) text_list;
-
 /* Either may be NULL. */
 bool texts_equal(const char *left, const char *right);
 

@@ -46,6 +46,8 @@ LAYERS = {
         "symbols ptx",
         "system text",
     ],
+    "analyzer/import": [".", "kineto nsys ncu write", "staging", "read vocabulary"],
+    "analyzer/ptx": [".", "evaluate", "optimise parse container", "ir"],
 }
 
 # What lies in these may be included only from inside the folder above, which is its interface.

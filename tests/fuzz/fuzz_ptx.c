@@ -1,5 +1,7 @@
 /* The PTX parser and the evaluator. */
-#include "analyzer/ptx/parse/ptx_module.h"
+#include "analyzer/ptx/container/image.h"
+#include "analyzer/ptx/estimate.h"
+#include "analyzer/ptx/parse/module_index.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -34,9 +36,13 @@ static void evaluate(const struct ptx_module *module, const char *symbol, size_t
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error error;
     struct ptx_module *module = ptx_module_open(data, size, 90, &error);
-    if (module)
-        MAP_EACH (struct function, function, &module->units[0].functions)
+    text_list texts = {0};
+    if (module && image_unpack(data, size, 90, &texts, &error)) {
+        struct module_index index = module_index_build(texts);
+        MAP_EACH (struct ptx_function, function, &index.units[0].functions)
             evaluate(module, map_key(function), size);
+        module_index_clear(&index);
+    }
     ptx_module_close(module);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "analyzer/ptx/container/cubin.h"
 
 #include "analyzer/ptx/container/line_table.h"
+#include "analyzer/text/text.h"
 #include "schema/fatbin.h"
 
 #include <gelf.h>
@@ -88,7 +89,7 @@ static int compare_rows(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-/* The source row in force at the machine instruction of `at`. */
+/* The source line of the machine instruction at `at`: the last row at or before its address. */
 static const struct line_row *source_row(const struct cubin *cubin, const struct line_row *at) {
     size_t low = 0, high = cubin->by_address.count;
     while (low < high) {
@@ -102,15 +103,16 @@ static const struct line_row *source_row(const struct cubin *cubin, const struct
     return row && row->symbol == at->symbol ? row : NULL;
 }
 
-/* For each line of the section's PTX, from 1, its source row or NULL. */
+/* Maps each line of the section's PTX, from 1, to its source row or NULL. The two line tables
+ * meet at the address of the machine instruction. */
 static const struct line_row **join_lines(const struct cubin *cubin, const char *section,
                                           size_t line_count) {
     const struct line_row **rows = memory_zeroed(line_count + 2, sizeof *rows);
     ARRAY_EACH (row, cubin->ptx_lines.rows) {
         const char *file =
             row->file ? cubin->ptx_lines.files.items[row->file - 1] : CUBIN_PTX_SECTION;
-        /* Of several rows at one address, only the last owns the instruction. But a function
-         * starts with a row for its declaration. */
+        /* When several rows share an address, the instruction belongs to the last. Address 0 is the
+         * exception: its first row is the function's declaration, which is wanted too. */
         bool last = row + 1 == cubin->ptx_lines.rows.items + cubin->ptx_lines.rows.count ||
                     compare_address(row, row + 1) != 0;
         if ((last || !row->address) && row->line <= line_count && !rows[row->line] &&
@@ -136,9 +138,9 @@ static void write_location(FILE *out, const struct cubin *cubin, const struct li
     }
 }
 
-/* The assembler left an empty line for each `.loc`, so the lines between two empty ones share a
- * source line, even those that no machine instruction came from. */
-static const struct line_row *stretch_row(struct bytes rest, const struct line_row **rows) {
+/* ptxas replaces each `.loc` with an empty line, so all PTX lines between two empty ones have the
+ * same source line. This returns the row of the first of them that became machine code. */
+static const struct line_row *paragraph_row(struct bytes rest, const struct line_row **rows) {
     while (!*rows && *bytes_take_text(&rest) && bytes_at(rest, 0, 1))
         rows++;
     return *rows;
@@ -152,10 +154,10 @@ static void write_text(FILE *out, const struct cubin *cubin, const struct cubin_
     struct bytes rest = contents_of(section);
     bool after_gap = false, between_statements = false;
     for (size_t number = 1; rest.size; number++) {
-        struct bytes stretch = rest;
+        struct bytes paragraph = rest;
         const char *line = bytes_take_text(&rest);
         if ((after_gap && between_statements && *line) || strstr(line, ".entry "))
-            write_location(out, cubin, stretch_row(stretch, rows + number));
+            write_location(out, cubin, paragraph_row(paragraph, rows + number));
         size_t length = strlen(line);
         while (length && (line[length - 1] == ' ' || line[length - 1] == '\t'))
             length--;
@@ -210,8 +212,8 @@ bool cubin_extract(struct bytes image, text_list *texts, struct error *error) {
     free(copy);
     ARRAY_FREE(cubin.sections);
     ARRAY_FREE(cubin.by_address);
-    line_table_free(&cubin.source_lines);
-    line_table_free(&cubin.ptx_lines);
+    line_table_clear(&cubin.source_lines);
+    line_table_clear(&cubin.ptx_lines);
     return texts->count > before ||
            error_set(error, intact ? CUBIN_NO_PTX : "the cubin is damaged");
 }

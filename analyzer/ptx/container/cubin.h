@@ -2,9 +2,13 @@
 #pragma once
 
 #include "analyzer/ptx/container/bytes.h"
-#include "analyzer/ptx/container/image.h"
+#include "support/array.h"
+#include "support/error.h"
 
 #define CUBIN_NO_PTX "the module holds machine code and no PTX"
+
+/* The most that one image may decompress to. */
+#define IMAGE_UNPACKED_LIMIT_BYTES (UINT64_C(512) << 20)
 
 /* Whether the bytes start as an ELF file does. */
 bool cubin_recognise(struct bytes image);

@@ -4,20 +4,20 @@
 #include "analyzer/ptx/container/cubin.h"
 #include "schema/fatbin.h"
 
-struct entry {
+struct fatbin_candidate {
     struct fatbin_entry header;
     struct bytes payload;
-    int64_t distance; /* From the code that the device ran. */
+    int64_t distance; /* The lowest is the nearest to the code that the device ran. */
 };
 
-struct unpacker {
+struct image_unpacker {
     int sm;
     uint64_t allowance_bytes;
     text_list *texts;
     struct error *error;
 };
 
-static bool add_text(struct unpacker *unpacker, struct bytes text) {
+static bool add_text(struct image_unpacker *unpacker, struct bytes text) {
     char *copy = memory_check(strndup(text.size ? (const char *)text.data : "", text.size));
     if (!strstr(copy, ".version")) {
         free(copy);
@@ -27,13 +27,13 @@ static bool add_text(struct unpacker *unpacker, struct bytes text) {
     return true;
 }
 
-static bool add_code(struct unpacker *unpacker, struct bytes code) {
+static bool add_code(struct image_unpacker *unpacker, struct bytes code) {
     if (cubin_recognise(code))
         return cubin_extract(code, unpacker->texts, unpacker->error);
     return add_text(unpacker, code);
 }
 
-static bool add_entry(struct unpacker *unpacker, const struct entry *entry) {
+static bool add_entry(struct image_unpacker *unpacker, const struct fatbin_candidate *entry) {
     if (!(entry->header.flags & FATBIN_COMPRESSED))
         return add_code(unpacker, entry->payload);
     uint64_t unpacked_bytes = entry->header.unpacked_bytes;
@@ -56,7 +56,7 @@ static int64_t distance_from(int device_sm, int64_t sm, uint64_t kind) {
     return 2 * (sm <= wanted ? wanted - sm : too_new + sm) + (kind == FATBIN_CUBIN);
 }
 
-static bool take_entry(struct bytes *rest, int sm, struct entry *entry) {
+static bool take_entry(struct bytes *rest, int sm, struct fatbin_candidate *entry) {
     struct bytes header = bytes_take(rest, bytes_at(*rest, 4, 4));
     if (header.size < sizeof entry->header)
         return false;
@@ -67,13 +67,14 @@ static bool take_entry(struct bytes *rest, int sm, struct entry *entry) {
 }
 
 static int compare_distance(const void *a, const void *b) {
-    return COMPARE(((const struct entry *)a)->distance, ((const struct entry *)b)->distance);
+    return COMPARE(((const struct fatbin_candidate *)a)->distance,
+                   ((const struct fatbin_candidate *)b)->distance);
 }
 
-static void add_fatbin(struct unpacker *unpacker, struct bytes rest) {
-    ARRAY(struct entry) entries = {0};
+static void add_fatbin(struct image_unpacker *unpacker, struct bytes rest) {
+    ARRAY(struct fatbin_candidate) entries = {0};
     while (rest.size) {
-        struct entry entry;
+        struct fatbin_candidate entry;
         if (!take_entry(&rest, unpacker->sm, &entry)) {
             error_set(unpacker->error, "the fat binary is damaged");
             break;
@@ -82,7 +83,7 @@ static void add_fatbin(struct unpacker *unpacker, struct bytes rest) {
             ARRAY_PUSH(entries, entry);
     }
     ARRAY_SORT(entries, compare_distance);
-    /* Cubins for other devices were built with the same flags: one without PTX speaks for all. */
+    /* All cubins were built with the same flags, so if one has no PTX then none has. */
     bool cubin_tried = false;
     ARRAY_EACH (entry, entries) {
         if (entry->header.kind == FATBIN_CUBIN && cubin_tried)
@@ -94,7 +95,7 @@ static void add_fatbin(struct unpacker *unpacker, struct bytes rest) {
     ARRAY_FREE(entries);
 }
 
-static void add_fatbins(struct unpacker *unpacker, struct bytes rest) {
+static void add_fatbins(struct image_unpacker *unpacker, struct bytes rest) {
     while (bytes_at(rest, 0, 4) == FATBIN_MAGIC) {
         struct bytes header = bytes_take(&rest, bytes_at(rest, 6, 2));
         struct bytes payload = bytes_take(&rest, bytes_at(header, 8, 8));
@@ -109,7 +110,7 @@ static void add_fatbins(struct unpacker *unpacker, struct bytes rest) {
 
 bool image_unpack(const void *image, size_t size_bytes, int sm, text_list *texts,
                   struct error *error) {
-    struct unpacker unpacker = {sm, IMAGE_UNPACKED_LIMIT_BYTES, texts, error};
+    struct image_unpacker unpacker = {sm, IMAGE_UNPACKED_LIMIT_BYTES, texts, error};
     struct bytes bytes = {image, size_bytes, false};
     if (bytes_at(bytes, 0, 4) != FATBIN_MAGIC)
         return add_code(&unpacker, bytes);

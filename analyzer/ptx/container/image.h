@@ -1,12 +1,8 @@
 /* Finds the PTX in a module's image: PTX text, a cubin, or one or more fat binaries in a row. */
 #pragma once
 
-#include "analyzer/text/text.h"
 #include "support/array.h"
 #include "support/error.h"
-
-/* The most that one image may decompress to. */
-#define IMAGE_UNPACKED_LIMIT_BYTES (UINT64_C(512) << 20)
 
 /* Appends the PTX nearest to what a device of compute capability `sm` (86 for 8.6; 0 if unknown)
  * ran. Text from a cubin gets its `.file` and `.loc` directives back. There is one text for

@@ -4,7 +4,7 @@
 
 enum { EXTENDED_INLINED_CALL = 0x90, NEWEST_VERSION = 4, PATH_LIMIT = 1024, FILE_LIMIT = 65536 };
 
-struct program {
+struct line_program {
     struct line_table *table;
     const uint8_t *section;
     struct bytes code, operand_counts;
@@ -41,7 +41,7 @@ static void read_files(struct line_table *table, struct bytes header) {
     ARRAY_FREE(folders);
 }
 
-static bool read_header(struct program *program, struct bytes unit) {
+static bool read_header(struct line_program *program, struct bytes unit) {
     uint64_t version = bytes_take_integer(&unit, 2);
     struct bytes header = bytes_take(&unit, bytes_take_integer(&unit, 4));
     program->instruction_bytes = bytes_take_integer(&header, 1);
@@ -58,12 +58,12 @@ static bool read_header(struct program *program, struct bytes unit) {
     return true;
 }
 
-static void start_sequence(struct program *program) {
+static void start_sequence(struct line_program *program) {
     program->row = (struct line_row){.file = 1, .line = 1};
     program->first_row = program->table->rows.count;
 }
 
-static void add_row(struct program *program) {
+static void add_row(struct line_program *program) {
     struct line_table *table = program->table;
     struct line_row row = program->row;
     bool has_file = row.file && row.file <= table->files.count - program->first_file;
@@ -78,7 +78,7 @@ static int compare_offset(const void *a, const void *b) {
                    ((const struct line_relocation *)b)->offset);
 }
 
-static void set_address(struct program *program, struct bytes operand) {
+static void set_address(struct line_program *program, struct bytes operand) {
     const struct line_table *table = program->table;
     struct line_relocation key = {.offset = (uint64_t)(operand.data - program->section)};
     const struct line_relocation *found =
@@ -89,7 +89,7 @@ static void set_address(struct program *program, struct bytes operand) {
     program->row.address = bytes_at(operand, 0, MIN(operand.size, 8)) + (found ? found->addend : 0);
 }
 
-static void run_extended(struct program *program) {
+static void run_extended(struct line_program *program) {
     struct bytes operand = bytes_take(&program->code, take_leb128(&program->code, false));
     uint64_t opcode = bytes_take_integer(&operand, 1);
     if (opcode == DW_LNE_end_sequence)
@@ -100,7 +100,7 @@ static void run_extended(struct program *program) {
         program->row.caller = (uint32_t)take_leb128(&operand, false);
 }
 
-static void run_standard(struct program *program, uint64_t opcode) {
+static void run_standard(struct line_program *program, uint64_t opcode) {
     struct line_row *row = &program->row;
     switch (opcode) {
     case DW_LNS_copy:
@@ -128,7 +128,7 @@ static void run_standard(struct program *program, uint64_t opcode) {
     }
 }
 
-static void run(struct program *program) {
+static void run(struct line_program *program) {
     start_sequence(program);
     while (program->code.size) {
         uint64_t opcode = bytes_take_integer(&program->code, 1);
@@ -147,13 +147,13 @@ static void run(struct program *program) {
 
 void line_table_read(struct line_table *table, struct bytes section) {
     ARRAY_SORT(table->relocations, compare_offset);
-    struct program program = {.table = table, .section = section.data};
+    struct line_program program = {.table = table, .section = section.data};
     while (section.size)
         if (read_header(&program, bytes_take(&section, bytes_take_integer(&section, 4))))
             run(&program);
 }
 
-void line_table_free(struct line_table *table) {
+void line_table_clear(struct line_table *table) {
     ARRAY_FREE_WITH_ITEMS(table->files);
     ARRAY_FREE(table->rows);
     ARRAY_FREE(table->relocations);

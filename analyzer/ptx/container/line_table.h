@@ -31,4 +31,4 @@ struct line_table {
 /* Keeps the rows that come before any damage. */
 void line_table_read(struct line_table *table, struct bytes section);
 
-void line_table_free(struct line_table *table);
+void line_table_clear(struct line_table *table);

@@ -1,47 +1,50 @@
 #include "analyzer/ptx/evaluate/access.h"
 
-#include "analyzer/ptx/container/bytes.h"
 #include "analyzer/ptx/evaluate/induction.h"
 #include "analyzer/ptx/evaluate/traffic.h"
+
+#include <string.h>
 
 /* No device allocation lies below this, so a smaller argument is a number. */
 #define LOWEST_POINTER (UINT64_C(1) << 32)
 
-enum { CELL_BYTES = 8, REQUEST_STEPS = 3 };
+enum { LOCAL_WORD_BYTES = 8, REQUEST_STEPS = 3 };
 
-struct place {
-    enum space space;
+struct space_offset {
+    enum state_space space;
     uint64_t offset;
 };
 
-static struct place place_of(const struct instruction *instruction, const struct warp_value *base,
-                             uint32_t lane) {
-    uint64_t address = base->lanes[lane] + (uint64_t)instruction->offset;
-    enum space space = instruction->space;
+static struct space_offset address_of(const struct ir_instruction *instruction,
+                                      const struct warp_value *base, uint32_t lane) {
+    uint64_t bits = base->lanes[lane] + (uint64_t)instruction->offset;
+    enum state_space space = instruction->space;
     if (space == SPACE_GENERIC)
-        space = address < SPACE_WINDOW(0) ? SPACE_GLOBAL : (enum space)(address >> 48 & 0xf);
-    return (struct place){space,
-                          space == SPACE_GLOBAL ? address & (UINT64_MAX >> 1) : (uint32_t)address};
+        space = bits < SPACE_WINDOW(0) ? SPACE_GLOBAL : (enum state_space)(bits >> 48 & 0xf);
+    return (struct space_offset){space,
+                                 space == SPACE_GLOBAL ? bits & (UINT64_MAX >> 1) : (uint32_t)bits};
 }
 
 /* The memory that an unknown address points into; SPACE_GENERIC if that too is unknown. */
-static enum space likely_space(const struct machine *machine, const struct instruction *instruction,
-                               const struct warp_value *base) {
+static enum state_space likely_space(const struct evaluator *evaluator,
+                                     const struct ir_instruction *instruction,
+                                     const struct warp_value *base) {
     return instruction->space ? instruction->space
-                              : machine->code->origins.items[base->origin].space;
+                              : evaluator->ir->buffers.items[base->buffer].space;
 }
 
-static void note_origin(struct observation *seen, uint32_t origin) {
-    seen->mixed_origins |= seen->origin && seen->origin != origin;
-    seen->origin = origin;
+static void note_buffer(struct site_summary *seen, uint32_t buffer) {
+    seen->mixed_buffers |= seen->buffer && seen->buffer != buffer;
+    seen->buffer = buffer;
 }
 
-static void count_request(struct machine *machine, uint32_t site, const struct request *request) {
-    struct observation *seen = &machine->observations[site];
-    bool is_shared = machine->code->sites.items[site].kind >= PTX_SHARED_LOAD;
-    struct traffic traffic = is_shared ? traffic_shared(request) : traffic_global(request);
+static void count_request(struct evaluator *evaluator, uint32_t site,
+                          const struct warp_request *request) {
+    struct site_summary *seen = &evaluator->summaries[site];
+    bool is_shared = evaluator->ir->sites.items[site].kind >= PTX_SHARED_LOAD;
+    struct warp_traffic traffic = is_shared ? traffic_shared(request) : traffic_global(request);
     struct ptx_counts counts = {1, traffic.actual, traffic.ideal, traffic.distinct_bytes};
-    ptx_counts_add(&machine->tally[site], &counts, 1);
+    ptx_counts_add(&evaluator->block_counts[site], &counts, 1);
     if (!seen->reached || traffic.actual - traffic.ideal > seen->worst_excess) {
         seen->worst_excess = traffic.actual - traffic.ideal;
         seen->stride_bytes = traffic_stride(request);
@@ -50,161 +53,167 @@ static void count_request(struct machine *machine, uint32_t site, const struct r
     seen->end = MAX(seen->end, traffic.end);
     seen->ways = MAX(seen->ways, traffic.ways);
     seen->reached = true;
-    machine->steps_left -= REQUEST_STEPS;
+    evaluator->steps_left -= REQUEST_STEPS;
 }
 
-static void count_in_space(struct machine *machine, const struct instruction *instruction,
-                           uint32_t lanes, uint8_t doubt, enum space space) {
-    const struct warp_value *base = &machine->registers[instruction->sources[0]];
+static void count_in_space(struct evaluator *evaluator, const struct ir_instruction *instruction,
+                           uint32_t lanes, uint8_t uncertainty, enum state_space space) {
+    const struct warp_value *base = &evaluator->registers[instruction->sources[0]];
     uint32_t site = instruction->target + (space == SPACE_SHARED && !instruction->space);
-    struct request request;
+    struct warp_request request;
     request.lanes = 0;
-    request.width_bytes = machine->code->sites.items[site].width_bytes;
+    request.width_bytes = evaluator->ir->sites.items[site].width_bytes;
     EACH_LANE (lane, lanes & base->known) {
-        struct place place = place_of(instruction, base, lane);
-        request.addresses[lane] = place.offset;
-        request.lanes |= (uint32_t)(place.space == space) << lane;
+        struct space_offset address = address_of(instruction, base, lane);
+        request.addresses[lane] = address.offset;
+        request.lanes |= (uint32_t)(address.space == space) << lane;
     }
-    enum space likely = likely_space(machine, instruction, base);
+    enum state_space likely = likely_space(evaluator, instruction, base);
     if (lanes & ~base->known && (likely ? likely : SPACE_GLOBAL) == space)
-        doubt = MAX(doubt, MAX(base->doubt, DOUBT_UNMODELLED));
+        uncertainty = MAX(uncertainty, MAX(base->uncertainty, UNCERTAINTY_UNMODELLED));
     else if (!request.lanes)
         return;
-    note_origin(&machine->observations[site], base->origin);
-    if (doubt || !request.width_bytes) {
-        machine_doubt_site(machine, site, MAX(doubt, DOUBT_UNMODELLED));
+    note_buffer(&evaluator->summaries[site], base->buffer);
+    if (uncertainty || !request.width_bytes) {
+        evaluator_mark_uncertain(evaluator, site, MAX(uncertainty, UNCERTAINTY_UNMODELLED));
         return;
     }
-    if (base->moving && space == SPACE_SHARED)
-        drift_address(&machine->probe, base, request.lanes, TYPE_U32, BANK_BYTES);
-    else if (base->moving)
-        drift_address(&machine->probe, base, request.lanes, TYPE_U64, PTX_SECTOR_BYTES);
-    count_request(machine, site, &request);
+    if (base->varying && space == SPACE_SHARED)
+        induction_follow_address(&evaluator->probe, base, request.lanes, TYPE_U32, BANK_BYTES);
+    else if (base->varying)
+        induction_follow_address(&evaluator->probe, base, request.lanes, TYPE_U64,
+                                 PTX_SECTOR_BYTES);
+    count_request(evaluator, site, &request);
 }
 
-void access_count(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
-                  uint8_t doubt) {
-    const struct warp_value *taking_part = &machine->registers[instruction->sources[1]];
-    if (taking_part->moving)
-        machine_spoil_probe(machine);
+void access_count(struct evaluator *evaluator, const struct ir_instruction *instruction,
+                  uint32_t lanes, uint8_t uncertainty) {
+    const struct warp_value *taking_part = &evaluator->registers[instruction->sources[1]];
+    if (taking_part->varying)
+        evaluator_fail_probe(evaluator);
     if (lanes & ~taking_part->known)
-        doubt = MAX(doubt, MAX(taking_part->doubt, DOUBT_UNMODELLED));
-    lanes &= value_true_lanes(taking_part) | ~taking_part->known;
+        uncertainty = MAX(uncertainty, MAX(taking_part->uncertainty, UNCERTAINTY_UNMODELLED));
+    lanes &= warp_value_true_lanes(taking_part) | ~taking_part->known;
     if (instruction->space != SPACE_SHARED)
-        count_in_space(machine, instruction, lanes, doubt, SPACE_GLOBAL);
+        count_in_space(evaluator, instruction, lanes, uncertainty, SPACE_GLOBAL);
     if (instruction->space != SPACE_GLOBAL)
-        count_in_space(machine, instruction, lanes, doubt, SPACE_SHARED);
+        count_in_space(evaluator, instruction, lanes, uncertainty, SPACE_SHARED);
 }
 
-static uint32_t argument_origin(const struct code *code, uint64_t offset) {
-    ARRAY_EACH (parameter, code->parameters)
+static uint32_t argument_buffer(const struct ir *ir, uint64_t offset) {
+    ARRAY_EACH (parameter, ir->parameters)
         if (offset >= parameter->offset &&
             offset + 8 <= (uint64_t)parameter->offset + parameter->size_bytes)
-            return parameter->first_origin + (uint32_t)(offset - parameter->offset) / 8;
+            return parameter->first_buffer + (uint32_t)(offset - parameter->offset) / 8;
     return 0;
 }
 
-static bool load_argument(const struct machine *machine, uint64_t offset, size_t size,
-                          uint64_t *bits, uint32_t *origin) {
-    struct bytes arguments = {machine->launch->arguments, machine->launch->argument_bytes, false};
-    *bits = bytes_at(arguments, offset, size);
+static bool load_argument(const struct evaluator *evaluator, uint64_t offset, size_t size,
+                          uint64_t *bits, uint32_t *buffer) {
+    const struct ptx_launch *launch = evaluator->launch;
+    if (offset > launch->argument_bytes || size > launch->argument_bytes - offset)
+        return false;
+    memcpy(bits, (const char *)launch->arguments + offset, size);
     if (*bits >= LOWEST_POINTER)
-        *origin = argument_origin(machine->code, offset);
-    return !bytes_slice(arguments, offset, size).failed;
+        *buffer = argument_buffer(evaluator->ir, offset);
+    return true;
 }
 
 /* The cell that holds all of the `size` bytes at `offset`, or NULL. */
-static struct cell *cell_at(const struct machine *machine, uint64_t offset, size_t size) {
-    bool fits =
-        offset / CELL_BYTES < machine->cell_count && offset % CELL_BYTES + size <= CELL_BYTES;
-    return fits ? &machine->cells[offset / CELL_BYTES] : NULL;
+static struct local_word *local_word_at(const struct evaluator *evaluator, uint64_t offset,
+                                        size_t size) {
+    bool fits = offset / LOCAL_WORD_BYTES < evaluator->local_word_count &&
+                offset % LOCAL_WORD_BYTES + size <= LOCAL_WORD_BYTES;
+    return fits ? &evaluator->local_words[offset / LOCAL_WORD_BYTES] : NULL;
 }
 
 static uint8_t byte_set(uint64_t offset, size_t size) {
-    return (uint8_t)(((1U << size) - 1) << offset % CELL_BYTES);
+    return (uint8_t)(((1U << size) - 1) << offset % LOCAL_WORD_BYTES);
 }
 
-static bool load_local(const struct machine *machine, uint64_t offset, size_t size, uint32_t lane,
-                       uint64_t *bits, uint32_t *origin) {
-    const struct cell *cell = cell_at(machine, offset, size);
-    if (!cell)
+static bool load_local(const struct evaluator *evaluator, uint64_t offset, size_t size,
+                       uint32_t lane, uint64_t *bits, uint32_t *buffer) {
+    const struct local_word *word = local_word_at(evaluator, offset, size);
+    if (!word)
         return false;
-    *bits = cell->lanes[lane] >> 8 * (offset % CELL_BYTES);
-    *origin = size == CELL_BYTES ? cell->origin : 0;
-    return !(byte_set(offset, size) & ~cell->known_bytes[lane]);
+    *bits = word->lanes[lane] >> 8 * (offset % LOCAL_WORD_BYTES);
+    *buffer = size == LOCAL_WORD_BYTES ? word->buffer : 0;
+    return !(byte_set(offset, size) & ~word->known_bytes[lane]);
 }
 
-void access_load(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
-                 struct warp_value *result) {
-    const struct warp_value *base = &machine->registers[instruction->sources[0]];
+void access_load(struct evaluator *evaluator, const struct ir_instruction *instruction,
+                 uint32_t lanes, struct warp_value *result) {
+    const struct warp_value *base = &evaluator->registers[instruction->sources[0]];
     size_t size = instruction->type.bits / 8;
     bool once = base->uniform && instruction->space == SPACE_PARAM && base->known & 1;
-    result->doubt = lanes & ~base->known ? base->doubt : DOUBT_DATA;
+    result->uncertainty = lanes & ~base->known ? base->uncertainty : UNCERTAINTY_DATA;
     EACH_LANE (lane, once ? 1 : lanes & base->known) {
-        struct place place = place_of(instruction, base, lane);
+        struct space_offset address = address_of(instruction, base, lane);
         uint64_t bits = 0;
-        if ((place.space != SPACE_PARAM && place.space != SPACE_LOCAL) || !size ||
-            size > CELL_BYTES)
+        if ((address.space != SPACE_PARAM && address.space != SPACE_LOCAL) || !size ||
+            size > LOCAL_WORD_BYTES)
             continue;
-        if (base->moving)
-            machine_spoil_probe(machine);
-        bool known = place.space == SPACE_PARAM
-                         ? load_argument(machine, place.offset, size, &bits, &result->origin)
-                         : load_local(machine, place.offset, size, lane, &bits, &result->origin);
-        result->lanes[lane] = type_extend(instruction->type, bits);
+        if (base->varying)
+            evaluator_fail_probe(evaluator);
+        bool known =
+            address.space == SPACE_PARAM
+                ? load_argument(evaluator, address.offset, size, &bits, &result->buffer)
+                : load_local(evaluator, address.offset, size, lane, &bits, &result->buffer);
+        result->lanes[lane] = ir_extend(instruction->type, bits);
         result->known |= (uint32_t)known << lane;
     }
     if (once) {
-        value_fill(result, result->lanes[0]);
+        warp_value_fill(result, result->lanes[0]);
         result->known = result->known ? base->known : 0;
     }
 }
 
-void access_forget_local(struct machine *machine, uint32_t lanes) {
-    for (struct cell *cell = machine->cells; cell < machine->cells + machine->cell_count; cell++) {
+void access_forget_local(struct evaluator *evaluator, uint32_t lanes) {
+    for (struct local_word *word = evaluator->local_words;
+         word < evaluator->local_words + evaluator->local_word_count; word++) {
         EACH_LANE (lane, lanes) {
-            if (cell->known_bytes[lane])
-                machine_spoil_probe(machine);
-            cell->known_bytes[lane] = 0;
+            if (word->known_bytes[lane])
+                evaluator_fail_probe(evaluator);
+            word->known_bytes[lane] = 0;
         }
     }
-    machine->steps_left -= (int64_t)machine->cell_count;
+    evaluator->steps_left -= (int64_t)evaluator->local_word_count;
 }
 
-static void store_local(struct machine *machine, uint64_t offset, size_t size, uint32_t lane,
+static void store_local(struct evaluator *evaluator, uint64_t offset, size_t size, uint32_t lane,
                         const struct warp_value *known_value) {
-    struct cell *cell = cell_at(machine, offset, size);
-    if (!cell) {
-        access_forget_local(machine, 1U << lane);
+    struct local_word *word = local_word_at(evaluator, offset, size);
+    if (!word) {
+        access_forget_local(evaluator, 1U << lane);
         return;
     }
-    uint64_t old_bits = cell->lanes[lane], shift = 8 * (offset % CELL_BYTES);
-    uint8_t old_known = cell->known_bytes[lane];
-    cell->known_bytes[lane] &= (uint8_t)~byte_set(offset, size);
+    uint64_t old_bits = word->lanes[lane], shift = 8 * (offset % LOCAL_WORD_BYTES);
+    uint8_t old_known = word->known_bytes[lane];
+    word->known_bytes[lane] &= (uint8_t)~byte_set(offset, size);
     if (known_value) {
         uint64_t field = (UINT64_MAX >> (64 - 8 * size)) << shift;
-        cell->lanes[lane] = (old_bits & ~field) | (known_value->lanes[lane] << shift & field);
-        cell->known_bytes[lane] |= byte_set(offset, size);
-        cell->origin = known_value->origin;
+        word->lanes[lane] = (old_bits & ~field) | (known_value->lanes[lane] << shift & field);
+        word->known_bytes[lane] |= byte_set(offset, size);
+        word->buffer = known_value->buffer;
     }
-    if (cell->lanes[lane] != old_bits || cell->known_bytes[lane] != old_known)
-        machine_spoil_probe(machine);
+    if (word->lanes[lane] != old_bits || word->known_bytes[lane] != old_known)
+        evaluator_fail_probe(evaluator);
 }
 
-void access_store(struct machine *machine, const struct instruction *instruction, uint32_t lanes,
-                  bool certain) {
-    const struct warp_value *base = &machine->registers[instruction->sources[0]];
-    const struct warp_value *value = &machine->registers[instruction->sources[1]];
-    enum space likely = likely_space(machine, instruction, base);
+void access_store(struct evaluator *evaluator, const struct ir_instruction *instruction,
+                  uint32_t lanes, bool certain) {
+    const struct warp_value *base = &evaluator->registers[instruction->sources[0]];
+    const struct warp_value *value = &evaluator->registers[instruction->sources[1]];
+    enum state_space likely = likely_space(evaluator, instruction, base);
     if (lanes & ~base->known && (likely == SPACE_GENERIC || likely == SPACE_LOCAL))
-        access_forget_local(machine, lanes & ~base->known);
+        access_forget_local(evaluator, lanes & ~base->known);
     EACH_LANE (lane, lanes & base->known) {
-        struct place place = place_of(instruction, base, lane);
-        if (place.space != SPACE_LOCAL)
+        struct space_offset address = address_of(instruction, base, lane);
+        if (address.space != SPACE_LOCAL)
             continue;
-        if (base->moving || value->moving)
-            machine_spoil_probe(machine);
-        store_local(machine, place.offset, MAX(instruction->type.bits / 8, 1), lane,
+        if (base->varying || value->varying)
+            evaluator_fail_probe(evaluator);
+        store_local(evaluator, address.offset, MAX(instruction->type.bits / 8, 1), lane,
                     certain && value->known >> lane & 1 ? value : NULL);
     }
 }

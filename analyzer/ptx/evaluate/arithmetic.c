@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-static double to_double(struct type type, uint64_t bits) {
+static double to_double(struct ir_type type, uint64_t bits) {
     if (type.kind == TYPE_REAL)
         return type.bits == 64 ? (union real){bits}.wide : (union real){bits}.narrow;
-    bits = type_extend(type, bits);
+    bits = ir_extend(type, bits);
     return type.kind == TYPE_SIGNED ? (double)(int64_t)bits : (double)bits;
 }
 
 /* A conversion to an integer saturates, and makes zero of what is not a number. */
-static uint64_t from_double(struct type type, double value) {
+static uint64_t from_double(struct ir_type type, double value) {
     if (type.kind == TYPE_REAL) {
         union real real = {.wide = type.bits == 64 ? value : 0};
         if (type.bits != 64)
@@ -36,24 +36,24 @@ static double identity(double value) {
 
 /* Floats are worked out in double, which rounds to the same result for all of these but the fused
  * multiply-add. Returns false for an operation that reals do not have. */
-static bool apply_real(const struct instruction *instruction, double a, double b, double c,
+static bool apply_real(const struct ir_instruction *instruction, double a, double b, double c,
                        double *result) {
     static double (*const round[])(double) = {identity, nearbyint, trunc, floor, ceil};
-    switch (instruction->operation) {
+    switch (instruction->opcode) {
     case OP_MOVE:
         *result = round[instruction->variant](a);
         return true;
     case OP_ADD:
     case OP_SUBTRACT:
-        *result = instruction->operation == OP_ADD ? a + b : a - b;
+        *result = instruction->opcode == OP_ADD ? a + b : a - b;
         return true;
     case OP_MULTIPLY:
     case OP_DIVIDE:
-        *result = instruction->operation == OP_MULTIPLY ? a * b : a / b;
+        *result = instruction->opcode == OP_MULTIPLY ? a * b : a / b;
         return true;
     case OP_MINIMUM:
     case OP_MAXIMUM:
-        *result = instruction->operation == OP_MINIMUM ? fmin(a, b) : fmax(a, b);
+        *result = instruction->opcode == OP_MINIMUM ? fmin(a, b) : fmax(a, b);
         return true;
     case OP_FUSED_MULTIPLY_ADD:
         *result = instruction->type.bits == 64 ? fma(a, b, c) : fmaf((float)a, (float)b, (float)c);
@@ -72,9 +72,9 @@ static bool apply_real(const struct instruction *instruction, double a, double b
     }
 }
 
-static uint32_t apply_reals(const struct instruction *instruction, const uint64_t *const sources[],
-                            uint64_t *out, int lanes) {
-    struct type from = instruction->source_type;
+static uint32_t apply_reals(const struct ir_instruction *instruction,
+                            const uint64_t *const sources[], uint64_t *out, int lanes) {
+    struct ir_type from = instruction->source_type;
     for (int lane = 0; lane < lanes; lane++) {
         double result;
         if (!apply_real(instruction, to_double(from, sources[0][lane]),
@@ -96,7 +96,7 @@ static uint64_t shift_right(uint64_t value, uint64_t amount, bool is_signed) {
     return amount >= 64 ? 0 : value >> amount;
 }
 
-static uint64_t multiply_high(struct type type, uint64_t a, uint64_t b) {
+static uint64_t multiply_high(struct ir_type type, uint64_t a, uint64_t b) {
     if (type.kind == TYPE_SIGNED)
         return (uint64_t)((__int128)(int64_t)a * (int64_t)b >> type.bits);
     return (uint64_t)((unsigned __int128)a * b >> type.bits);
@@ -117,9 +117,10 @@ static uint64_t reverse_bits(uint64_t value, unsigned bits) {
     return reversed;
 }
 
-static uint64_t extract_bits(struct type type, uint64_t value, uint8_t position, uint8_t length) {
+static uint64_t extract_bits(struct ir_type type, uint64_t value, uint8_t position,
+                             uint8_t length) {
     uint64_t field = shift_right(value, position, type.kind == TYPE_SIGNED);
-    return length ? type_extend((struct type){type.kind, MIN(length, 64)}, field) : 0;
+    return length ? ir_extend((struct ir_type){type.kind, MIN(length, 64)}, field) : 0;
 }
 
 static uint64_t insert_bits(uint64_t field, uint64_t into, uint8_t position, uint8_t length) {
@@ -146,28 +147,28 @@ static uint64_t truth_table(uint64_t a, uint64_t b, uint64_t c, uint64_t table) 
     return result;
 }
 
-#define A type_extend(from, sources[0][lane])
-#define B type_extend(from, sources[1][lane])
+#define A ir_extend(from, sources[0][lane])
+#define B ir_extend(from, sources[1][lane])
 #define C sources[2][lane]
 #define D sources[3][lane]
 #define AMOUNT ((uint32_t)sources[1][lane])
 #define LESS(a, b) (((a) ^ flip) < ((b) ^ flip))
-#define LANEWISE(operation, result)                                                                \
-    case operation:                                                                                \
+#define LANEWISE(opcode, result)                                                                   \
+    case opcode:                                                                                   \
         for (int lane = 0; lane < lanes; lane++)                                                   \
-            out[lane] = type_extend(type, result);                                                 \
+            out[lane] = ir_extend(type, result);                                                   \
         return undefined
 
-static uint32_t apply_integers(const struct instruction *instruction,
+static uint32_t apply_integers(const struct ir_instruction *instruction,
                                const uint64_t *const sources[], uint64_t *out, int lanes) {
-    const struct type type = instruction->type, from = instruction->source_type;
+    const struct ir_type type = instruction->type, from = instruction->source_type;
     const bool is_signed = from.kind == TYPE_SIGNED;
     const uint64_t flip = (uint64_t)is_signed << 63, orderings = instruction->variant;
     uint32_t undefined = 0;
-    if (instruction->operation == OP_DIVIDE || instruction->operation == OP_REMAINDER)
+    if (instruction->opcode == OP_DIVIDE || instruction->opcode == OP_REMAINDER)
         for (int lane = 0; lane < lanes; lane++)
             undefined |= (uint32_t)!B << lane;
-    switch (instruction->operation) {
+    switch (instruction->opcode) {
         LANEWISE(OP_MOVE, A);
         LANEWISE(OP_ADD, sources[0][lane] + sources[1][lane]);
         LANEWISE(OP_SUBTRACT, sources[0][lane] - sources[1][lane]);
@@ -196,7 +197,7 @@ static uint32_t apply_integers(const struct instruction *instruction,
     }
 }
 
-uint32_t arithmetic_apply(const struct instruction *instruction,
+uint32_t arithmetic_apply(const struct ir_instruction *instruction,
                           const uint64_t *const sources[SOURCE_LIMIT], uint64_t *out, int lanes) {
     bool is_real =
         instruction->type.kind == TYPE_REAL || instruction->source_type.kind == TYPE_REAL;

@@ -1,10 +1,17 @@
-/* Sums a launch over its grid of blocks, evaluating as few as it can.
+/* Sums a launch's counts over its grid, evaluating as few thread blocks as it can.
  *
- * Cheap grids are evaluated whole. Otherwise the corners and some random blocks are; if they
- * disagree, the grid is cut into ever smaller boxes where that reduces the error most. */
+ * A cheap grid is evaluated whole. Otherwise its corners and some random blocks are. If their
+ * counts differ, the grid is halved again and again, each time in the subgrid with the largest
+ * variance. */
 #pragma once
 
-#include "analyzer/ptx/evaluate/machine.h"
+#include "analyzer/ptx/evaluate/evaluator.h"
 
-/* Adds each site's counts to `sums`, and fills in what `estimate` says about sampling. */
-void grid_sum(struct machine *machine, struct ptx_counts *sums, struct ptx_estimate *estimate);
+/* The fields of `struct ptx_estimate` with these names. */
+struct block_sampling {
+    double blocks, blocks_evaluated, relative_error;
+    bool out_of_steps;
+};
+
+/* Adds each site's counts for the whole launch to `sums`. */
+struct block_sampling block_sampling_sum(struct evaluator *evaluator, struct ptx_counts *sums);

@@ -1,9 +1,9 @@
 /* Runs a basic block's instructions for some lanes of the warp. */
 #pragma once
 
-#include "analyzer/ptx/evaluate/machine.h"
+#include "analyzer/ptx/evaluate/evaluator.h"
 
-void execute_block(struct machine *machine, const struct basic_block *block, uint32_t lanes);
+void execute_block(struct evaluator *evaluator, const struct basic_block *block, uint32_t lanes);
 
 /* Copies `lanes` of one value into another. */
 void execute_assign(struct warp_value *to, const struct warp_value *from, uint32_t lanes);

@@ -2,7 +2,7 @@
 
 enum { BANKS = 32 };
 
-struct traffic traffic_global(const struct request *request) {
+struct warp_traffic traffic_global(const struct warp_request *request) {
     uint64_t sorted[WARP_LANES] = {0};
     size_t count = 0;
     EACH_LANE (lane, request->lanes) {
@@ -11,7 +11,7 @@ struct traffic traffic_global(const struct request *request) {
             sorted[at] = sorted[at - 1];
         sorted[at] = request->addresses[lane];
     }
-    struct traffic traffic = {.first = sorted[0], .end = sorted[0]};
+    struct warp_traffic traffic = {.first = sorted[0], .end = sorted[0]};
     uint64_t next_sector = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t end = sorted[i] + request->width_bytes;
@@ -26,7 +26,7 @@ struct traffic traffic_global(const struct request *request) {
 }
 
 /* Accesses are aligned to their width, so those that share one bank share them all. */
-static uint32_t ways_of(const struct request *request, uint32_t lanes, uint32_t *distinct) {
+static uint32_t ways_of(const struct warp_request *request, uint32_t lanes, uint32_t *distinct) {
     uint32_t words[BANKS][WARP_LANES], ways = 0;
     uint8_t depths[BANKS] = {0};
     EACH_LANE (lane, lanes) {
@@ -43,10 +43,10 @@ static uint32_t ways_of(const struct request *request, uint32_t lanes, uint32_t 
 }
 
 /* The banks serve 128 bytes at a time, so 8-byte accesses go by half warps and 16-byte ones by
- * quarters. Only lanes of one part can conflict. */
-struct traffic traffic_shared(const struct request *request) {
+ * quarter warps. Only lanes that are served together can conflict. */
+struct warp_traffic traffic_shared(const struct warp_request *request) {
     uint32_t part_lanes = BANKS * BANK_BYTES / MAX(request->width_bytes, BANK_BYTES), distinct = 0;
-    struct traffic traffic = {0};
+    struct warp_traffic traffic = {0};
     for (uint32_t first = 0; first < WARP_LANES; first += part_lanes) {
         uint32_t part = (ALL_LANES >> (WARP_LANES - part_lanes)) << first;
         uint32_t ways = ways_of(request, request->lanes & part, &distinct);
@@ -58,7 +58,7 @@ struct traffic traffic_shared(const struct request *request) {
     return traffic;
 }
 
-int64_t traffic_stride(const struct request *request) {
+int64_t traffic_stride(const struct warp_request *request) {
     uint64_t gaps[WARP_LANES], previous = request->addresses[__builtin_ctz(request->lanes)];
     size_t count = 0;
     EACH_LANE (lane, request->lanes) {

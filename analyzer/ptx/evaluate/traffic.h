@@ -1,24 +1,24 @@
 /* What one warp's access costs: sectors of global memory, or passes through the shared banks. */
 #pragma once
 
-#include "analyzer/ptx/code/code.h"
+#include "analyzer/ptx/ir/ir.h"
 
 enum { BANK_BYTES = 4 };
 
-struct request {
+struct warp_request {
     uint64_t addresses[WARP_LANES];
     uint32_t lanes; /* Not empty. */
     uint32_t width_bytes;
 };
 
-struct traffic {
+struct warp_traffic {
     uint32_t actual, ideal, distinct_bytes;
     uint32_t ways;       /* Shared memory only. */
     uint64_t first, end; /* Global memory only: the addresses that it spans. */
 };
 
-struct traffic traffic_global(const struct request *request);
-struct traffic traffic_shared(const struct request *request);
+struct warp_traffic traffic_global(const struct warp_request *request);
+struct warp_traffic traffic_shared(const struct warp_request *request);
 
 /* The distance between most neighbouring lanes that differ, or UNKNOWN if there is none. */
-int64_t traffic_stride(const struct request *request);
+int64_t traffic_stride(const struct warp_request *request);

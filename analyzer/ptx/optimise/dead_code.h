@@ -1,8 +1,8 @@
-/* Cuts a kernel down to what decides its addresses and its control flow. Most arithmetic then
- * costs nothing to evaluate: it is only counted, once for each block and source line. */
+/* Removes the instructions that affect no address and no branch. Their FLOPs are still counted,
+ * with one instruction for each basic block and source line. */
 #pragma once
 
 #include "analyzer/ptx/optimise/flow.h"
 
 /* Registers are renumbered: the fixed ones, then the constants, then the rest. */
-void slice_kernel(struct code *code, blocks *flow);
+void dead_code_remove(struct ir *ir, flow_graph *flow);

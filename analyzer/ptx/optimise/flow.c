@@ -4,30 +4,29 @@
 
 enum { BLOCK_LIMIT = 100000 };
 
-typedef ARRAY(uint32_t) indexes;
+typedef ARRAY(uint32_t) index_list;
 
 /* Edges in one direction, and a depth-first numbering along them. */
-struct graph {
-    indexes *edges;
-    indexes order;  /* Reverse postorder, of the blocks that were reached. */
-    uint32_t *rank; /* A block's place in `order`, or NO_INDEX. */
+struct directed_graph {
+    index_list *edges;
+    index_list order; /* Reverse postorder, of the blocks that were reached. */
+    uint32_t *rank;   /* A block's place in `order`, or NO_INDEX. */
 };
 
 static uint32_t *new_indexes(size_t count) {
     return memset(memory_resize(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-static bool is_control(const struct instruction *instruction) {
-    return instruction->operation == OP_BRANCH || instruction->operation == OP_TRAP;
+static bool is_control(const struct ir_instruction *instruction) {
+    return instruction->opcode == OP_BRANCH || instruction->opcode == OP_TRAP;
 }
 
-static void link_block(const struct code *code, const uint32_t *block_at,
-                       struct basic_block *block) {
-    const struct instruction *last = &code->instructions.items[block->first + block->count - 1];
+static void link_block(const struct ir *ir, const uint32_t *block_at, struct basic_block *block) {
+    const struct ir_instruction *last = &ir->instructions.items[block->first + block->count - 1];
     block->next[0] = block->next[1] = block_at[block->first + block->count];
     if (!is_control(last))
         return;
-    uint32_t target = last->operation == OP_TRAP ? NO_INDEX : block_at[last->target];
+    uint32_t target = last->opcode == OP_TRAP ? NO_INDEX : block_at[last->target];
     block->count--;
     block->next[!last->guard_negated] = target;
     if (!last->guard)
@@ -35,11 +34,11 @@ static void link_block(const struct code *code, const uint32_t *block_at,
     block->condition = block->next[0] == block->next[1] ? REG_NONE : last->guard;
 }
 
-static void split_blocks(const struct code *code, blocks *flow) {
-    uint32_t count = (uint32_t)code->instructions.count, *block_at = new_indexes(count + 1);
+static void split_blocks(const struct ir *ir, flow_graph *flow) {
+    uint32_t count = (uint32_t)ir->instructions.count, *block_at = new_indexes(count + 1);
     block_at[0] = block_at[count] = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const struct instruction *instruction = &code->instructions.items[i];
+        const struct ir_instruction *instruction = &ir->instructions.items[i];
         if (is_control(instruction))
             block_at[i + 1] = block_at[instruction->target] = 0;
     }
@@ -51,13 +50,13 @@ static void split_blocks(const struct code *code, blocks *flow) {
         flow->items[flow->count - 1].count += i < count;
     }
     for (size_t i = 0; i + 1 < flow->count; i++)
-        link_block(code, block_at, &flow->items[i]);
+        link_block(ir, block_at, &flow->items[i]);
     free(block_at);
 }
 
-static void number_from(struct graph *graph, size_t count, uint32_t root) {
+static void number_from(struct directed_graph *graph, size_t count, uint32_t root) {
     uint32_t *followed = new_indexes(count);
-    indexes path = {0}, finished = {0};
+    index_list path = {0}, finished = {0};
     ARRAY_PUSH(path, root);
     followed[root] = 0;
     while (path.count) {
@@ -82,9 +81,10 @@ static void number_from(struct graph *graph, size_t count, uint32_t root) {
     free(followed);
 }
 
-static void build_graphs(const blocks *flow, struct graph *forward, struct graph *backward) {
-    forward->edges = memory_zeroed(flow->count, sizeof(indexes));
-    backward->edges = memory_zeroed(flow->count, sizeof(indexes));
+static void build_graphs(const flow_graph *flow, struct directed_graph *forward,
+                         struct directed_graph *backward) {
+    forward->edges = memory_zeroed(flow->count, sizeof(index_list));
+    backward->edges = memory_zeroed(flow->count, sizeof(index_list));
     for (uint32_t from = 0; from < flow->count; from++) {
         for (int side = flow->items[from].condition != REG_NONE; side >= 0; side--) {
             uint32_t to = flow->items[from].next[side];
@@ -98,7 +98,7 @@ static void build_graphs(const blocks *flow, struct graph *forward, struct graph
     number_from(backward, flow->count, (uint32_t)flow->count - 1);
 }
 
-static void free_graph(struct graph *graph, size_t count) {
+static void free_graph(struct directed_graph *graph, size_t count) {
     for (size_t i = 0; i < count; i++)
         ARRAY_FREE(graph->edges[i]);
     ARRAY_FREE(graph->order);
@@ -106,30 +106,33 @@ static void free_graph(struct graph *graph, size_t count) {
     free(graph->rank);
 }
 
-static uint32_t common_rejoin(const blocks *flow, const uint32_t *rank, uint32_t a, uint32_t b) {
+static uint32_t common_post_dominator(const flow_graph *flow, const uint32_t *rank, uint32_t a,
+                                      uint32_t b) {
     while (a != b) {
         uint32_t *further = rank[a] > rank[b] ? &a : &b;
-        *further = flow->items[*further].rejoin;
+        *further = flow->items[*further].reconvergence;
     }
     return a;
 }
 
 /* The iterative dominator algorithm of Cooper, Harvey and Kennedy, on the reversed graph. */
-static void find_rejoins(blocks *flow, const struct graph *forward, const struct graph *backward) {
+static void find_post_dominators(flow_graph *flow, const struct directed_graph *forward,
+                                 const struct directed_graph *backward) {
     ARRAY_EACH (block, *flow)
-        block->rejoin = NO_INDEX;
-    flow->items[flow->count - 1].rejoin = (uint32_t)flow->count - 1;
+        block->reconvergence = NO_INDEX;
+    flow->items[flow->count - 1].reconvergence = (uint32_t)flow->count - 1;
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t i = 1; i < backward->order.count; i++) {
-            uint32_t at = backward->order.items[i], rejoin = NO_INDEX;
+            uint32_t at = backward->order.items[i], reconvergence = NO_INDEX;
             ARRAY_EACH (next, forward->edges[at])
-                if (flow->items[*next].rejoin != NO_INDEX)
-                    rejoin = rejoin == NO_INDEX
-                                 ? *next
-                                 : common_rejoin(flow, backward->rank, rejoin, *next);
-            changed |= flow->items[at].rejoin != rejoin;
-            flow->items[at].rejoin = rejoin;
+                if (flow->items[*next].reconvergence != NO_INDEX)
+                    reconvergence =
+                        reconvergence == NO_INDEX
+                            ? *next
+                            : common_post_dominator(flow, backward->rank, reconvergence, *next);
+            changed |= flow->items[at].reconvergence != reconvergence;
+            flow->items[at].reconvergence = reconvergence;
         }
     }
 }
@@ -144,11 +147,11 @@ static uint32_t outermost(uint32_t *shortcut, uint32_t block) {
 }
 
 /* Sets each block's `owner`, the header of the innermost loop around it, and marks headers. */
-static void find_loops(blocks *flow, const struct graph *forward, const struct graph *backward,
-                       uint32_t *owner) {
+static void find_loops(flow_graph *flow, const struct directed_graph *forward,
+                       const struct directed_graph *backward, uint32_t *owner) {
     const uint32_t *rank = forward->rank;
     uint32_t *shortcut = new_indexes(flow->count);
-    indexes waiting = {0};
+    index_list waiting = {0};
     for (size_t i = forward->order.count; i--;) {
         uint32_t header = forward->order.items[i];
         ARRAY_EACH (from, backward->edges[header])
@@ -169,7 +172,7 @@ static void find_loops(blocks *flow, const struct graph *forward, const struct g
 }
 
 /* Each block's place in the final order, or NO_INDEX if it is unreachable. Returns their number. */
-static uint32_t assign_places(blocks *flow, const indexes *order, const uint32_t *owner,
+static uint32_t assign_places(flow_graph *flow, const index_list *order, const uint32_t *owner,
                               uint32_t *place) {
     uint32_t *inside = memory_zeroed(flow->count, sizeof *inside);
     uint32_t *next_free = memory_zeroed(flow->count, sizeof *next_free);
@@ -193,11 +196,11 @@ static uint32_t assign_places(blocks *flow, const indexes *order, const uint32_t
     return used + 1;
 }
 
-static void reorder(blocks *flow, const uint32_t *place, uint32_t count) {
-    blocks ordered = {memory_zeroed(count, sizeof(struct basic_block)), count, count};
+static void reorder(flow_graph *flow, const uint32_t *place, uint32_t count) {
+    flow_graph ordered = {memory_zeroed(count, sizeof(struct basic_block)), count, count};
     for (size_t i = 0; i < flow->count; i++) {
         struct basic_block block = flow->items[i];
-        uint32_t *links[] = {&block.next[0], &block.next[1], &block.rejoin};
+        uint32_t *links[] = {&block.next[0], &block.next[1], &block.reconvergence};
         for (size_t k = 0; k < COUNT_OF(links); k++)
             *links[k] = *links[k] == NO_INDEX ? NO_INDEX : place[*links[k]];
         if (place[i] != NO_INDEX)
@@ -207,15 +210,15 @@ static void reorder(blocks *flow, const uint32_t *place, uint32_t count) {
     *flow = ordered;
 }
 
-bool flow_build(const struct code *code, blocks *flow, struct error *error) {
-    split_blocks(code, flow);
+bool flow_build(const struct ir *ir, flow_graph *flow, struct error *error) {
+    split_blocks(ir, flow);
     size_t count = flow->count;
     if (count > BLOCK_LIMIT)
         return error_set(error, "the kernel is over the limit of %d basic blocks", BLOCK_LIMIT);
-    struct graph forward = {0}, backward = {0};
+    struct directed_graph forward = {0}, backward = {0};
     uint32_t *owner = new_indexes(count), *place = new_indexes(count);
     build_graphs(flow, &forward, &backward);
-    find_rejoins(flow, &forward, &backward);
+    find_post_dominators(flow, &forward, &backward);
     find_loops(flow, &forward, &backward, owner);
     reorder(flow, place, assign_places(flow, &forward.order, owner, place));
     free_graph(&forward, count);
@@ -225,30 +228,31 @@ bool flow_build(const struct code *code, blocks *flow, struct error *error) {
     return true;
 }
 
-static void add_to_region(const struct code *code, const struct basic_block *block, bool *written,
-                          struct region *region) {
+static void add_to_region(const struct ir *ir, const struct basic_block *block, bool *written,
+                          struct flow_region *region) {
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
-        const struct instruction *instruction = &code->instructions.items[i];
+        const struct ir_instruction *instruction = &ir->instructions.items[i];
         if (instruction->result && !written[instruction->result])
             ARRAY_PUSH(region->registers, instruction->result);
         written[instruction->result] = true;
-        region->writes_local |= instruction->operation == OP_STORE;
-        if (instruction->operation >= OP_ACCESS)
+        region->writes_local |= instruction->opcode == OP_STORE;
+        if (instruction->opcode >= OP_ACCESS)
             ARRAY_PUSH(region->sites, instruction->target);
-        if (instruction->operation == OP_ACCESS && instruction->space == SPACE_GENERIC)
+        if (instruction->opcode == OP_ACCESS && instruction->space == SPACE_GENERIC)
             ARRAY_PUSH(region->sites, instruction->target + 1);
     }
 }
 
-static indexes blocks_until_rejoin(const blocks *flow, uint32_t branch, bool *repeats) {
+static index_list blocks_until_reconvergence(const flow_graph *flow, uint32_t branch,
+                                             bool *repeats) {
     bool *seen = memory_zeroed(flow->count, sizeof *seen);
-    indexes found = {0};
-    seen[flow->items[branch].rejoin] = true;
+    index_list found = {0};
+    seen[flow->items[branch].reconvergence] = true;
     for (size_t done = 0; done <= found.count; done++) {
         const struct basic_block *block = &flow->items[done ? found.items[done - 1] : branch];
         for (int side = 0; side < 2; side++) {
             uint32_t next = block->next[side];
-            if (next == NO_INDEX || seen[next] || flow->items[next].rejoin == NO_INDEX)
+            if (next == NO_INDEX || seen[next] || flow->items[next].reconvergence == NO_INDEX)
                 continue;
             seen[next] = true;
             ARRAY_PUSH(found, next);
@@ -259,18 +263,18 @@ static indexes blocks_until_rejoin(const blocks *flow, uint32_t branch, bool *re
     return found;
 }
 
-int64_t flow_region(const struct code *code, const blocks *flow, uint32_t block, bool of_loop,
-                    struct region *region) {
-    indexes members = {0};
+int64_t flow_find_region(const struct ir *ir, const flow_graph *flow, uint32_t block, bool of_loop,
+                         struct flow_region *region) {
+    index_list members = {0};
     if (of_loop)
         for (uint32_t i = block; i < flow->items[block].loop_end; i++)
             ARRAY_PUSH(members, i);
     else
-        members = blocks_until_rejoin(flow, block, &region->repeats);
-    bool *written = memory_zeroed(code->register_count, sizeof *written);
-    int64_t work = (int64_t)(code->register_count + flow->count) / 1024;
+        members = blocks_until_reconvergence(flow, block, &region->repeats);
+    bool *written = memory_zeroed(ir->register_count, sizeof *written);
+    int64_t work = (int64_t)(ir->register_count + flow->count) / 1024;
     ARRAY_EACH (member, members) {
-        add_to_region(code, &flow->items[*member], written, region);
+        add_to_region(ir, &flow->items[*member], written, region);
         work += 1 + flow->items[*member].count / 8;
     }
     region->ready = true;
@@ -279,7 +283,7 @@ int64_t flow_region(const struct code *code, const blocks *flow, uint32_t block,
     return work;
 }
 
-void flow_free_region(struct region *region) {
+void flow_clear_region(struct flow_region *region) {
     ARRAY_FREE(region->registers);
     ARRAY_FREE(region->sites);
 }

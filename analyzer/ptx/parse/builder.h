@@ -1,7 +1,7 @@
-/* Appends to a kernel's code while it is parsed, and keeps track of what names mean. */
+/* Appends instructions to a kernel's IR while it is parsed, and holds its symbol table. */
 #pragma once
 
-#include "analyzer/ptx/parse/ptx_module.h"
+#include "analyzer/ptx/parse/module_index.h"
 #include "analyzer/ptx/parse/statement.h"
 
 enum symbol_kind {
@@ -13,17 +13,17 @@ enum symbol_kind {
     SYMBOL_TARGETS,  /* `text` is a list of labels. */
 };
 
-struct symbol {
+struct ptx_symbol {
     enum symbol_kind kind;
-    enum space space;
+    enum state_space space;
     uint32_t index;
     const char *text;
     bool is_predicate;
 };
 
-struct builder {
-    struct code *code;
-    const struct unit *unit;
+struct ir_builder {
+    struct ir *ir;
+    const struct translation_unit *unit;
     ARRAY(uint32_t) parent_scopes; /* NO_INDEX for a function's own. */
     uint32_t scope, function_scope;
     struct map symbols, constants, variables, slots;
@@ -34,43 +34,41 @@ struct builder {
     struct ptx_location location, kernel_location;
 };
 
-void builder_free(struct builder *builder);
+void builder_clear(struct ir_builder *builder);
 
 /* Makes a new scope the current one. */
-void builder_open_scope(struct builder *builder, uint32_t parent);
-void builder_define(struct builder *builder, struct token name, struct symbol symbol);
+void builder_open_scope(struct ir_builder *builder, uint32_t parent);
+void builder_define(struct ir_builder *builder, struct token name, struct ptx_symbol symbol);
 
 /* Looks in `scope` and those around it. SYMBOL_NONE if the name is not there. */
-struct symbol builder_find(const struct builder *builder, uint32_t scope, struct token name);
+struct ptx_symbol builder_find(const struct ir_builder *builder, uint32_t scope, struct token name);
 
 /* Gives a variable or a kernel's parameter its address. */
-struct symbol builder_allocate(struct builder *builder, const struct declaration *variable);
+struct ptx_symbol builder_allocate(struct ir_builder *builder,
+                                   const struct ptx_declaration *variable);
 
 /* As `builder_find` from the current scope, then the unit's variables; else a new register. */
-struct symbol builder_resolve(struct builder *builder, struct token name);
+struct ptx_symbol builder_resolve(struct ir_builder *builder, struct token name);
 
-uint32_t builder_register(struct builder *builder);
-uint32_t builder_constant(struct builder *builder, uint64_t value);
-
-/* The register that holds a term's value as `type`. */
-uint32_t builder_read(struct builder *builder, const struct term *term, struct type type);
+uint32_t builder_register(struct ir_builder *builder);
+uint32_t builder_constant(struct ir_builder *builder, uint64_t value);
 
 /* The register that a term names; a new one if it names none, as `_` does. */
-uint32_t builder_target(struct builder *builder, const struct term *term);
+uint32_t builder_target(struct ir_builder *builder, const struct ptx_term *term);
 
 /* Appends an instruction under the current guard. */
-void builder_emit(struct builder *builder, struct instruction instruction);
+void builder_emit(struct ir_builder *builder, struct ir_instruction instruction);
 
-/* Appends `operation` with one type throughout, and returns the new register with its result. */
-uint32_t builder_compute(struct builder *builder, enum operation operation, struct type type,
+/* Appends `opcode` with one type throughout, and returns the new register with its result. */
+uint32_t builder_compute(struct ir_builder *builder, enum ir_opcode opcode, struct ir_type type,
                          uint32_t a, uint32_t b);
-uint32_t builder_compare(struct builder *builder, unsigned orderings, struct type type, uint32_t a,
-                         uint32_t b);
-void builder_move(struct builder *builder, struct type type, uint32_t to, uint32_t from);
-void builder_forget(struct builder *builder, uint32_t reg, enum doubt doubt);
+uint32_t builder_compare(struct ir_builder *builder, unsigned orderings, struct ir_type type,
+                         uint32_t a, uint32_t b);
+void builder_move(struct ir_builder *builder, struct ir_type type, uint32_t to, uint32_t from);
+void builder_forget(struct ir_builder *builder, uint32_t reg, enum uncertainty uncertainty);
 
 /* Adds a site at the current location, and returns its index. */
-uint32_t builder_site(struct builder *builder, struct code_site site);
+uint32_t builder_site(struct ir_builder *builder, struct ir_site site);
 
-/* Notes that figures of this kind lack whatever happens here, should the kernel get here. */
-void builder_unmodelled(struct builder *builder, enum ptx_site_kind kind);
+/* Appends an instruction that, if it is reached, marks the counts of this kind as incomplete. */
+void builder_unmodelled(struct ir_builder *builder, enum ptx_site_kind kind);

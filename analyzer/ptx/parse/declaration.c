@@ -2,10 +2,10 @@
 
 enum { SIZE_LIMIT_BYTES = 1 << 30, ALIGNMENT_LIMIT = 4096 };
 
-struct type declaration_type(struct token word) {
+struct ir_type declaration_type(struct token word) {
     static const struct {
         const char *name;
-        struct type type;
+        struct ir_type type;
     } types[] = {
         {"b32", {TYPE_UNSIGNED, 32}},  {"u32", {TYPE_UNSIGNED, 32}}, {"s32", {TYPE_SIGNED, 32}},
         {"b64", {TYPE_UNSIGNED, 64}},  {"u64", {TYPE_UNSIGNED, 64}}, {"s64", {TYPE_SIGNED, 64}},
@@ -19,10 +19,10 @@ struct type declaration_type(struct token word) {
     for (size_t i = 0; word.length && i < COUNT_OF(types); i++)
         if (word.text[0] == types[i].name[0] && token_is(word, types[i].name))
             return types[i].type;
-    return (struct type){TYPE_NONE, 0};
+    return (struct ir_type){TYPE_NONE, 0};
 }
 
-enum space declaration_space(struct token word) {
+enum state_space declaration_space(struct token word) {
     static const char *const names[] = {[SPACE_GLOBAL] = "global",
                                         [SPACE_SHARED] = "shared",
                                         [SPACE_LOCAL] = "local",
@@ -31,7 +31,7 @@ enum space declaration_space(struct token word) {
     const char *qualifier = memchr(word.text, ':', word.length);
     if (qualifier)
         word.length = (size_t)(qualifier - word.text);
-    for (enum space space = SPACE_GLOBAL; space <= SPACE_CONSTANT; space++)
+    for (enum state_space space = SPACE_GLOBAL; space <= SPACE_CONSTANT; space++)
         if (token_is(word, names[space]))
             return space;
     return SPACE_GENERIC;
@@ -46,8 +46,9 @@ bool declaration_starts(struct token token) {
            (token_is(token, ".reg") || declaration_space(without_dot(token)) != SPACE_GENERIC);
 }
 
-struct declaration declaration_take(struct lexer *lexer) {
-    struct declaration declared = {.name.text = "", .is_register = token_is(lexer->token, ".reg")};
+struct ptx_declaration declaration_take(struct lexer *lexer) {
+    struct ptx_declaration declared = {.name.text = "",
+                                       .is_register = token_is(lexer->token, ".reg")};
     uint64_t size_bytes = 1, alignment = 1;
     bool of_pointee =
         false; /* After `.ptr`, a space and an alignment describe what it points to. */

@@ -79,7 +79,7 @@ uint64_t lexer_take_integer(struct lexer *lexer) {
     return is_binary ? strtoull(text + 2, NULL, 2) : strtoull(text, NULL, 0);
 }
 
-/* By characters, since this is how the bodies of thousands of unused kernels are passed. */
+/* This scans characters and makes no tokens, for speed: it skips the bodies of unused kernels. */
 void lexer_skip_statement(struct lexer *lexer) {
     const char *at = lexer->token.text - (lexer->token.kind == TOKEN_STRING);
     for (size_t depth = 0; *(at += strcspn(at, depth ? "{}/\"" : "{}/\";"));) {

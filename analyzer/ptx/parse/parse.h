@@ -1,11 +1,10 @@
-/* Turns a kernel's PTX, and that of the functions it calls, into code. */
+/* Lowers a kernel's PTX to IR, inlining the functions that it calls. */
 #pragma once
 
-#include "analyzer/ptx/parse/ptx_module.h"
+#include "analyzer/ptx/parse/module_index.h"
+#include "support/error.h"
 
-/* Fills a zeroed `code`, which needs `parse_free` even after a failure. A branch to the
+/* Fills a zeroed `ir`, which needs `ir_clear` even after a failure. A branch to the
  * instruction count ends the kernel. */
-bool parse_kernel(const struct ptx_module *module, const struct function *kernel, struct code *code,
-                  struct error *error);
-
-void parse_free(struct code *code);
+bool parse_kernel(const struct module_index *module, const struct ptx_function *kernel,
+                  struct ir *ir, struct error *error);

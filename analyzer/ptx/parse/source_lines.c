@@ -2,11 +2,11 @@
 
 #include <fnmatch.h>
 
-struct position {
+struct loc_position {
     uint64_t file, line, column;
 };
 
-struct resolved {
+struct resolved_location {
     struct ptx_location innermost, outermost;
 };
 
@@ -21,30 +21,33 @@ static bool is_library_header(const char *path) {
     return false;
 }
 
-static struct position take_position(struct lexer *lexer) {
-    struct position position;
+static struct loc_position take_position(struct lexer *lexer) {
+    struct loc_position position;
     position.file = lexer_take_integer(lexer);
     position.line = lexer_take_integer(lexer);
     position.column = lexer_take_integer(lexer);
     return position;
 }
 
-static struct ptx_location locate(const struct unit *unit, struct position position) {
+static struct ptx_location locate(const struct translation_unit *unit,
+                                  struct loc_position position) {
     char *const *path = map_get(&unit->files, &position.file, sizeof position.file);
     return path && position.line ? (struct ptx_location){*path, (uint32_t)position.line}
                                  : (struct ptx_location){0};
 }
 
 /* The call that `inlined_at` names, or else the one that led to this function. */
-static struct resolved take_caller(const struct locator *locator, const struct unit *unit,
-                                   struct lexer *lexer) {
-    struct resolved caller = {locator->caller, locator->kernel_line};
+static struct resolved_location take_caller(const struct source_lines *lines,
+                                            const struct translation_unit *unit,
+                                            struct lexer *lexer) {
+    struct resolved_location caller = {lines->caller, lines->kernel_line};
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "inlined_at")) {
-            struct position position = take_position(lexer);
-            const struct resolved *seen = map_get(&locator->seen, &position, sizeof position);
+            struct loc_position position = take_position(lexer);
+            const struct resolved_location *seen =
+                map_get(&lines->seen, &position, sizeof position);
             struct ptx_location location = locate(unit, position);
-            caller = seen ? *seen : (struct resolved){location, location};
+            caller = seen ? *seen : (struct resolved_location){location, location};
         } else if (lexer_accept(lexer, "function_name")) {
             lexer_take(lexer);
             if (lexer_accept(lexer, "+"))
@@ -54,16 +57,17 @@ static struct resolved take_caller(const struct locator *locator, const struct u
     return caller;
 }
 
-void locator_take(struct locator *locator, struct builder *builder, struct lexer *lexer) {
-    struct position position = take_position(lexer);
+void source_lines_take(struct source_lines *lines, struct ir_builder *builder,
+                       struct lexer *lexer) {
+    struct loc_position position = take_position(lexer);
     struct ptx_location here = locate(builder->unit, position);
-    struct resolved resolved = take_caller(locator, builder->unit, lexer);
+    struct resolved_location resolved = take_caller(lines, builder->unit, lexer);
     if (!resolved.innermost.file || (here.file && !is_library_header(here.file)))
         resolved.innermost = here;
     if (!resolved.outermost.file)
         resolved.outermost = here;
-    *(struct resolved *)memory_check(
-        map_put(&locator->seen, &position, sizeof position, sizeof resolved, NULL)) = resolved;
+    *(struct resolved_location *)memory_check(
+        map_put(&lines->seen, &position, sizeof position, sizeof resolved, NULL)) = resolved;
     builder->location = resolved.innermost;
     builder->kernel_location = resolved.outermost;
 }

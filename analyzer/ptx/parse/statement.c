@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-static void split_opcode(struct statement *statement, struct token opcode) {
+static void split_opcode(struct ptx_statement *statement, struct token opcode) {
     size_t type_count = 0;
     statement->opcode = opcode;
     statement->word_count = 0;
@@ -11,7 +11,7 @@ static void split_opcode(struct statement *statement, struct token opcode) {
     for (const char *at = opcode.text; at < end && statement->word_count < WORD_LIMIT;) {
         const char *dot = memchr(at, '.', (size_t)(end - at));
         struct token word = {TOKEN_NAME, at, (size_t)((dot ? dot : end) - at)};
-        struct type type = declaration_type(word);
+        struct ir_type type = declaration_type(word);
         statement->words[statement->word_count++] = word;
         if (type.kind != TYPE_NONE && type_count < TYPE_LIMIT)
             statement->types[type_count++] = type;
@@ -19,10 +19,10 @@ static void split_opcode(struct statement *statement, struct token opcode) {
     }
 }
 
-static struct term take_number(struct lexer *lexer) {
+static struct ptx_term take_number(struct lexer *lexer) {
     struct token token = lexer->token;
     int prefix = token.text[0] == '0' ? tolower(token.text[1]) : 0;
-    struct term term = {.kind = TERM_REAL};
+    struct ptx_term term = {.kind = TERM_REAL};
     if (prefix == 'f' || prefix == 'd') {
         union real number = {strtoull(token.text + 2, NULL, 16)};
         term.integer = number.bits;
@@ -30,7 +30,7 @@ static struct term take_number(struct lexer *lexer) {
     } else if (memchr(token.text, '.', token.length)) {
         term.real = strtod(token.text, NULL);
     } else {
-        return (struct term){.kind = TERM_INTEGER, .integer = lexer_take_integer(lexer)};
+        return (struct ptx_term){.kind = TERM_INTEGER, .integer = lexer_take_integer(lexer)};
     }
     lexer_take(lexer);
     return term;
@@ -45,13 +45,13 @@ static bool ends_term(const struct lexer *lexer) {
            (next_mark(lexer) && strchr(",;|{}[]()", next_mark(lexer)));
 }
 
-static struct term take_term(struct lexer *lexer) {
-    struct term term = {0};
+static struct ptx_term take_term(struct lexer *lexer) {
+    struct ptx_term term = {0};
     bool negated = lexer_accept(lexer, "!"), minus = lexer_accept(lexer, "-");
     if (lexer->token.kind == TOKEN_NUMBER)
         term = take_number(lexer);
     else if (lexer->token.kind == TOKEN_NAME && !minus)
-        term = (struct term){.kind = TERM_NAME, .name = lexer_take(lexer), .negated = negated};
+        term = (struct ptx_term){.kind = TERM_NAME, .name = lexer_take(lexer), .negated = negated};
     if (minus) {
         term.integer = -term.integer;
         term.real = -term.real;
@@ -66,12 +66,12 @@ static struct term take_term(struct lexer *lexer) {
     return term;
 }
 
-bool statement_take(struct statement *statement, struct token opcode, struct lexer *lexer) {
-    static const struct term missing;
+bool statement_take(struct ptx_statement *statement, struct token opcode, struct lexer *lexer) {
+    static const struct ptx_term missing;
     split_opcode(statement, opcode);
     for (size_t i = 0; i < OPERAND_LIMIT; i++)
-        statement->operands[i] = (struct operand){.terms = &missing};
-    struct operand *operand = statement->operands;
+        statement->operands[i] = (struct ptx_operand){.terms = &missing};
+    struct ptx_operand *operand = statement->operands;
     size_t term_count = 0;
     for (int depth = 0; !lexer_accept(lexer, ";");) {
         char mark = next_mark(lexer);
@@ -96,22 +96,22 @@ bool statement_take(struct statement *statement, struct token opcode, struct lex
     return true;
 }
 
-bool statement_has(const struct statement *statement, const char *word) {
+bool statement_has(const struct ptx_statement *statement, const char *word) {
     for (size_t i = 1; i < statement->word_count; i++)
         if (token_is(statement->words[i], word))
             return true;
     return false;
 }
 
-int statement_choice(const struct statement *statement, const char *const *words) {
+int statement_choice(const struct ptx_statement *statement, const char *const *words) {
     for (int i = 0; words[i]; i++)
         if (statement_has(statement, words[i]))
             return i;
     return -1;
 }
 
-enum space statement_space(const struct statement *statement) {
-    enum space space = SPACE_GENERIC;
+enum state_space statement_space(const struct ptx_statement *statement) {
+    enum state_space space = SPACE_GENERIC;
     for (size_t i = 1; i < statement->word_count && !space; i++)
         space = declaration_space(statement->words[i]);
     return space;

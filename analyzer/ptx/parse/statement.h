@@ -12,7 +12,7 @@ enum term_kind {
     TERM_REAL,
 };
 
-struct term {
+struct ptx_term {
     enum term_kind kind;
     struct token name;
     bool negated;
@@ -21,28 +21,28 @@ struct term {
 };
 
 /* A term, an `[address]`, or a list: `{a, b}`, `(a, b)` or `a|b`. */
-struct operand {
-    const struct term *terms; /* The first can always be read. */
+struct ptx_operand {
+    const struct ptx_term *terms; /* The first can always be read. */
     size_t count;
     char bracket; /* 0 if none. */
 };
 
-struct statement {
+struct ptx_statement {
     struct token opcode;
     struct token words[WORD_LIMIT]; /* "ld", "global", "v2", "f32" */
     size_t word_count, operand_count;
-    struct type types[TYPE_LIMIT]; /* Those among the words, in order; then TYPE_NONE. */
-    struct operand operands[OPERAND_LIMIT];
-    struct term terms[TERM_LIMIT];
+    struct ir_type types[TYPE_LIMIT]; /* Those among the words, in order; then TYPE_NONE. */
+    struct ptx_operand operands[OPERAND_LIMIT];
+    struct ptx_term terms[TERM_LIMIT];
 };
 
 /* Takes the operands that follow `opcode`, and the `;`. False if they are malformed. */
-bool statement_take(struct statement *statement, struct token opcode, struct lexer *lexer);
+bool statement_take(struct ptx_statement *statement, struct token opcode, struct lexer *lexer);
 
-bool statement_has(const struct statement *statement, const char *word);
+bool statement_has(const struct ptx_statement *statement, const char *word);
 
 /* The place in `words`, which ends with NULL, of the first that the opcode has; or -1. */
-int statement_choice(const struct statement *statement, const char *const *words);
+int statement_choice(const struct ptx_statement *statement, const char *const *words);
 
 /* The first state space among the words. */
-enum space statement_space(const struct statement *statement);
+enum state_space statement_space(const struct ptx_statement *statement);

@@ -4,8 +4,8 @@
  * this machine and still declares that kernel, with as many parameters, at the recorded line. */
 #pragma once
 
-#include "analyzer/ptx/code/code.h"
+#include "analyzer/ptx/ir/ir.h"
 
 /* A text for each of the code's origins, such as "`out`" or "argument 2"; NULL for the first.
  * The caller frees each, and the array. */
-char **names_of_origins(const struct code *code, const char *symbol);
+char **buffer_names_find(const struct ir *ir, const char *symbol);

@@ -1,10 +1,12 @@
-#include "analyzer/ptx/parse/lower.h"
+#include "analyzer/ptx/parse/register_ops.h"
 
-/* One statement on its way to simple instructions. */
+#include "analyzer/ptx/parse/operands.h"
+
+/* The statement that is being lowered. */
 struct lowering {
-    struct builder *builder;
-    const struct statement *statement;
-    struct type type;
+    struct ir_builder *builder;
+    const struct ptx_statement *statement;
+    struct ir_type type;
     int detail; /* From the table of opcodes. */
 };
 
@@ -14,8 +16,8 @@ static bool has(const struct lowering *from, const char *word) {
     return statement_has(from->statement, word);
 }
 
-static uint32_t read_as(const struct lowering *from, size_t operand, struct type type) {
-    return builder_read(from->builder, from->statement->operands[operand].terms, type);
+static uint32_t read_as(const struct lowering *from, size_t operand, struct ir_type type) {
+    return operands_read(from->builder, from->statement->operands[operand].terms, type);
 }
 
 static uint32_t source(const struct lowering *from, size_t operand) {
@@ -27,25 +29,25 @@ static uint32_t constant(const struct lowering *from, uint64_t value) {
 }
 
 static uint32_t real_constant(const struct lowering *from, double value) {
-    return builder_read(from->builder, &(struct term){TERM_REAL, .real = value}, from->type);
+    return operands_read(from->builder, &(struct ptx_term){TERM_REAL, .real = value}, from->type);
 }
 
-static uint32_t compute(const struct lowering *from, enum operation operation, uint32_t a,
+static uint32_t compute(const struct lowering *from, enum ir_opcode opcode, uint32_t a,
                         uint32_t b) {
-    return builder_compute(from->builder, operation, from->type, a, b);
+    return builder_compute(from->builder, opcode, from->type, a, b);
 }
 
 /* Makes `reg`, which the last instruction has just computed, the statement's first result. */
 static bool finish(const struct lowering *from, uint32_t reg) {
-    struct code *code = from->builder->code;
+    struct ir *ir = from->builder->ir;
     uint32_t target = builder_target(from->builder, from->statement->operands[0].terms);
-    struct instruction *last = &code->instructions.items[code->instructions.count - 1];
+    struct ir_instruction *last = &ir->instructions.items[ir->instructions.count - 1];
     if (last->result == reg)
         last->result = target;
     return last->result == target;
 }
 
-static uint32_t emit(const struct lowering *from, struct instruction instruction) {
+static uint32_t emit(const struct lowering *from, struct ir_instruction instruction) {
     instruction.result = builder_register(from->builder);
     if (!instruction.type.kind)
         instruction.type = from->type;
@@ -54,7 +56,7 @@ static uint32_t emit(const struct lowering *from, struct instruction instruction
 }
 
 static bool lower_plain(struct lowering *from) {
-    struct instruction instruction = {.operation = (uint8_t)from->detail};
+    struct ir_instruction instruction = {.opcode = (uint8_t)from->detail};
     if (from->statement->operand_count > SOURCE_LIMIT + 1)
         return false;
     for (size_t i = 1; i < from->statement->operand_count; i++)
@@ -67,7 +69,7 @@ static bool lower_permute(struct lowering *from) {
 }
 
 static bool lower_move(struct lowering *from) {
-    const struct operand *to = &from->statement->operands[0], *parts = to + 1;
+    const struct ptx_operand *to = &from->statement->operands[0], *parts = to + 1;
     size_t count = MAX(to->count, parts->count);
     if (count == 1) {
         builder_move(from->builder, from->type, builder_target(from->builder, to->terms),
@@ -76,7 +78,7 @@ static bool lower_move(struct lowering *from) {
     }
     if (count != 2 && count != 4)
         return false;
-    struct type part = {TYPE_UNSIGNED, (uint8_t)MAX(from->type.bits / count, 1)};
+    struct ir_type part = {TYPE_UNSIGNED, (uint8_t)MAX(from->type.bits / count, 1)};
     uint32_t whole = to->count > 1 ? source(from, 1) : constant(from, 0);
     for (size_t i = 0; i < count; i++) {
         uint32_t shift = constant(from, i * part.bits);
@@ -87,31 +89,31 @@ static bool lower_move(struct lowering *from) {
             continue;
         }
         uint32_t piece = builder_compute(from->builder, OP_MOVE, part,
-                                         builder_read(from->builder, &parts->terms[i], part), 0);
+                                         operands_read(from->builder, &parts->terms[i], part), 0);
         whole = compute(from, OP_ADD, whole, compute(from, OP_SHIFT_LEFT, piece, shift));
     }
     return to->count > 1 || finish(from, whole);
 }
 
 static bool lower_convert(struct lowering *from) {
-    struct type source_type = from->statement->types[1];
+    struct ir_type source_type = from->statement->types[1];
     int rounding = statement_choice(from->statement, WORDS("rni", "rzi", "rmi", "rpi")) + 1;
     if (!source_type.kind || source_type.kind == TYPE_OPAQUE || has(from, "pack"))
         return false;
     return finish(from,
-                  emit(from, (struct instruction){OP_MOVE, rounding, .source_type = source_type,
-                                                  .sources = {read_as(from, 1, source_type)}}));
+                  emit(from, (struct ir_instruction){OP_MOVE, rounding, .source_type = source_type,
+                                                     .sources = {read_as(from, 1, source_type)}}));
 }
 
 static bool lower_convert_address(struct lowering *from) {
-    enum space space = statement_space(from->statement);
+    enum state_space space = statement_space(from->statement);
     uint64_t window = space == SPACE_GLOBAL ? 0 : SPACE_WINDOW(space);
     return finish(from, compute(from, OP_ADD, source(from, 1),
                                 constant(from, has(from, "to") ? -window : window)));
 }
 
 static bool lower_is_space(struct lowering *from) {
-    enum space space = statement_space(from->statement);
+    enum state_space space = statement_space(from->statement);
     uint64_t start = space == SPACE_GLOBAL ? 0 : SPACE_WINDOW(space);
     uint64_t size = space == SPACE_GLOBAL ? SPACE_WINDOW(0) : SPACE_WINDOW(1) - SPACE_WINDOW(0);
     uint32_t offset = compute(from, OP_SUBTRACT, source(from, 1), constant(from, start));
@@ -133,14 +135,14 @@ static bool lower_multiply(struct lowering *from) {
     }
     if (has(from, "hi") && from->detail)
         return false;
-    struct type factor = {from->type.kind,
-                          (uint8_t)(from->detail ? from->detail : from->type.bits)};
+    struct ir_type factor = {from->type.kind,
+                             (uint8_t)(from->detail ? from->detail : from->type.bits)};
     if (has(from, "wide"))
         from->type.bits = MIN(2 * from->type.bits, 64);
     uint32_t product =
-        emit(from, (struct instruction){has(from, "hi") ? OP_MULTIPLY_HIGH : OP_MULTIPLY,
-                                        .source_type = factor,
-                                        .sources = {source(from, 1), source(from, 2)}});
+        emit(from, (struct ir_instruction){has(from, "hi") ? OP_MULTIPLY_HIGH : OP_MULTIPLY,
+                                           .source_type = factor,
+                                           .sources = {source(from, 1), source(from, 2)}});
     return finish(from, adds ? compute(from, OP_ADD, product, source(from, 3)) : product);
 }
 
@@ -180,7 +182,7 @@ static bool lower_funnel_shift(struct lowering *from) {
     return finish(from, compute(from, OP_SHIFT_RIGHT, compute(from, OP_OR, high, low), amount));
 }
 
-static unsigned orderings_of(const struct statement *statement) {
+static unsigned orderings_of(const struct ptx_statement *statement) {
     enum { LT = ORDER_LESS, EQ = ORDER_EQUAL, GT = ORDER_GREATER, UN = ORDER_NAN };
     static const char *const names[] = {"eq",  "ne",  "lt",  "le",  "gt",  "ge",  "lo",
                                         "ls",  "hi",  "hs",  "equ", "neu", "ltu", "leu",
@@ -201,7 +203,7 @@ static uint32_t combine_predicate(const struct lowering *from, uint32_t predicat
 }
 
 static bool lower_set_predicate(struct lowering *from) {
-    const struct operand *to = &from->statement->operands[0];
+    const struct ptx_operand *to = &from->statement->operands[0];
     uint32_t holds = builder_compare(from->builder, orderings_of(from->statement), from->type,
                                      source(from, 1), source(from, 2));
     from->type = TYPE_PREDICATE;
@@ -214,21 +216,21 @@ static bool lower_set_predicate(struct lowering *from) {
 }
 
 static bool lower_select(struct lowering *from) {
-    struct type bits = {TYPE_UNSIGNED, from->type.bits};
+    struct ir_type bits = {TYPE_UNSIGNED, from->type.bits};
     return finish(from,
-                  emit(from, (struct instruction){
+                  emit(from, (struct ir_instruction){
                                  OP_SELECT, .type = bits,
                                  .sources = {source(from, 1), source(from, 2), source(from, 3)}}));
 }
 
 static bool lower_shuffle(struct lowering *from) {
-    const struct operand *to = &from->statement->operands[0];
+    const struct ptx_operand *to = &from->statement->operands[0];
     int mode = statement_choice(from->statement, WORDS("up", "down", "bfly", "idx"));
-    struct instruction shuffle = {OP_SHUFFLE, (uint8_t)mode,
-                                  .sources = {source(from, 1), source(from, 2), source(from, 3)}};
+    struct ir_instruction shuffle = {
+        OP_SHUFFLE, (uint8_t)mode, .sources = {source(from, 1), source(from, 2), source(from, 3)}};
     if (to->count > 1) {
-        struct instruction in_range = shuffle;
-        in_range.operation = OP_SHUFFLE_IN_RANGE;
+        struct ir_instruction in_range = shuffle;
+        in_range.opcode = OP_SHUFFLE_IN_RANGE;
         in_range.sources[0] = REG_NONE;
         builder_move(from->builder, TYPE_PREDICATE, builder_target(from->builder, &to->terms[1]),
                      emit(from, in_range));
@@ -259,7 +261,7 @@ static bool lower_active_mask(struct lowering *from) {
 
 /* Which lane is elected does not change any count; take the last. */
 static bool lower_elect(struct lowering *from) {
-    const struct operand *to = &from->statement->operands[0];
+    const struct ptx_operand *to = &from->statement->operands[0];
     if (to->count != 2)
         return false;
     from->type = TYPE_U32;
@@ -271,7 +273,7 @@ static bool lower_elect(struct lowering *from) {
     return finish(from, compute(from, OP_MOVE, leader, REG_NONE));
 }
 
-static const struct opcode {
+static const struct ptx_opcode {
     const char *name;
     bool (*lower)(struct lowering *from); /* False if this form is not modelled. */
     int detail;
@@ -320,13 +322,13 @@ static const struct opcode {
 };
 
 /* Results of these could differ from the device's in the last place, or are clamped. */
-static bool is_inexact(const struct statement *statement) {
+static bool is_inexact(const struct ptx_statement *statement) {
     return statement_choice(statement, WORDS("approx", "full", "rz", "rm", "rp", "rna", "sat",
                                              "relu", "NaN", "xorsign")) >= 0;
 }
 
-/* Its first operand is not a result. */
-static bool only_reads(const struct statement *statement) {
+/* Whether the first operand is a source, where it is usually the result. */
+static bool only_reads(const struct ptx_statement *statement) {
     static const char *const names[] = {"bar", "barrier", "nanosleep", "stackrestore", "tcgen05"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (token_is(statement->words[0], names[i]))
@@ -334,21 +336,9 @@ static bool only_reads(const struct statement *statement) {
     return false;
 }
 
-void lower_forget(struct builder *builder, const struct statement *statement, enum doubt doubt) {
-    const struct operand *results = &statement->operands[0];
-    struct instruction forget = {OP_FORGET, doubt, .result = REG_NONE};
-    for (size_t i = 0; doubt != DOUBT_DATA && i < SOURCE_LIMIT; i++)
-        if (results[i + 1].terms->kind == TERM_NAME)
-            forget.sources[i] = builder_read(builder, results[i + 1].terms, TYPE_U64);
-    for (size_t i = 0; results->bracket != '[' && i < results->count; i++) {
-        forget.result = builder_target(builder, &results->terms[i]);
-        builder_emit(builder, forget);
-    }
-}
-
-void lower_value(struct builder *builder, const struct statement *statement) {
+void register_ops_lower(struct ir_builder *builder, const struct ptx_statement *statement) {
     struct lowering from = {builder, statement, statement->types[0], 0};
-    const struct opcode *opcode = opcodes, *end = opcodes + COUNT_OF(opcodes);
+    const struct ptx_opcode *opcode = opcodes, *end = opcodes + COUNT_OF(opcodes);
     while (opcode < end && !token_is(statement->words[0], opcode->name))
         opcode++;
     if (opcode < end && (opcode->lower == lower_elect || opcode->lower == lower_is_space))
@@ -360,5 +350,6 @@ void lower_value(struct builder *builder, const struct statement *statement) {
     }
     bool is_product = memmem(statement->opcode.text, statement->opcode.length, "mma", 3);
     if (!only_reads(statement))
-        lower_forget(builder, statement, is_product ? DOUBT_DATA : DOUBT_UNMODELLED);
+        operands_forget_results(builder, statement,
+                                is_product ? UNCERTAINTY_DATA : UNCERTAINTY_UNMODELLED);
 }

@@ -1,16 +1,17 @@
-/* A kernel in the form that the evaluator runs: calls inlined, and each PTX instruction lowered to
- * simple ones that read registers and write at most one. Constants are registers too. */
+/* The intermediate representation that the evaluator runs. Calls are inlined, and each PTX
+ * instruction is lowered to simple ones that read registers and write at most one. Constants are
+ * registers too. */
 #pragma once
 
-#include "analyzer/ptx/estimate.h"
+#include "analyzer/ptx/ir/types.h"
 #include "support/array.h"
 
 enum { WARP_LANES = 32, SOURCE_LIMIT = 4 };
 #define ALL_LANES UINT32_MAX
 #define NO_INDEX UINT32_MAX
 
-enum operation {
-    /* Each lane from its own sources: see arithmetic.h. */
+enum ir_opcode {
+    /* Computed in each lane from that lane's sources: see evaluate/arithmetic.h. */
     OP_MOVE, /* Also converts. */
     OP_ADD,
     OP_SUBTRACT,
@@ -37,17 +38,18 @@ enum operation {
     OP_FUSED_MULTIPLY_ADD,
     OP_SQUARE_ROOT,
     /* Across the warp. */
-    OP_SHUFFLE,          /* `variant` is an `enum shuffle`. */
-    OP_SHUFFLE_IN_RANGE, /* Its predicate. */
+    OP_SHUFFLE,          /* `variant` is an `enum shuffle_mode`. */
+    OP_SHUFFLE_IN_RANGE, /* A shuffle's predicate: whether the source lane is in range. */
     OP_BALLOT,
-    /* A result that cannot be known; `variant` is the `enum doubt`. */
+    /* A result that cannot be known; `variant` is the `enum uncertainty`. */
     OP_FORGET,
-    /* The value of a load from, or a store of the second source to, the first plus `offset`. */
+    /* The address is the first source plus `offset`, and a store's value is the second source.
+     * These move values; OP_ACCESS counts the traffic. */
     OP_LOAD,
     OP_STORE,
-    /* What is counted, at site `target`. */
-    OP_ACCESS, /* Only in lanes where the second source is not zero. */
-    OP_FLOPS,  /* `offset` for each lane. */
+    /* These add to the counts of site `target`. */
+    OP_ACCESS, /* A memory request, by the lanes whose second source is not zero. */
+    OP_FLOPS,  /* `offset` FLOPs in each lane. */
     OP_UNMODELLED,
     /* Control. */
     OP_BRANCH, /* To instruction `target`. */
@@ -55,22 +57,30 @@ enum operation {
 };
 
 enum ordering { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_NAN = 8 };
-enum shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX };
+enum shuffle_mode { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX };
 
 /* The `variant` of a move from a real. */
 enum rounding { ROUND_NONE, ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP };
 
-/* Why a value is unknown. Where both apply, the greater is told. */
-enum doubt { DOUBT_NONE, DOUBT_UNMODELLED, DOUBT_DATA };
+/* Why a value is unknown: an instruction is not modelled, or the value comes from memory. Where
+ * both apply, the greater is reported. */
+enum uncertainty { UNCERTAINTY_NONE, UNCERTAINTY_UNMODELLED, UNCERTAINTY_DATA };
 
-enum space { SPACE_GENERIC, SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_PARAM, SPACE_CONSTANT };
+enum state_space {
+    SPACE_GENERIC,
+    SPACE_GLOBAL,
+    SPACE_SHARED,
+    SPACE_LOCAL,
+    SPACE_PARAM,
+    SPACE_CONSTANT
+};
 
 /* Where a space other than global memory appears among generic addresses. */
 #define SPACE_WINDOW(space) ((UINT64_C(0xfff0) | (space)) << 48)
 
-enum type_kind { TYPE_NONE, TYPE_UNSIGNED, TYPE_SIGNED, TYPE_REAL, TYPE_OPAQUE };
+enum ir_type_kind { TYPE_NONE, TYPE_UNSIGNED, TYPE_SIGNED, TYPE_REAL, TYPE_OPAQUE };
 
-struct type {
+struct ir_type {
     uint8_t kind, bits;
 };
 
@@ -81,9 +91,9 @@ union real {
     double wide;
 };
 
-#define TYPE_PREDICATE ((struct type){TYPE_UNSIGNED, 1})
-#define TYPE_U32 ((struct type){TYPE_UNSIGNED, 32})
-#define TYPE_U64 ((struct type){TYPE_UNSIGNED, 64})
+#define TYPE_PREDICATE ((struct ir_type){TYPE_UNSIGNED, 1})
+#define TYPE_U32 ((struct ir_type){TYPE_UNSIGNED, 32})
+#define TYPE_U64 ((struct ir_type){TYPE_UNSIGNED, 64})
 
 /* The first registers of every kernel. Each group of three is x, y and z. */
 enum fixed_register {
@@ -98,33 +108,33 @@ enum fixed_register {
     FIXED_REGISTERS,
 };
 
-struct instruction {
-    uint8_t operation, variant, space;
+struct ir_instruction {
+    uint8_t opcode, variant, space;
     bool guard_negated;
-    struct type type, source_type;
+    struct ir_type type, source_type;
     uint32_t guard, result, sources[SOURCE_LIMIT];
     uint32_t target;
     int64_t offset;
 };
 
-struct constant {
-    uint32_t reg, origin;
+struct ir_constant {
+    uint32_t reg, buffer;
     uint64_t value;
 };
 
-/* Something that addresses are made from: a variable, or eight bytes of the arguments. */
-struct origin {
-    enum space space;
+/* What an address can point into: a variable, or the target of eight bytes of the arguments. */
+struct ir_buffer {
+    enum state_space space;
     char *name; /* NULL for an argument. */
 };
 
-struct parameter {
+struct ir_parameter {
     uint32_t offset, size_bytes;
-    uint32_t first_origin; /* One for each eight bytes. */
+    uint32_t first_buffer; /* One for each eight bytes. */
 };
 
 /* An instruction that is counted. A generic access has two: global, then shared. */
-struct code_site {
+struct ir_site {
     enum ptx_site_kind kind;
     enum ptx_unit unit;
     uint32_t width_bytes;
@@ -132,19 +142,21 @@ struct code_site {
     struct ptx_location location, kernel_location;
 };
 
-struct code {
-    ARRAY(struct instruction) instructions;
-    ARRAY(struct constant) constants;
-    ARRAY(struct origin) origins; /* The first stands for none. */
-    ARRAY(struct parameter) parameters;
-    ARRAY(struct code_site) sites;
+struct ir {
+    ARRAY(struct ir_instruction) instructions;
+    ARRAY(struct ir_constant) constants;
+    ARRAY(struct ir_buffer) buffers; /* Index 0 means no buffer. */
+    ARRAY(struct ir_parameter) parameters;
+    ARRAY(struct ir_site) sites;
     uint32_t register_count, argument_bytes, local_bytes;
     uint32_t cluster[3]; /* Zero unless fixed by the kernel. */
     struct ptx_location location;
 };
 
-/* `value` as `type` holds it: cut to its width, then extended by its sign. */
-static inline uint64_t type_extend(struct type type, uint64_t value) {
+void ir_clear(struct ir *ir);
+
+/* Truncates `value` to the type's width, then extends it by zeros or by its sign. */
+static inline uint64_t ir_extend(struct ir_type type, uint64_t value) {
     unsigned spare = (64 - type.bits) & 63;
     uint64_t sign = type.kind == TYPE_SIGNED ? (UINT64_C(1) << 63) >> spare : 0;
     return ((value & (UINT64_MAX >> spare)) ^ sign) - sign;

@@ -1,6 +1,6 @@
-#include "analyzer/ptx/parse/ptx_module.h"
+#include "analyzer/ptx/parse/module_index.h"
 
-static void add_file(struct unit *unit, struct lexer *lexer) {
+static void add_file(struct translation_unit *unit, struct lexer *lexer) {
     uint64_t number = lexer_take_integer(lexer);
     if (lexer->token.kind != TOKEN_STRING)
         return;
@@ -15,9 +15,10 @@ static void add_file(struct unit *unit, struct lexer *lexer) {
                           (int)name.length, name.text);
 }
 
-static void add_function(struct unit *unit, struct lexer *lexer, const char *locator) {
+static void add_function(struct translation_unit *unit, struct lexer *lexer,
+                         const char *first_loc) {
     bool is_kernel = token_is(lexer_take(lexer), ".entry");
-    struct function function = {unit, lexer->token.text, locator, is_kernel};
+    struct ptx_function function = {unit, lexer->token.text, first_loc, is_kernel};
     struct token name = {0};
     int depth = 0;
     for (; lexer->token.kind != TOKEN_END && !token_is(lexer->token, "{"); lexer_take(lexer)) {
@@ -31,26 +32,26 @@ static void add_function(struct unit *unit, struct lexer *lexer, const char *loc
     }
     lexer_skip_statement(lexer);
     if (name.length)
-        *(struct function *)memory_check(
+        *(struct ptx_function *)memory_check(
             map_put(&unit->functions, name.text, name.length, sizeof function, NULL)) = function;
 }
 
-static void add_variable(struct unit *unit, struct lexer *lexer) {
-    struct declaration variable = declaration_take(lexer);
+static void add_variable(struct translation_unit *unit, struct lexer *lexer) {
+    struct ptx_declaration variable = declaration_take(lexer);
     if (variable.name.length)
-        *(struct declaration *)memory_check(map_put(&unit->variables, variable.name.text,
-                                                    variable.name.length, sizeof variable, NULL)) =
+        *(struct ptx_declaration *)memory_check(map_put(
+            &unit->variables, variable.name.text, variable.name.length, sizeof variable, NULL)) =
             variable;
     lexer_skip_statement(lexer);
 }
 
-static void index_unit(struct unit *unit, const char *text) {
-    const char *locator = NULL;
+static void index_unit(struct translation_unit *unit, const char *text) {
+    const char *first_loc = NULL;
     for (struct lexer lexer = lexer_start(text); lexer.token.kind != TOKEN_END;) {
         if (token_is(lexer.token, ".entry") || token_is(lexer.token, ".func"))
-            add_function(unit, &lexer, locator);
+            add_function(unit, &lexer, first_loc);
         else if (lexer_accept(&lexer, ".loc"))
-            locator = lexer.token.text;
+            first_loc = lexer.token.text;
         else if (lexer_accept(&lexer, ".file"))
             add_file(unit, &lexer);
         else if (token_is(lexer.token, "{"))
@@ -62,30 +63,16 @@ static void index_unit(struct unit *unit, const char *text) {
     }
 }
 
-struct ptx_module *ptx_module_open(const void *image, size_t size_bytes, int sm,
-                                   struct error *error) {
-    text_list texts = {0};
-    if (!image_unpack(image, size_bytes, sm, &texts, error))
-        return NULL;
-    struct ptx_module *module = memory_zeroed(1, sizeof *module);
-    *module = (struct ptx_module){texts, memory_zeroed(texts.count, sizeof *module->units)};
+struct module_index module_index_build(text_list texts) {
+    struct module_index index = {texts, memory_zeroed(texts.count, sizeof *index.units)};
     for (size_t i = 0; i < texts.count; i++)
-        index_unit(&module->units[i], texts.items[i]);
-    return module;
+        index_unit(&index.units[i], texts.items[i]);
+    return index;
 }
 
-int64_t ptx_module_steps(const struct ptx_module *module) {
-    enum { BYTES_PER_STEP = 16 };
-    size_t bytes = 0;
-    ARRAY_EACH (text, module->texts)
-        bytes += strlen(*text);
-    return (int64_t)(bytes / BYTES_PER_STEP);
-}
-
-void ptx_module_close(struct ptx_module *module) {
-    if (!module)
-        return;
-    for (struct unit *unit = module->units; unit < module->units + module->texts.count; unit++) {
+void module_index_clear(struct module_index *module) {
+    for (struct translation_unit *unit = module->units; unit < module->units + module->texts.count;
+         unit++) {
         MAP_EACH (char *, path, &unit->files)
             free(*path);
         map_clear(&unit->files);
@@ -94,14 +81,14 @@ void ptx_module_close(struct ptx_module *module) {
     }
     ARRAY_FREE_WITH_ITEMS(module->texts);
     free(module->units);
-    free(module);
 }
 
-/* Backwards, since a linked cubin comes before the units that it was linked from, and their own
- * PTX has the better line information. */
-const struct function *module_function(const struct ptx_module *module,
-                                       const struct unit *preferred, struct token name) {
-    const struct function *found =
+/* Units are searched last to first. A linked cubin comes before the units that it was linked from,
+ * and their own PTX has the better line information. */
+const struct ptx_function *module_index_find(const struct module_index *module,
+                                             const struct translation_unit *preferred,
+                                             struct token name) {
+    const struct ptx_function *found =
         preferred ? map_get(&preferred->functions, name.text, name.length) : NULL;
     for (size_t i = module->texts.count; i && !found; i--)
         found = map_get(&module->units[i - 1].functions, name.text, name.length);

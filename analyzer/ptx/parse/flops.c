@@ -1,15 +1,16 @@
-#include "analyzer/ptx/parse/lower.h"
+#include "analyzer/ptx/parse/flops.h"
 
 #include <ctype.h>
 
-/* What the hardware's counters see of the sequence that a correctly rounded division becomes. */
+/* A correctly rounded division compiles to a sequence. These are its FLOPs as the hardware counts.
+ */
 enum { FP32_DIVISION_FLOPS = 10, FP64_DIVISION_FLOPS = 15 };
 enum { WARPGROUP_THREADS = 128, DIMENSION_LIMIT = 1024 };
 
-static void count(struct builder *builder, enum ptx_unit unit, int64_t flops_per_thread) {
-    uint32_t site = builder_site(builder, (struct code_site){.kind = PTX_ARITHMETIC, .unit = unit});
+static void count(struct ir_builder *builder, enum ptx_unit unit, int64_t flops_per_thread) {
+    uint32_t site = builder_site(builder, (struct ir_site){.kind = PTX_ARITHMETIC, .unit = unit});
     builder_emit(builder,
-                 (struct instruction){OP_FLOPS, .target = site, .offset = flops_per_thread});
+                 (struct ir_instruction){OP_FLOPS, .target = site, .offset = flops_per_thread});
 }
 
 /* M times N times K for a word such as "m16n8k16"; 0 for any other. */
@@ -25,7 +26,8 @@ static int64_t shape_volume(struct token word) {
     return volume;
 }
 
-static void count_matrix_product(struct builder *builder, const struct statement *statement) {
+static void count_matrix_product(struct ir_builder *builder,
+                                 const struct ptx_statement *statement) {
     static const char *const integers[] = {"s8", "u8", "s4", "u4", "b1", "kind::i8", NULL};
     static const char *const narrow[] = {"e4m3", "e5m2", "e3m2", "e2m3", "e2m1", NULL};
     if (statement_choice(statement, integers) >= 0)
@@ -49,7 +51,7 @@ static void count_matrix_product(struct builder *builder, const struct statement
     count(builder, unit, flops / (by_warpgroup ? WARPGROUP_THREADS : WARP_LANES));
 }
 
-static int scalar_flops(const struct statement *statement) {
+static int scalar_flops(const struct ptx_statement *statement) {
     struct token name = statement->words[0];
     if (token_is(name, "fma") || token_is(name, "mad"))
         return 2;
@@ -62,8 +64,8 @@ static int scalar_flops(const struct statement *statement) {
     return statement->types[0].bits == 64 ? FP64_DIVISION_FLOPS : FP32_DIVISION_FLOPS;
 }
 
-void lower_flops(struct builder *builder, const struct statement *statement) {
-    struct type type = statement->types[0];
+void flops_count(struct ir_builder *builder, const struct ptx_statement *statement) {
+    struct ir_type type = statement->types[0];
     if (token_is(statement->words[0], "mma") || statement_has(statement, "mma") ||
         statement_has(statement, "mma_async")) {
         count_matrix_product(builder, statement);

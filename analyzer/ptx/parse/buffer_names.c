@@ -1,4 +1,4 @@
-#include "analyzer/ptx/parse/pointer_names.h"
+#include "analyzer/ptx/parse/buffer_names.h"
 
 #include "analyzer/ptx/parse/lexer.h"
 #include "support/demangle.h"
@@ -94,7 +94,7 @@ static tokens declared_parameters(char *source, const char *kernel, bool is_pyth
     return names;
 }
 
-static char *name_argument(const struct parameter *parameter, size_t position, struct token name,
+static char *name_argument(const struct ir_parameter *parameter, size_t position, struct token name,
                            uint32_t offset) {
     char *whole = name.length ? memory_format("`%.*s`", (int)name.length, name.text)
                               : memory_format("argument %zu", position + 1);
@@ -105,31 +105,31 @@ static char *name_argument(const struct parameter *parameter, size_t position, s
     return member;
 }
 
-static void name_arguments(const struct code *code, const char *symbol, char **names) {
-    const char *extension = code->location.file ? strrchr(code->location.file, '.') : NULL;
+static void name_arguments(const struct ir *ir, const char *symbol, char **names) {
+    const char *extension = ir->location.file ? strrchr(ir->location.file, '.') : NULL;
     bool is_python = extension && strcmp(extension, ".py") == 0;
-    char *source = read_source(code->location), *kernel = plain_name(symbol);
+    char *source = read_source(ir->location), *kernel = plain_name(symbol);
     tokens declared = declared_parameters(source, kernel, is_python);
-    if (declared.count + (is_python ? TRITON_EXTRA_PARAMETERS : 0) != code->parameters.count)
+    if (declared.count + (is_python ? TRITON_EXTRA_PARAMETERS : 0) != ir->parameters.count)
         declared.count = 0;
-    for (size_t i = 0; i < code->parameters.count; i++) {
-        const struct parameter *parameter = &code->parameters.items[i];
+    for (size_t i = 0; i < ir->parameters.count; i++) {
+        const struct ir_parameter *parameter = &ir->parameters.items[i];
         struct token name = i < declared.count ? declared.items[i] : (struct token){0};
         for (uint32_t word = 0; word < parameter->size_bytes / 8; word++)
-            names[parameter->first_origin + word] = name_argument(parameter, i, name, 8 * word);
+            names[parameter->first_buffer + word] = name_argument(parameter, i, name, 8 * word);
     }
     ARRAY_FREE(declared);
     free(source);
     free(kernel);
 }
 
-char **names_of_origins(const struct code *code, const char *symbol) {
-    char **names = memory_zeroed(code->origins.count, sizeof *names);
-    name_arguments(code, symbol, names);
-    for (size_t i = 0; i < code->origins.count; i++) {
-        if (!code->origins.items[i].name)
+char **buffer_names_find(const struct ir *ir, const char *symbol) {
+    char **names = memory_zeroed(ir->buffers.count, sizeof *names);
+    name_arguments(ir, symbol, names);
+    for (size_t i = 0; i < ir->buffers.count; i++) {
+        if (!ir->buffers.items[i].name)
             continue;
-        char *name = plain_name(code->origins.items[i].name);
+        char *name = plain_name(ir->buffers.items[i].name);
         names[i] = memory_format("`%s`", name);
         free(name);
     }

@@ -1,9 +1,12 @@
-#include "analyzer/ptx/parse/lower.h"
+#include "analyzer/ptx/parse/memory_ops.h"
+
+#include "analyzer/ptx/parse/flops.h"
+#include "analyzer/ptx/parse/operands.h"
 
 enum { MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16, WIDTH_LIMIT_BYTES = 32 };
 
-struct address {
-    enum space space;
+struct ir_address {
+    enum state_space space;
     uint32_t base;
     int64_t offset;
 };
@@ -13,46 +16,47 @@ struct slot_part {
     uint32_t reg, bits;
 };
 
-static struct address read_address(struct builder *builder, const struct operand *operand,
-                                   enum space space) {
-    struct term term = operand->terms[0];
-    struct address address = {.space = space};
+static struct ir_address read_address(struct ir_builder *builder, const struct ptx_operand *operand,
+                                      enum state_space space) {
+    struct ptx_term term = operand->terms[0];
+    struct ir_address address = {.space = space};
     if (term.kind == TERM_NAME) {
-        struct symbol symbol = builder_resolve(builder, term.name);
+        struct ptx_symbol symbol = builder_resolve(builder, term.name);
         if (!space && symbol.kind == SYMBOL_VARIABLE)
             address.space = symbol.space;
         address.offset = (int64_t)term.integer;
         term.integer = 0;
     }
-    address.base = builder_read(builder, &term, TYPE_U64);
+    address.base = operands_read(builder, &term, TYPE_U64);
     return address;
 }
 
-/* `site` has a global kind, and `lanes` is a register that is zero in those that take no part. */
-static void count_access(struct builder *builder, struct address address, struct code_site site,
+/* Give `site` the global kind; a shared access gets the matching shared one. `lanes` is a register
+ * that is zero in the lanes that take no part. */
+static void count_access(struct ir_builder *builder, struct ir_address address, struct ir_site site,
                          uint32_t lanes) {
     if (address.space > SPACE_SHARED)
         return;
-    uint32_t first = (uint32_t)builder->code->sites.count;
+    uint32_t first = (uint32_t)builder->ir->sites.count;
     if (address.space != SPACE_SHARED)
         builder_site(builder, site);
     site.kind += PTX_SHARED_LOAD - PTX_GLOBAL_LOAD;
     if (address.space != SPACE_GLOBAL)
         builder_site(builder, site);
-    builder_emit(builder,
-                 (struct instruction){OP_ACCESS, .space = address.space, .target = first,
-                                      .offset = address.offset, .sources = {address.base, lanes}});
+    builder_emit(builder, (struct ir_instruction){OP_ACCESS, .space = address.space,
+                                                  .target = first, .offset = address.offset,
+                                                  .sources = {address.base, lanes}});
 }
 
-static uint32_t width_bytes(const struct statement *statement) {
+static uint32_t width_bytes(const struct ptx_statement *statement) {
     static const char *const vectors[] = {"v2", "v4", "v8", NULL};
     uint32_t width = (uint32_t)statement->types[0].bits / 8
                      << (statement_choice(statement, vectors) + 1);
     return MIN(MAX(width, 1), WIDTH_LIMIT_BYTES);
 }
 
-static void transfer_slot(struct builder *builder, uint32_t slot, uint64_t offset, struct type type,
-                          const struct term *term, bool is_store) {
+static void transfer_slot(struct ir_builder *builder, uint32_t slot, uint64_t offset,
+                          struct ir_type type, const struct ptx_term *term, bool is_store) {
     uint64_t key[] = {slot, offset};
     struct slot_part *part =
         memory_check(map_put(&builder->slots, key, sizeof key, sizeof *part, NULL));
@@ -60,18 +64,19 @@ static void transfer_slot(struct builder *builder, uint32_t slot, uint64_t offse
         part->reg = builder_register(builder);
     if (is_store) {
         part->bits = type.bits;
-        builder_move(builder, type, part->reg, builder_read(builder, term, type));
+        builder_move(builder, type, part->reg, operands_read(builder, term, type));
     } else if (part->bits >= type.bits) {
         builder_move(builder, type, builder_target(builder, term), part->reg);
     } else {
-        builder_forget(builder, builder_target(builder, term), DOUBT_UNMODELLED);
+        builder_forget(builder, builder_target(builder, term), UNCERTAINTY_UNMODELLED);
     }
 }
 
 /* False if `place` is not a parameter of a call. */
-static bool transfer_parameter(struct builder *builder, const struct term *place,
-                               const struct operand *values, struct type type, bool is_store) {
-    struct symbol symbol = {0};
+static bool transfer_parameter(struct ir_builder *builder, const struct ptx_term *place,
+                               const struct ptx_operand *values, struct ir_type type,
+                               bool is_store) {
+    struct ptx_symbol symbol = {0};
     if (place->kind == TERM_NAME)
         symbol = builder_resolve(builder, place->name);
     for (size_t i = 0; symbol.kind == SYMBOL_SLOT && i < values->count; i++)
@@ -80,99 +85,99 @@ static bool transfer_parameter(struct builder *builder, const struct term *place
     return symbol.kind == SYMBOL_SLOT;
 }
 
-static void transfer_values(struct builder *builder, struct address address,
-                            const struct operand *values, struct type type, bool is_store) {
+static void transfer_values(struct ir_builder *builder, struct ir_address address,
+                            const struct ptx_operand *values, struct ir_type type, bool is_store) {
     bool tracked = address.space == SPACE_GENERIC || address.space == SPACE_LOCAL ||
                    address.space == SPACE_PARAM;
     if (tracked && values->count > 1) /* One of the results may be the address's register. */
         address.base = builder_compute(builder, OP_MOVE, TYPE_U64, address.base, REG_NONE);
     for (size_t i = 0; i < values->count; i++) {
-        struct instruction transfer = {is_store ? OP_STORE : OP_LOAD, .space = address.space,
-                                       .type = type, .sources = {address.base},
-                                       .offset = (int64_t)(address.offset + i * type.bits / 8)};
+        struct ir_instruction transfer = {is_store ? OP_STORE : OP_LOAD, .space = address.space,
+                                          .type = type, .sources = {address.base},
+                                          .offset = (int64_t)(address.offset + i * type.bits / 8)};
         if (is_store)
-            transfer.sources[1] = builder_read(builder, &values->terms[i], type);
+            transfer.sources[1] = operands_read(builder, &values->terms[i], type);
         else
             transfer.result = builder_target(builder, &values->terms[i]);
         if (tracked)
             builder_emit(builder, transfer);
         else if (!is_store)
-            builder_forget(builder, transfer.result, DOUBT_DATA);
+            builder_forget(builder, transfer.result, UNCERTAINTY_DATA);
     }
 }
 
-static void lower_transfer(struct builder *builder, const struct statement *statement) {
+static void lower_transfer(struct ir_builder *builder, const struct ptx_statement *statement) {
     static const char *const ordered[] = {"volatile", "relaxed", "acquire", NULL};
     bool is_store = token_is(statement->words[0], "st");
-    const struct operand *place = &statement->operands[!is_store];
-    const struct operand *values = &statement->operands[is_store];
+    const struct ptx_operand *place = &statement->operands[!is_store];
+    const struct ptx_operand *values = &statement->operands[is_store];
     if (transfer_parameter(builder, place->terms, values, statement->types[0], is_store))
         return;
-    struct address address = read_address(builder, place, statement_space(statement));
-    struct code_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
-                             .width_bytes = width_bytes(statement),
-                             .mergeable = !is_store && statement_choice(statement, ordered) < 0};
+    struct ir_address address = read_address(builder, place, statement_space(statement));
+    struct ir_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
+                           .width_bytes = width_bytes(statement),
+                           .mergeable = !is_store && statement_choice(statement, ordered) < 0};
     count_access(builder, address, site, builder_constant(builder, 1));
     transfer_values(builder, address, values, statement->types[0], is_store);
 }
 
-static void lower_atomic(struct builder *builder, const struct statement *statement) {
-    const struct operand *place = &statement->operands[token_is(statement->words[0], "atom")];
-    struct code_site site = {
+static void lower_atomic(struct ir_builder *builder, const struct ptx_statement *statement) {
+    const struct ptx_operand *place = &statement->operands[token_is(statement->words[0], "atom")];
+    struct ir_site site = {
         .kind = PTX_GLOBAL_STORE, .width_bytes = width_bytes(statement), .atomic = true};
     count_access(builder, read_address(builder, place, statement_space(statement)), site,
                  builder_constant(builder, 1));
-    lower_forget(builder, statement, DOUBT_DATA);
+    operands_forget_results(builder, statement, UNCERTAINTY_DATA);
 }
 
 /* Each of the first lanes gives the address of one row. */
-static void lower_matrix_rows(struct builder *builder, const struct statement *statement) {
+static void lower_matrix_rows(struct ir_builder *builder, const struct ptx_statement *statement) {
     static const char *const counts[] = {"x2", "x4", NULL};
     bool is_store = token_is(statement->words[0], "stmatrix");
     uint64_t rows = (uint64_t)MATRIX_ROWS << (statement_choice(statement, counts) + 1 +
                                               statement_has(statement, "m16n16"));
     uint32_t lanes =
         builder_compare(builder, ORDER_LESS, TYPE_U32, REG_LANE, builder_constant(builder, rows));
-    struct code_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
-                             .width_bytes = MATRIX_ROW_BYTES};
+    struct ir_site site = {.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD,
+                           .width_bytes = MATRIX_ROW_BYTES};
     count_access(builder,
                  read_address(builder, &statement->operands[!is_store], statement_space(statement)),
                  site, lanes);
-    lower_forget(builder, statement, DOUBT_DATA);
+    operands_forget_results(builder, statement, UNCERTAINTY_DATA);
 }
 
 /* `cp.async [shared], [global], size` may go on with the bytes to read or with a predicate that
  * says to read none, and then with a cache policy. */
-static void lower_async_copy(struct builder *builder, const struct statement *statement) {
-    const struct operand *operands = statement->operands;
+static void lower_async_copy(struct ir_builder *builder, const struct ptx_statement *statement) {
+    const struct ptx_operand *operands = statement->operands;
     uint32_t every_lane = builder_constant(builder, 1), reading = every_lane;
     if (statement->operand_count > 3U + statement_has(statement, "L2::cache_hint")) {
-        const struct term *term = operands[3].terms;
-        reading = builder_read(builder, term, TYPE_U32);
+        const struct ptx_term *term = operands[3].terms;
+        reading = operands_read(builder, term, TYPE_U32);
         if (term->kind == TERM_NAME && builder_resolve(builder, term->name).is_predicate)
             reading = builder_compute(builder, OP_XOR, TYPE_PREDICATE, reading, every_lane);
     }
-    struct code_site site = {.kind = PTX_GLOBAL_LOAD,
-                             .width_bytes =
-                                 MIN(MAX(operands[2].terms->integer, 1), WIDTH_LIMIT_BYTES)};
+    struct ir_site site = {.kind = PTX_GLOBAL_LOAD,
+                           .width_bytes =
+                               MIN(MAX(operands[2].terms->integer, 1), WIDTH_LIMIT_BYTES)};
     count_access(builder, read_address(builder, &operands[1], SPACE_GLOBAL), site, reading);
     site.kind = PTX_GLOBAL_STORE;
     count_access(builder, read_address(builder, &operands[0], SPACE_SHARED), site, every_lane);
 }
 
-/* Which thread moves which element of a fragment is not documented. Width 0 says so, once the
- * address has shown which memory it is. */
-static void lower_fragment(struct builder *builder, const struct statement *statement) {
+/* NVIDIA does not document which thread moves which element of a fragment. A site of width 0 is
+ * reported as not modelled, in whichever memory its address points to. */
+static void lower_fragment(struct ir_builder *builder, const struct ptx_statement *statement) {
     bool is_store = statement_has(statement, "store");
     count_access(builder,
                  read_address(builder, &statement->operands[!is_store], statement_space(statement)),
-                 (struct code_site){.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD},
+                 (struct ir_site){.kind = is_store ? PTX_GLOBAL_STORE : PTX_GLOBAL_LOAD},
                  builder_constant(builder, 1));
-    lower_forget(builder, statement, DOUBT_DATA);
+    operands_forget_results(builder, statement, UNCERTAINTY_DATA);
 }
 
 /* The copy engine moves from the second space named to the first. */
-static void lower_bulk_copy(struct builder *builder, const struct statement *statement) {
+static void lower_bulk_copy(struct ir_builder *builder, const struct ptx_statement *statement) {
     bool to_global = statement_space(statement) == SPACE_GLOBAL;
     if (statement_has(statement, "prefetch"))
         return;
@@ -181,30 +186,30 @@ static void lower_bulk_copy(struct builder *builder, const struct statement *sta
     builder_unmodelled(builder, to_global ? PTX_SHARED_LOAD : PTX_SHARED_STORE);
 }
 
-static void lower_opaque_load(struct builder *builder, const struct statement *statement) {
+static void lower_opaque_load(struct ir_builder *builder, const struct ptx_statement *statement) {
     builder_unmodelled(builder, PTX_GLOBAL_LOAD);
-    lower_forget(builder, statement, DOUBT_DATA);
+    operands_forget_results(builder, statement, UNCERTAINTY_DATA);
 }
 
-static void lower_opaque_store(struct builder *builder, const struct statement *statement) {
+static void lower_opaque_store(struct ir_builder *builder, const struct ptx_statement *statement) {
     bool is_shared = statement_space(statement) == SPACE_SHARED;
     builder_unmodelled(builder, is_shared ? PTX_SHARED_STORE : PTX_GLOBAL_STORE);
 }
 
-static void lower_opaque_access(struct builder *builder, const struct statement *statement) {
+static void lower_opaque_access(struct ir_builder *builder, const struct ptx_statement *statement) {
     lower_opaque_store(builder, statement);
     lower_opaque_load(builder, statement);
 }
 
 /* It has an address, but moves none of the program's data through global or shared memory. */
-static void lower_no_traffic(struct builder *builder, const struct statement *statement) {
-    lower_flops(builder, statement);
-    lower_forget(builder, statement, DOUBT_DATA);
+static void lower_no_traffic(struct ir_builder *builder, const struct ptx_statement *statement) {
+    flops_count(builder, statement);
+    operands_forget_results(builder, statement, UNCERTAINTY_DATA);
 }
 
 static const struct {
     const char *prefix; /* The first that fits is used. */
-    void (*lower)(struct builder *builder, const struct statement *statement);
+    void (*lower)(struct ir_builder *builder, const struct ptx_statement *statement);
 } accesses[] = {
     {"st.bulk", lower_opaque_store},
     {"ld.", lower_transfer},
@@ -241,7 +246,7 @@ static const struct {
     {"", lower_opaque_access},
 };
 
-bool lower_memory(struct builder *builder, const struct statement *statement) {
+bool memory_ops_lower(struct ir_builder *builder, const struct ptx_statement *statement) {
     if (statement->operands[0].bracket != '[' && statement->operands[1].bracket != '[')
         return false;
     size_t i = 0;

@@ -1,17 +1,17 @@
-#include "analyzer/ptx/parse/special_registers.h"
+#include "analyzer/ptx/parse/operands.h"
 
 #include <ctype.h>
 
-static uint32_t compute(struct builder *builder, enum operation operation, uint32_t a, uint32_t b) {
-    return builder_compute(builder, operation, TYPE_U32, a, b);
+static uint32_t compute(struct ir_builder *builder, enum ir_opcode opcode, uint32_t a, uint32_t b) {
+    return builder_compute(builder, opcode, TYPE_U32, a, b);
 }
 
-static uint32_t read_axis(struct builder *builder, struct token name, uint32_t axis) {
+static uint32_t read_axis(struct ir_builder *builder, struct token name, uint32_t axis) {
     /* Each is a fixed register, or the quotient or remainder of one by the cluster's size. */
     static const struct {
         const char *name;
         enum fixed_register first;
-        enum operation by_cluster;
+        enum ir_opcode by_cluster;
     } vectors[] = {
         {"%tid", REG_THREAD, OP_MOVE},
         {"%ctaid", REG_BLOCK, OP_MOVE},
@@ -32,7 +32,7 @@ static uint32_t read_axis(struct builder *builder, struct token name, uint32_t a
     return REG_NONE;
 }
 
-static uint32_t cluster_rank(struct builder *builder) {
+static uint32_t cluster_rank(struct ir_builder *builder) {
     uint32_t rank = builder_constant(builder, 0);
     for (uint32_t axis = 3; axis--;) {
         uint32_t size = REG_CLUSTER_SIZE + axis;
@@ -42,7 +42,7 @@ static uint32_t cluster_rank(struct builder *builder) {
     return rank;
 }
 
-static uint32_t lane_mask(struct builder *builder, struct token name) {
+static uint32_t lane_mask(struct ir_builder *builder, struct token name) {
     /* Each is `(bits << lane) ^ flip`. */
     static const struct {
         const char *name;
@@ -62,7 +62,8 @@ static uint32_t lane_mask(struct builder *builder, struct token name) {
     return REG_NONE;
 }
 
-uint32_t special_read(struct builder *builder, struct token name) {
+/* REG_NONE unless `name` is a special register, such as %tid.x, whose value is known. */
+static uint32_t read_special_register(struct ir_builder *builder, struct token name) {
     char last = name.text[name.length - 1];
     if (isdigit((unsigned char)last))
         return REG_NONE;
@@ -81,4 +82,49 @@ uint32_t special_read(struct builder *builder, struct token name) {
         return compute(builder, OP_MULTIPLY, REG_CLUSTER_SIZE + 2,
                        compute(builder, OP_MULTIPLY, REG_CLUSTER_SIZE, REG_CLUSTER_SIZE + 1));
     return lane_mask(builder, name);
+}
+
+static uint64_t real_bits(const struct ptx_term *term, struct ir_type type) {
+    union real number = {term->integer};
+    if (type.kind == TYPE_REAL && type.bits == 64)
+        number.wide = term->real;
+    else if (type.kind == TYPE_REAL)
+        number.narrow = (float)term->real;
+    return number.bits;
+}
+
+/* A register that is never written reads as unknown and unmodelled. */
+uint32_t operands_read(struct ir_builder *builder, const struct ptx_term *term,
+                       struct ir_type type) {
+    if (term->kind == TERM_INTEGER)
+        return builder_constant(builder, type.bits == 1 ? term->integer != 0 : term->integer);
+    if (term->kind == TERM_REAL)
+        return builder_constant(builder, real_bits(term, type));
+    if (term->kind != TERM_NAME)
+        return builder_register(builder);
+    uint32_t reg = read_special_register(builder, term->name);
+    if (!reg) {
+        struct ptx_symbol symbol = builder_resolve(builder, term->name);
+        bool readable = symbol.kind == SYMBOL_REGISTER || symbol.kind == SYMBOL_VARIABLE;
+        reg = readable ? symbol.index : builder_register(builder);
+    }
+    if (term->negated)
+        return builder_compute(builder, OP_XOR, TYPE_PREDICATE, reg, builder_constant(builder, 1));
+    if (term->integer)
+        return builder_compute(builder, OP_ADD, TYPE_U64, reg,
+                               builder_constant(builder, term->integer));
+    return reg;
+}
+
+void operands_forget_results(struct ir_builder *builder, const struct ptx_statement *statement,
+                             enum uncertainty uncertainty) {
+    const struct ptx_operand *results = &statement->operands[0];
+    struct ir_instruction forget = {OP_FORGET, uncertainty, .result = REG_NONE};
+    for (size_t i = 0; uncertainty != UNCERTAINTY_DATA && i < SOURCE_LIMIT; i++)
+        if (results[i + 1].terms->kind == TERM_NAME)
+            forget.sources[i] = operands_read(builder, results[i + 1].terms, TYPE_U64);
+    for (size_t i = 0; results->bracket != '[' && i < results->count; i++) {
+        forget.result = builder_target(builder, &results->terms[i]);
+        builder_emit(builder, forget);
+    }
 }

@@ -1,0 +1,101 @@
+/* The state of the IR interpreter, which runs one warp at a time. A value is known or unknown in
+ * each lane. Loads give unknown values, except from local memory and the kernel's arguments.
+ *
+ * From the top: block_sampling chooses thread blocks, thread_block starts their warps, divergence
+ * steers a warp through basic blocks, loop_skip shortens long loops, and execute runs instructions.
+ */
+#pragma once
+
+#include "analyzer/ptx/optimise/flow.h"
+
+struct warp_value {
+    uint32_t known;      /* A mask of the lanes whose value is known. */
+    uint32_t buffer;     /* What it points into, even in unknown lanes; 0 if that is not clear. */
+    uint8_t uncertainty; /* Why the other lanes are unknown. */
+    bool uniform;        /* All of `lanes` are equal. */
+    bool varying;        /* During a probe: it changes by `deltas` in each period of the loop. */
+    uint64_t lanes[WARP_LANES];
+    uint64_t deltas[WARP_LANES];
+};
+
+/* Eight bytes of each lane's local memory. */
+struct local_word {
+    uint64_t lanes[WARP_LANES];
+    uint8_t known_bytes[WARP_LANES];
+    uint32_t buffer;
+};
+
+/* What has been seen at a site, over all thread blocks. */
+struct site_summary {
+    uint8_t uncertainty;
+    bool reached, mixed_buffers;
+    uint32_t buffer, ways, worst_excess;
+    int64_t stride_bytes;
+    uint64_t first, end;
+};
+
+/* A trial run that shows whether a loop's coming iterations repeat these: see loop_skip.h. */
+struct loop_probe {
+    struct loop_state *loop; /* NULL when there is none. */
+    uint64_t valid_periods;  /* How long every instruction so far will behave the same. */
+};
+
+struct evaluator {
+    const struct ir *ir;
+    const flow_graph *flow;
+    const struct ptx_launch *launch;
+    struct warp_value *registers, scratch;
+    struct local_word *local_words;
+    size_t local_word_count;
+    struct ptx_counts *block_counts; /* For each site, in the current thread block. */
+    struct site_summary *summaries;
+    struct flow_region *branch_regions; /* For each basic block. */
+    struct loop_state **loops;          /* For each loop header that was reached. */
+    struct loop_probe probe;
+    int64_t steps_left;
+    double steps_skipped;
+    uint32_t lanes;      /* The warp's lanes that hold a thread. */
+    uint8_t uncertainty; /* Set inside a branch whose condition is unknown. */
+    uint32_t nesting;    /* How many such branches are open. */
+};
+
+/* The arguments must outlive the evaluator. */
+void evaluator_start(struct evaluator *evaluator, const struct ir *ir, const flow_graph *flow,
+                     const struct ptx_launch *launch, int64_t step_budget);
+void evaluator_clear(struct evaluator *evaluator);
+
+/* Gives a register one known value in every lane. */
+void evaluator_set_register(struct evaluator *evaluator, uint32_t reg, uint64_t bits);
+
+/* The lanes in which a value is not zero. */
+static inline uint32_t warp_value_true_lanes(const struct warp_value *value) {
+    if (value->uniform)
+        return (uint32_t)value->lanes[0] ? ALL_LANES : 0;
+    uint32_t lanes = 0;
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        lanes |= (uint32_t)((uint32_t)value->lanes[lane] != 0) << lane;
+    return lanes;
+}
+
+static inline void warp_value_fill(struct warp_value *value, uint64_t bits) {
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        value->lanes[lane] = bits;
+    value->uniform = true;
+}
+
+static inline void warp_value_forget(struct warp_value *value, uint32_t lanes,
+                                     uint8_t uncertainty) {
+    value->known &= ~lanes;
+    value->uncertainty = MAX(value->uncertainty, uncertainty);
+}
+
+/* Makes the current probe fail, if there is one: something happened that it cannot predict. */
+static inline void evaluator_fail_probe(struct evaluator *evaluator) {
+    evaluator->probe.valid_periods = 0;
+}
+
+static inline void evaluator_mark_uncertain(struct evaluator *evaluator, uint32_t site,
+                                            uint8_t uncertainty) {
+    struct site_summary *seen = &evaluator->summaries[site];
+    seen->uncertainty = MAX(seen->uncertainty, uncertainty);
+}
