@@ -1,6 +1,7 @@
 /* The calls that failed. A query that answers "not ready" has not failed. */
 #pragma once
 
+#include "analyzer/trace/text_pool.h"
 #include "analyzer/trace/trace.h"
 
 /* Failures of one call, with one result, at one place. */
@@ -16,9 +17,11 @@ struct failure {
 };
 
 struct failures {
-    ARRAY(struct failure_group) groups; /* In order of their first. */
+    ARRAY(struct failure_group) groups; /* In order of first occurrence. */
     ARRAY(struct failure) list;         /* In order of time. */
     bool are_known;                     /* False for a source that has no result codes. */
+    struct text_pool texts;             /* Of the groups. */
 };
 
-const struct failures *analysis_failures(struct analysis *analysis);
+struct failures failures_read(const struct trace *trace);
+void failures_clear(struct failures *failures);

@@ -31,7 +31,7 @@ const char *idle_cause_label(enum idle_cause cause) {
 
 /* Of operations that start together, the first to be submitted is the one that ended the gap. */
 static const struct operation *first_submitted(const struct idle_walk *walk, int32_t *flags) {
-    const operation_list *list = &walk->analysis->operations;
+    const operation_list *list = &walk->trace->operations;
     const struct operation *first = walk->operation, *end = list->items + list->count;
     for (const struct operation *op = first; op < end && op->start_ns == first->start_ns; op++) {
         if (op->site->activity->device != first->site->activity->device)
@@ -53,13 +53,13 @@ static bool crosses_windows(const struct intervals *windows, struct idle_device 
            windows->list.items[at].start_ns > MIN(gap->previous->call_ns, gap->next->call_ns);
 }
 
-/* A recorded end is placed on the host's clock with some error, so it may seem to come after the
- * return of a wait that began later than its launch. */
-static bool ran_dry_in_wait(const struct analysis *analysis, struct idle_device *device,
+/* Whether the host was waiting for the device when its last operation ended. An event's place on
+ * the host's clock is approximate, so an end may seem to come just after the wait returned. */
+static bool ran_dry_in_wait(const struct trace *trace, struct idle_device *device,
                             struct idle_gap *gap) {
     const struct operation *last = device->last;
-    for (; device->next_call < analysis->calls.count; device->next_call++) {
-        const struct host_call *call = &analysis->calls.items[device->next_call];
+    for (; device->next_call < trace->calls.count; device->next_call++) {
+        const struct host_call *call = &trace->calls.items[device->next_call];
         if (call->start_ns > last->end_ns)
             break;
         if (call->site->call_kind == CALL_SYNC &&
@@ -67,22 +67,21 @@ static bool ran_dry_in_wait(const struct analysis *analysis, struct idle_device 
             device->wait = call;
     }
     int64_t earliest_ns = last->end_ns;
-    if (analysis->is_recorded && last->call_ns != UNKNOWN)
+    if (trace->info.has_event_brackets && last->call_ns != UNKNOWN)
         earliest_ns = MIN(MAX(last->return_ns + 1, last->end_ns - CLOCK_ERROR_NS), last->end_ns);
     if (device->wait && device->wait->end_ns >= earliest_ns) {
         gap->wait = device->wait;
         return true;
     }
-    const struct intervals *others = &analysis->host_activity.waiting;
+    const struct intervals *others = &trace->host_activity.waiting;
     size_t at = intervals_seek(others, &device->waiting, earliest_ns);
     return (at < others->list.count && others->list.items[at].start_ns <= last->end_ns) ||
-           (analysis->is_recorded && last->flags & OPERATION_BLOCKING &&
+           (trace->info.has_event_brackets && last->flags & OPERATION_BLOCKING &&
             last->return_ns >= last->end_ns - CLOCK_ERROR_NS);
 }
 
-static void split(const struct analysis *analysis, struct idle_device *device,
-                  struct idle_gap *gap) {
-    const struct host_activity *host = &analysis->host_activity;
+static void split(const struct trace *trace, struct idle_device *device, struct idle_gap *gap) {
+    const struct host_activity *host = &trace->host_activity;
     struct interval before = {gap->start_ns,
                               MAX(MIN(gap->next->return_ns, gap->end_ns), gap->start_ns)};
     int64_t *ns = gap->cause_ns;
@@ -94,7 +93,7 @@ static void split(const struct analysis *analysis, struct idle_device *device,
         ns[IDLE_ALLOCATION] = intervals_overlap_ns(&host->allocating, &device->allocating, before);
     ns[IDLE_COPY_CALL] = blocked_ns - ns[IDLE_ALLOCATION];
     ns[IDLE_HOST_STALL] = intervals_overlap_ns(&host->stalled, &device->stalled, before);
-    ns[ran_dry_in_wait(analysis, device, gap) ? IDLE_SYNC : IDLE_LAUNCH_BOUND] =
+    ns[ran_dry_in_wait(trace, device, gap) ? IDLE_SYNC : IDLE_LAUNCH_BOUND] =
         before.end_ns - before.start_ns - blocked_ns - ns[IDLE_HOST_STALL];
 }
 
@@ -113,26 +112,26 @@ static bool find_gap(struct idle_walk *walk, struct idle_device *device) {
     if (flags & OPERATION_AFTER_EXCLUDED)
         return false;
     gap->is_unobserved =
-        flags & OPERATION_AFTER_UNTIMED || crosses_windows(&walk->analysis->windows, device, gap);
+        flags & OPERATION_AFTER_UNTIMED || crosses_windows(&walk->trace->windows, device, gap);
     if (gap->is_unobserved || gap->next->call_ns == UNKNOWN)
         gap->cause_ns[IDLE_UNKNOWN] = gap->end_ns - gap->start_ns;
     else
-        split(walk->analysis, device, gap);
+        split(walk->trace, device, gap);
     for (int cause = 0; cause < IDLE_CAUSES; cause++)
         if (gap->cause_ns[cause] > gap->cause_ns[gap->main_cause])
             gap->main_cause = cause;
     return true;
 }
 
-struct idle_walk idle_walk_begin(const struct analysis *analysis, struct interval window) {
-    return (struct idle_walk){
-        .analysis = analysis,
-        .window = window,
-        .devices = memory_zeroed(analysis->devices.count, sizeof(struct idle_device))};
+struct idle_walk idle_walk_begin(const struct trace *trace, struct interval window) {
+    return (struct idle_walk){.trace = trace,
+                              .window = window,
+                              .devices =
+                                  memory_zeroed(trace->devices.count, sizeof(struct idle_device))};
 }
 
 bool idle_walk_next(struct idle_walk *walk) {
-    const operation_list *list = &walk->analysis->operations;
+    const operation_list *list = &walk->trace->operations;
     while (walk->position < list->count) {
         const struct operation *op = walk->operation = &list->items[walk->position++];
         if (op->start_ns >= walk->window.end_ns)

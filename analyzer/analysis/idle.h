@@ -1,6 +1,6 @@
 /* Walks the timed operations in order, giving the idle gap that each one ends and its causes.
  *
- *     struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
+ *     struct idle_walk walk = idle_walk_begin(trace, ALL_TIME);
  *     while (idle_walk_next(&walk))
  *         if (walk.has_gap) ... walk.gap, walk.operation ...
  *
@@ -38,12 +38,12 @@ struct idle_walk {
     bool has_gap;
     struct idle_gap gap;
 
-    const struct analysis *analysis; /* Private, like the rest. */
+    const struct trace *trace; /* Private, like the rest. */
     struct interval window;
     size_t position;
     struct idle_device *devices;
 };
 
 /* Walks the operations that start in the window, spot checks aside. Gaps are cut at its start. */
-struct idle_walk idle_walk_begin(const struct analysis *analysis, struct interval window);
+struct idle_walk idle_walk_begin(const struct trace *trace, struct interval window);
 bool idle_walk_next(struct idle_walk *walk);

@@ -2,7 +2,7 @@
 
 #include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/metrics.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 
 #include <string.h>
 
@@ -80,7 +80,7 @@ struct draft {
 };
 
 struct metrics_builder {
-    struct analysis *analysis;
+    const struct trace *trace;
     const struct tally_model *model;
     struct metrics *metrics;
     struct draft *names, *ranges; /* By index. */
@@ -134,7 +134,7 @@ static void add_operations(struct metrics_builder *builder, const operation_list
 
 /* Folded operations have no intervals, so each counts in full towards the wall time. */
 static void add_rollups(struct metrics_builder *builder) {
-    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    struct rollup_cursor cursor = rollups_begin(builder->trace);
     while (rollups_next(&cursor)) {
         const struct rollup *rollup = &cursor.rollup;
         struct draft *draft = draft_of_activity(builder, rollup->activity);
@@ -147,7 +147,7 @@ static void add_rollups(struct metrics_builder *builder) {
 
 /* Counters of shapes that never ran would distort a kernel that is on the timeline. */
 static void add_counted(struct metrics_builder *builder) {
-    const struct launch_costs *costs = analysis_launch_costs(builder->analysis);
+    const struct launch_costs *costs = builder->model->costs;
     ARRAY_EACH (counted, costs->counted) {
         struct tally *tally = &draft_of_activity(builder, counted->activity)->row->tally;
         if (!tally->calls)
@@ -162,13 +162,13 @@ static void add_elapsed(struct draft *draft, int64_t start_ns, int64_t end_ns) {
 }
 
 static void add_ranges(struct metrics_builder *builder) {
-    struct analysis *analysis = builder->analysis;
-    bool all_work_is_seen = !analysis->filter->kernel && analysis->filter->device == UNKNOWN;
+    const struct trace *trace = builder->trace;
+    bool all_work_is_seen = !trace->filter->kernel && trace->filter->device == UNKNOWN;
     int64_t total_ns = 0;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_RANGES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_METRICS_RANGES, NO_VALUES);
+    while (session_step(trace->session, row)) {
         struct interval open = {0};
-        const struct range *range = load_range(analysis, row, &total_ns, &open);
+        const struct range *range = checked_range(trace, row, &total_ns, &open);
         if (!range)
             continue;
         bool is_new = !builder->ranges[range->index].row;
@@ -184,27 +184,26 @@ static void add_ranges(struct metrics_builder *builder) {
 }
 
 static void add_waits(struct metrics_builder *builder) {
-    struct analysis *analysis = builder->analysis;
-    ARRAY_EACH (call, analysis->calls)
+    const struct trace *trace = builder->trace;
+    ARRAY_EACH (call, trace->calls)
         if (call->site->call_kind == CALL_SYNC)
             add_elapsed(draft_of_wait(builder, call->site->api), call->start_ns, call->end_ns);
-    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_FAILED_WAITS, NO_VALUES);
-    while (session_step(analysis->session, row) && column_text(row, 0))
+    sqlite3_stmt *row = session_query(trace->session, SQL_METRICS_FAILED_WAITS, NO_VALUES);
+    while (session_step(trace->session, row) && column_text(row, 0))
         tally_merge(&draft_of_wait(builder, column_text(row, 0))->row->tally,
                     &(struct tally){.first_error = column_integer(row, 1),
                                     .failures = column_integer(row, 2)});
-    row = session_query(analysis->session, SQL_METRICS_FOLDED_WAITS, NO_VALUES);
+    row = session_query(trace->session, SQL_METRICS_FOLDED_WAITS, NO_VALUES);
     int64_t total = 0;
-    while (session_step(analysis->session, row) && column_text(row, 0)) {
+    while (session_step(trace->session, row) && column_text(row, 0)) {
         struct metric *wait = draft_of_wait(builder, column_text(row, 0))->row;
-        int64_t calls = load_amount(analysis, sqlite3_column_int64(row, 1), &total);
-        tally_merge(
-            &wait->tally,
-            &(struct tally){.calls = calls,
-                            .estimated_calls = calls,
-                            .estimated_ns = column_real(row, 2),
-                            .failures = load_amount(analysis, sqlite3_column_int64(row, 3), &total),
-                            .first_error = column_integer(row, 4)});
+        int64_t calls = checked_amount(trace, sqlite3_column_int64(row, 1), &total);
+        tally_merge(&wait->tally, &(struct tally){.calls = calls,
+                                                  .estimated_calls = calls,
+                                                  .estimated_ns = column_real(row, 2),
+                                                  .failures = checked_amount(
+                                                      trace, sqlite3_column_int64(row, 3), &total),
+                                                  .first_error = column_integer(row, 4)});
         wait->wall_ns += column_real(row, 2);
     }
 }
@@ -215,20 +214,20 @@ static struct custom_metric *custom_of(struct metric *row, const char *name) {
 }
 
 static void add_custom_metrics(struct metrics_builder *builder) {
-    struct analysis *analysis = builder->analysis;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_METRICS_COUNTERS, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        const struct activity *activity = analysis_activity(analysis, column_integer(row, 0));
+    const struct trace *trace = builder->trace;
+    sqlite3_stmt *row = session_query(trace->session, SQL_METRICS_COUNTERS, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        const struct activity *activity = trace_activity(trace, column_integer(row, 0));
         if (!activity || !column_text(row, 1) ||
-            (filter_narrows(analysis->filter) && !builder->names[activity->by_name->index].row))
+            (filter_narrows(trace->filter) && !builder->names[activity->by_name->index].row))
             continue;
         struct custom_metric *counter =
             custom_of(draft_of_activity(builder, activity)->row, column_text(row, 1));
         counter->sum += column_real(row, 2);
         counter->count += column_real(row, 3);
     }
-    row = session_query(analysis->session, SQL_METRICS_TAGS, NO_VALUES);
-    while (session_step(analysis->session, row) && column_text(row, 0))
+    row = session_query(trace->session, SQL_METRICS_TAGS, NO_VALUES);
+    while (session_step(trace->session, row) && column_text(row, 0))
         MAP_EACH (struct metric, metric, &builder->metrics->rows) {
             struct custom_metric *tag = custom_of(metric, column_text(row, 0));
             free(tag->text);
@@ -236,55 +235,50 @@ static void add_custom_metrics(struct metrics_builder *builder) {
         }
 }
 
-static void finish(struct analysis *analysis, const struct draft *draft) {
+static void finish(const struct trace *trace, const struct memory_levels *memory,
+                   const struct draft *draft) {
     struct metric *row = draft->row;
     if (!row)
         return;
     row->wall_ns += (double)draft->wall.total_ns;
-    row->last_unix_ns = analysis_unix_ns(analysis, draft->last_ns);
+    row->last_unix_ns = trace_unix_ns(trace, draft->last_ns);
     if (draft->last_ns != UNKNOWN) {
-        struct memory_level level = memory_level_at(analysis, draft->last_ns);
+        struct memory_level level = memory_levels_at(memory, draft->last_ns);
         row->live_bytes = level.live_bytes;
         row->peak_bytes = level.peak_bytes;
     }
     if (!row->tally.failures)
         return;
-    sqlite3_stmt *message = session_query(analysis->session, SQL_METRICS_ERROR_MESSAGE,
+    sqlite3_stmt *message = session_query(trace->session, SQL_METRICS_ERROR_MESSAGE,
                                           VALUES(value_integer(row->tally.first_error)));
-    while (session_step(analysis->session, message))
+    while (session_step(trace->session, message))
         row->error_message = memory_copy_text(column_text(message, 0));
 }
 
-static void compute(struct analysis *analysis, void *metrics) {
-    struct metrics_builder builder = {analysis,
-                                      analysis_tally_model(analysis),
-                                      metrics,
-                                      memory_zeroed(analysis->names.count, sizeof(struct draft)),
-                                      memory_zeroed(analysis->ranges.count, sizeof(struct draft)),
+struct metrics metrics_measure(const struct trace *trace, const struct tally_model *model,
+                               const struct memory_levels *memory) {
+    struct metrics metrics = {0};
+    struct metrics_builder builder = {trace,
+                                      model,
+                                      &metrics,
+                                      memory_zeroed(trace->names.count, sizeof(struct draft)),
+                                      memory_zeroed(trace->ranges.count, sizeof(struct draft)),
                                       {0}};
-    add_operations(&builder, &analysis->operations);
-    add_operations(&builder, &analysis->untimed);
+    add_operations(&builder, &trace->operations);
+    add_operations(&builder, &trace->untimed);
     add_rollups(&builder);
     add_counted(&builder);
     add_ranges(&builder);
     add_waits(&builder);
     add_custom_metrics(&builder);
-    for (size_t i = 0; i < analysis->names.count; i++)
-        finish(analysis, &builder.names[i]);
-    for (size_t i = 0; i < analysis->ranges.count; i++)
-        finish(analysis, &builder.ranges[i]);
+    for (size_t i = 0; i < trace->names.count; i++)
+        finish(trace, memory, &builder.names[i]);
+    for (size_t i = 0; i < trace->ranges.count; i++)
+        finish(trace, memory, &builder.ranges[i]);
     MAP_EACH (struct draft, draft, &builder.waits)
-        finish(analysis, draft);
+        finish(trace, memory, draft);
     map_clear(&builder.waits);
     free(builder.names);
     free(builder.ranges);
-}
-
-static void release(void *metrics) {
-    metrics_clear(metrics);
-}
-
-const struct metrics *analysis_metrics(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct metrics), compute, release};
-    return analysis_get(analysis, &PART);
+    return metrics;
 }

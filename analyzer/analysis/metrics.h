@@ -1,6 +1,8 @@
-/* Figures for each operation name, range and kind of wait, which merge across sessions. */
+/* The rows of `performance_metrics`: totals for each operation name, range and kind of wait, in a
+ * form that merges across sessions. */
 #pragma once
 
+#include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/tally.h"
 
 struct metric {
@@ -27,13 +29,13 @@ struct metrics {
     struct map rows; /* of struct metric */
 };
 
-/* The analysis owns them. */
-const struct metrics *analysis_metrics(struct analysis *analysis);
+struct metrics metrics_measure(const struct trace *trace, const struct tally_model *model,
+                               const struct memory_levels *memory);
 
 /* The row of this kind and name, added if absent. */
 struct metric *metrics_row(struct metrics *metrics, const char *kind, const char *name);
 
-/* Any order of merging gives the same figures. */
+/* Any order of merging gives the same result. */
 void metrics_merge(struct metrics *into, const struct metrics *from);
 
 void metrics_clear(struct metrics *metrics);

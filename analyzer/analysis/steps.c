@@ -1,7 +1,7 @@
 #include "analyzer/analysis/steps.h"
 
 #include "analyzer/analysis/steps.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 #include "analyzer/trace/sort.h"
 #include "analyzer/trace/statistics.h"
 
@@ -27,14 +27,14 @@ static struct spread spread_of_steps(const struct steps *steps, bool of_operatio
     return spread;
 }
 
-static void fill_steps(const struct analysis *analysis, const struct candidate *candidate,
+static void fill_steps(const struct trace *trace, const struct candidate *candidate,
                        struct steps *steps) {
     const struct interval *cuts = candidate->instances.items;
     size_t count = candidate->instances.count, at = 0;
     int64_t period_ns = (cuts[count - 1].start_ns - cuts[0].start_ns) / (int64_t)(count - 1);
     int64_t end_ns = MAX(cuts[count - 1].end_ns, cuts[count - 1].start_ns + period_ns);
     struct step *all = memory_zeroed(count, sizeof *all);
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         int64_t moment_ns = operation_submitted_ns(op);
         if (moment_ns < cuts[0].start_ns || moment_ns > end_ns)
             continue;
@@ -75,9 +75,10 @@ static void mark_steady_state(struct steps *steps) {
     steps->steady = (struct interval){list[first].start_ns, list[end - 1].end_ns};
 }
 
-/* A loop holds half of the work or more. Unless it is called one, it does so in its steady state,
- * and most of its steps launch about as much. */
-static bool is_loop(const struct analysis *analysis, const struct steps *steps, bool is_named) {
+/* A loop must hold half of the operations and half of their time. If its range is not named like a
+ * step, the steady steps alone must, and three quarters of them must launch within 20% of the
+ * median. */
+static bool is_loop(const struct trace *trace, const struct steps *steps, bool is_named) {
     struct interval loop = steps->steady;
     if (is_named)
         loop.start_ns = steps->list.items[0].start_ns;
@@ -85,23 +86,23 @@ static bool is_loop(const struct analysis *analysis, const struct steps *steps, 
     size_t inside = 0, alike = 0;
     ARRAY_EACH (step, steps->list)
         alike += step->is_steady && llabs(step->operations - usual) <= usual / 5;
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         bool is_inside = op->start_ns >= loop.start_ns && op->start_ns <= loop.end_ns;
         inside += is_inside;
         inside_ns += is_inside ? op->duration_ns : 0;
         all_ns += op->duration_ns;
     }
-    return 2 * inside_ns >= all_ns && 2 * inside >= analysis->operations.count &&
+    return 2 * inside_ns >= all_ns && 2 * inside >= trace->operations.count &&
            (is_named || 4 * alike >= 3 * steps->steady_count);
 }
 
-static bool try_candidate(const struct analysis *analysis, const struct candidate *candidate,
+static bool try_candidate(const struct trace *trace, const struct candidate *candidate,
                           struct steps *steps) {
     struct steps found = {.marker = candidate->marker};
-    fill_steps(analysis, candidate, &found);
+    fill_steps(trace, candidate, &found);
     if (found.list.count >= (candidate->is_named ? 2 : LEAST_UNNAMED))
         mark_steady_state(&found);
-    if (found.steady_count && is_loop(analysis, &found, candidate->is_named))
+    if (found.steady_count && is_loop(trace, &found, candidate->is_named))
         *steps = found;
     else
         ARRAY_FREE(found.list);
@@ -130,14 +131,14 @@ static bool follow_one_another(struct candidate *candidate) {
     return 4 * overlaps < count;
 }
 
-static bool find_in_ranges(struct analysis *analysis, struct steps *steps) {
-    size_t count = analysis->range_families.count;
+static bool find_in_ranges(const struct trace *trace, struct steps *steps) {
+    size_t count = trace->range_families.count;
     struct candidate *candidates = memory_zeroed(count, sizeof *candidates);
     int64_t total_ns = 0;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_STEP_RANGES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_STEP_RANGES, NO_VALUES);
+    while (session_step(trace->session, row)) {
         struct interval open = {0};
-        const struct range *range = load_range(analysis, row, &total_ns, &open);
+        const struct range *range = checked_range(trace, row, &total_ns, &open);
         if (!range)
             continue;
         struct candidate *candidate = &candidates[range->family->index];
@@ -151,7 +152,7 @@ static bool find_in_ranges(struct analysis *analysis, struct steps *steps) {
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     for (size_t i = 0, tries = 0; i < count; i++) {
         if (!steps->marker && tries < MOST_TRIES && follow_one_another(&candidates[i]))
-            tries += !try_candidate(analysis, &candidates[i], steps);
+            tries += !try_candidate(trace, &candidates[i], steps);
         ARRAY_FREE(candidates[i].instances);
     }
     free(candidates);
@@ -168,13 +169,13 @@ static int compare_recurrences(const void *left, const void *right) {
     return a->count != b->count ? COMPARE(a->count, b->count) : COMPARE(a->first, b->first);
 }
 
-/* The rarest operation that comes at a regular distance through most of the run marks the longest
- * loop. */
-static void find_in_kernels(const struct analysis *analysis, struct steps *steps) {
-    size_t total = analysis->operations.count, count = analysis->shapes.count;
+/* Without ranges, a kernel marks the steps. It must recur every so many operations through most of
+ * the run, and the rarest such kernel marks the outermost loop. */
+static void find_in_kernels(const struct trace *trace, struct steps *steps) {
+    size_t total = trace->operations.count, count = trace->shapes.count;
     struct recurrence *all = memory_zeroed(count, sizeof *all);
     for (size_t i = 0; i < total; i++) {
-        const struct activity_group *shape = analysis->operations.items[i].site->activity->by_shape;
+        const struct activity_group *shape = trace->operations.items[i].site->activity->by_shape;
         struct recurrence *r = &all[shape->index];
         size_t stride = r->count ? i - r->last : 0;
         r->repeats += r->count > 1 && 10 * stride <= 11 * r->stride && 10 * stride >= 9 * r->stride;
@@ -191,72 +192,45 @@ static void find_in_kernels(const struct analysis *analysis, struct steps *steps
         if (r->last - r->first < 2 * (r->count - 1) && r->shape->activity->kind != OPERATION_GRAPH)
             continue;
         struct candidate candidate = {.marker = r->shape->activity->name};
-        ARRAY_EACH (op, analysis->operations)
+        ARRAY_EACH (op, trace->operations)
             if (op->site->activity->by_shape == r->shape)
                 ARRAY_PUSH(candidate.instances, (struct interval){operation_submitted_ns(op),
                                                                   operation_submitted_ns(op)});
         SORT_BY_KEY(candidate.instances);
-        tries += candidate.instances.count > 1 && !try_candidate(analysis, &candidate, steps);
+        tries += candidate.instances.count > 1 && !try_candidate(trace, &candidate, steps);
         ARRAY_FREE(candidate.instances);
     }
     free(all);
 }
 
 /* Within a single numbered step, what recurs is a layer or the like. */
-static bool is_one_step(const struct analysis *analysis) {
+static bool is_one_step(const struct trace *trace) {
     size_t inside = 0;
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         const struct range *range = op->site->range;
         inside += range && range->family->brief != range->family->label;
     }
-    return 2 * inside > analysis->operations.count;
+    return 2 * inside > trace->operations.count;
 }
 
-static void find_steps(struct analysis *analysis, void *value) {
-    struct steps *steps = value;
-    steps->steady = ALL_TIME;
-    /* With stretches missing, a step's length cannot be told. */
-    if (analysis->windows.list.count > 1 || analysis->has_spot_checks ||
-        analysis->untimed.count > analysis->operations.count / 10)
-        return;
-    steps->from_ranges = find_in_ranges(analysis, steps);
-    if (!steps->from_ranges && !analysis->filter->kernel && !is_one_step(analysis))
-        find_in_kernels(analysis, steps);
+struct steps steps_find(const struct trace *trace) {
+    struct steps steps = {.steady = ALL_TIME};
+    /* A step's length is unknown if parts of the run were not timed. */
+    if (trace->windows.list.count > 1 || trace->has_spot_checks ||
+        trace->untimed.count > trace->operations.count / 10)
+        return steps;
+    steps.from_ranges = find_in_ranges(trace, &steps);
+    if (!steps.from_ranges && !trace->filter->kernel && !is_one_step(trace))
+        find_in_kernels(trace, &steps);
+    return steps;
 }
 
-static void release(void *steps) {
-    ARRAY_FREE(((struct steps *)steps)->list);
-}
-
-const struct steps *analysis_steps(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct steps), find_steps, release};
-    return analysis_get(analysis, &PART);
+void steps_clear(struct steps *steps) {
+    ARRAY_FREE(steps->list);
 }
 
 double steps_mean_ns(const struct steps *steps) {
     return steps->steady_count ? (double)(steps->steady.end_ns - steps->steady.start_ns) /
                                      (double)steps->steady_count
                                : NAN;
-}
-
-static void gather_in_windows(struct analysis *analysis, void *value) {
-    operation_list *list = value;
-    ARRAY_EACH (op, analysis->operations)
-        if (!(op->flags & OPERATION_SPOT_CHECK))
-            ARRAY_PUSH(*list, *op);
-}
-
-static void release_operations(void *list) {
-    ARRAY_FREE(*(operation_list *)list);
-}
-
-struct operation_span steps_steady_operations(struct analysis *analysis) {
-    static const struct analysis_part IN_WINDOWS = {sizeof(operation_list), gather_in_windows,
-                                                    release_operations};
-    const operation_list *list =
-        analysis->has_spot_checks ? analysis_get(analysis, &IN_WINDOWS) : &analysis->operations;
-    struct interval steady = analysis_steps(analysis)->steady;
-    size_t first = COUNT_BELOW(*list, steady.start_ns);
-    size_t count = COUNT_BELOW(*list, steady.end_ns) - first;
-    return (struct operation_span){count ? &list->items[first] : NULL, count};
 }

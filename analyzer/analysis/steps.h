@@ -18,15 +18,8 @@ struct steps {
     struct interval steady; /* Of the steady steps; ALL_TIME when there are none. */
 };
 
-const struct steps *analysis_steps(struct analysis *analysis);
+struct steps steps_find(const struct trace *trace);
+void steps_clear(struct steps *steps);
 
 /* Of the steady steps. NAN when there are none. */
 double steps_mean_ns(const struct steps *steps);
-
-/* The timed operations that start in the steady state, spot checks aside. */
-struct operation_span {
-    const struct operation *items;
-    size_t count;
-};
-
-struct operation_span steps_steady_operations(struct analysis *analysis);

@@ -13,15 +13,9 @@ struct usual_duration {
     double bytes;
 };
 
-struct tally_model {
-    const struct launch_costs *costs;
-    struct usual_duration *usual_durations; /* By shape. NULL when everything was timed. */
-    size_t shape_count;
-};
-
-static void learn_usual_durations(struct analysis *analysis,
+static void learn_usual_durations(const struct trace *trace,
                                   struct usual_duration *usual_durations) {
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         struct usual_duration *usual = &usual_durations[op->site->activity->by_shape->index];
         bool was_cut = (op->flags & INTERLEAVED_SPOT_CHECK) == INTERLEAVED_SPOT_CHECK;
         if (op->flags & OPERATION_FIRST_LAUNCH || was_cut) {
@@ -31,7 +25,7 @@ static void learn_usual_durations(struct analysis *analysis,
             usual->bytes += (double)MAX(op->bytes, 0);
         }
     }
-    struct rollup_cursor cursor = rollups_begin(analysis);
+    struct rollup_cursor cursor = rollups_begin(trace);
     while (rollups_next(&cursor)) {
         struct usual_duration *usual = &usual_durations[cursor.rollup.activity->by_shape->index];
         memory_require(distribution_merge(&usual->trusted, &cursor.rollup.timed));
@@ -39,18 +33,17 @@ static void learn_usual_durations(struct analysis *analysis,
     }
 }
 
-static void compute_context(struct analysis *analysis, void *value) {
-    struct tally_model *model = value;
-    model->costs = analysis_launch_costs(analysis);
-    if (!analysis->has_rollups && !analysis->untimed.count)
-        return;
-    model->shape_count = analysis->shapes.count;
-    model->usual_durations = memory_zeroed(model->shape_count, sizeof *model->usual_durations);
-    learn_usual_durations(analysis, model->usual_durations);
+struct tally_model tally_model_learn(const struct trace *trace, const struct launch_costs *costs) {
+    struct tally_model model = {.costs = costs};
+    if (!trace->has_rollups && !trace->untimed.count)
+        return model;
+    model.shape_count = trace->shapes.count;
+    model.usual_durations = memory_zeroed(model.shape_count, sizeof *model.usual_durations);
+    learn_usual_durations(trace, model.usual_durations);
+    return model;
 }
 
-static void release_context(void *value) {
-    struct tally_model *model = value;
+void tally_model_clear(struct tally_model *model) {
     for (size_t i = 0; i < model->shape_count; i++) {
         distribution_clear(&model->usual_durations[i].trusted);
         distribution_clear(&model->usual_durations[i].doubtful);
@@ -58,14 +51,8 @@ static void release_context(void *value) {
     free(model->usual_durations);
 }
 
-const struct tally_model *analysis_tally_model(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct tally_model), compute_context,
-                                              release_context};
-    return analysis_get(analysis, &PART);
-}
-
-/* Copies of one kind differ in size, so theirs goes by bytes. The errors of one shape's operations
- * are the same error, so they add. */
+/* Estimates untimed operations from the timed ones of their shape, and copies by their bytes. All
+ * estimates for a shape rest on one mean, so their errors add linearly. */
 static void add_untimed(struct tally *tally, const struct tally_model *model,
                         const struct activity *activity, int64_t calls, int64_t bytes) {
     const struct usual_duration *usual = &model->usual_durations[activity->by_shape->index];
@@ -220,8 +207,4 @@ const char *tally_basis(const struct tally *tally) {
 
 double weighted_mean(struct weighted weighted) {
     return ratio_of(weighted.sum, weighted.weight);
-}
-
-double ratio_of(double part, double whole) {
-    return whole > 0 ? part / whole : NAN;
 }

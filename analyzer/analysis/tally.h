@@ -4,6 +4,7 @@
 
 #include "analyzer/kernel/launch_cost.h"
 #include "analyzer/trace/rollups.h"
+#include "analyzer/trace/statistics.h"
 
 /* A mean in which each value counts by the time that it held. */
 struct weighted {
@@ -25,8 +26,17 @@ struct tally {
     double flops, flops_calls;
 };
 
-/* What tallying needs to know of a session. The analysis owns it. */
-const struct tally_model *analysis_tally_model(struct analysis *analysis);
+/* What an operation's own row does not say: its FLOPs and, if it was not timed, its usual duration.
+ */
+struct tally_model {
+    const struct launch_costs *costs;
+    struct usual_duration *usual_durations; /* Private, like the rest. NULL if all was timed. */
+    size_t shape_count;
+};
+
+/* The costs must outlive the model. */
+struct tally_model tally_model_learn(const struct trace *trace, const struct launch_costs *costs);
+void tally_model_clear(struct tally_model *model);
 
 void tally_add(struct tally *tally, const struct tally_model *model,
                const struct operation *operation);
@@ -54,6 +64,3 @@ double tally_gbps(const struct tally *tally);
 const char *tally_basis(const struct tally *tally);
 
 double weighted_mean(struct weighted weighted);
-
-/* The quotient, or NAN when it has none. */
-double ratio_of(double part, double whole);

@@ -11,20 +11,21 @@ enum { MOST_PERIODS = 100000 };
 #define SHORTEST_RATED_COPY_NS (2 * TIMING_FLOOR_NS)
 
 struct totals_reader {
-    struct analysis *analysis;
+    const struct trace *trace;
     const struct tally_model *model;
     size_t next_timed, next_untimed;
     struct rollup_cursor rollups;
     bool has_rollup;
 };
 
-static struct totals_reader reader_begin(struct analysis *analysis, struct totals *totals) {
-    struct totals_reader reader = {.analysis = analysis, .model = analysis_tally_model(analysis)};
-    reader.rollups = rollups_begin(analysis);
+static struct totals_reader reader_begin(const struct trace *trace, const struct tally_model *model,
+                                         struct totals *totals) {
+    struct totals_reader reader = {.trace = trace, .model = model};
+    reader.rollups = rollups_begin(trace);
     reader.has_rollup = rollups_next(&reader.rollups);
-    totals->shapes.capacity = analysis->shapes.count;
+    totals->shapes.capacity = trace->shapes.count;
     totals->shapes.items = memory_zeroed(totals->shapes.capacity, sizeof *totals->shapes.items);
-    ARRAY_EACH (shape, analysis->shapes)
+    ARRAY_EACH (shape, trace->shapes)
         ARRAY_PUSH(totals->shapes, (struct shape_tally){.activity = (*shape)->activity});
     return reader;
 }
@@ -36,7 +37,7 @@ static void take_operations(const struct totals_reader *reader, const operation_
         struct shape_tally *shape = &totals->shapes.items[op->site->activity->by_shape->index];
         tally_add(&shape->tally, reader->model, op);
         if (op->duration_ns != UNKNOWN && !(op->flags & OPERATION_FIRST_LAUNCH))
-            ARRAY_PUSH(shape->durations, op->duration_ns);
+            ARRAY_PUSH(shape->durations.exact, op->duration_ns);
         if (op->bytes > 0 && op->duration_ns >= SHORTEST_RATED_COPY_NS &&
             !(op->flags & OPERATION_INTERLEAVED))
             shape->peak_gbps = fmax(shape->peak_gbps, (double)op->bytes / (double)op->duration_ns);
@@ -44,50 +45,40 @@ static void take_operations(const struct totals_reader *reader, const operation_
 }
 
 static void take_until(struct totals_reader *reader, int64_t end_ns, struct totals *totals) {
-    take_operations(reader, &reader->analysis->operations, &reader->next_timed, end_ns, totals);
-    take_operations(reader, &reader->analysis->untimed, &reader->next_untimed, end_ns, totals);
+    take_operations(reader, &reader->trace->operations, &reader->next_timed, end_ns, totals);
+    take_operations(reader, &reader->trace->untimed, &reader->next_untimed, end_ns, totals);
     const struct rollup *rollup = &reader->rollups.rollup;
     for (; reader->has_rollup && rollup->interval.start_ns < end_ns;
          reader->has_rollup = rollups_next(&reader->rollups)) {
         struct shape_tally *shape = &totals->shapes.items[rollup->activity->by_shape->index];
         tally_add_rollup(&shape->tally, reader->model, rollup);
-        memory_require(distribution_merge(&shape->folded, &rollup->timed));
+        memory_require(distribution_merge(&shape->durations.folded, &rollup->timed));
     }
 }
 
-static void release(void *value) {
-    struct totals *totals = value;
+void totals_clear(struct totals *totals) {
     ARRAY_EACH (shape, totals->shapes)
         shape_tally_clear(shape);
     ARRAY_FREE(totals->shapes);
 }
 
-static void compute_whole(struct analysis *analysis, void *value) {
-    struct totals *totals = value;
-    struct totals_reader reader = reader_begin(analysis, totals);
-    totals->interval = analysis->selection;
-    take_until(&reader, INT64_MAX, totals);
+struct totals totals_of_whole(const struct trace *trace, const struct tally_model *model) {
+    struct totals totals = {.interval = trace->selection};
+    struct totals_reader reader = reader_begin(trace, model, &totals);
+    take_until(&reader, INT64_MAX, &totals);
+    return totals;
 }
 
-const struct totals *analysis_totals(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct totals), compute_whole, release};
-    return analysis_get(analysis, &PART);
-}
-
-void slices_visit(struct analysis *analysis, void (*visit)(const struct totals *, void *data),
-                  void *data) {
-    int64_t every_ns = analysis->filter->every_ns;
-    struct interval whole = analysis->selection;
-    if (every_ns == UNKNOWN) {
-        visit(analysis_totals(analysis), data);
-        return;
-    }
+void totals_visit_periods(const struct trace *trace, const struct tally_model *model,
+                          int64_t every_ns, void (*visit)(const struct totals *totals, void *data),
+                          void *data) {
+    struct interval whole = trace->selection;
     if ((whole.end_ns - whole.start_ns) / every_ns > MOST_PERIODS) {
-        session_fail(analysis->session, "--every would make over 100,000 intervals; raise it");
+        session_fail(trace->session, "--every would make over 100,000 intervals; raise it");
         return;
     }
     struct totals totals = {.interval.end_ns = whole.start_ns};
-    struct totals_reader reader = reader_begin(analysis, &totals);
+    struct totals_reader reader = reader_begin(trace, model, &totals);
     for (bool last = false; !last;) {
         int64_t start_ns = totals.interval.end_ns;
         last = whole.end_ns - start_ns <= every_ns;
@@ -97,23 +88,19 @@ void slices_visit(struct analysis *analysis, void (*visit)(const struct totals *
         ARRAY_EACH (shape, totals.shapes)
             shape_tally_clear(shape);
     }
-    release(&totals);
+    totals_clear(&totals);
 }
 
 void shape_tally_merge(struct shape_tally *into, const struct shape_tally *from) {
     into->activity = into->activity ? into->activity : from->activity;
     tally_merge(&into->tally, &from->tally);
-    memory_require(distribution_merge(&into->folded, &from->folded));
+    duration_set_merge(&into->durations, &from->durations);
     into->peak_gbps = fmax(into->peak_gbps, from->peak_gbps);
-    ARRAY_RESERVE(into->durations, into->durations.count + from->durations.count);
-    ARRAY_EACH (duration_ns, from->durations)
-        ARRAY_PUSH(into->durations, *duration_ns);
 }
 
 void shape_tally_clear(struct shape_tally *tally) {
     tally_clear(&tally->tally);
-    distribution_clear(&tally->folded);
-    ARRAY_FREE(tally->durations);
+    duration_set_clear(&tally->durations);
     tally->peak_gbps = 0;
 }
 
@@ -137,22 +124,4 @@ int64_t totals_calls(const struct totals *totals) {
     ARRAY_EACH (shape, totals->shapes)
         calls += shape->tally.calls;
     return calls;
-}
-
-static double percentile(const struct shape_tally *tally, double share) {
-    if (tally->folded.count)
-        return distribution_quantile(&tally->folded, share);
-    const duration_list *sorted = &tally->durations;
-    return sorted->count ? (double)quantile_of_sorted(sorted->items, sorted->count, share) : NAN;
-}
-
-struct percentiles shape_tally_percentiles(struct shape_tally *tally) {
-    if (tally->folded.count) {
-        ARRAY_EACH (duration_ns, tally->durations)
-            memory_require(distribution_add(&tally->folded, *duration_ns));
-        tally->durations.count = 0;
-    }
-    SORT_BY_KEY(tally->durations);
-    return (struct percentiles){percentile(tally, 0.5), percentile(tally, 0.95),
-                                percentile(tally, 0.99)};
 }

@@ -1,11 +1,9 @@
 #include "analyzer/analysis/usage.h"
 
-#include "analyzer/analysis/steps.h"
-
 enum { LEAST_HELD = 4096 };
 
 /* A union of intervals that come nearly in order, of which only the recent ones are held. */
-struct bound {
+struct rolling_union {
     struct intervals recent;
     size_t held_after_retiring;
     int64_t retired_ns;
@@ -14,7 +12,7 @@ struct bound {
 struct meter {
     struct device_usage usage;
     struct coverage busy, compute, communication, copy, kernel, kernel_or_copy, graph;
-    struct bound low, high;
+    struct rolling_union low, high;
 };
 
 static void add_gap(struct device_usage *usage, const struct idle_gap *gap) {
@@ -42,41 +40,41 @@ static void add_operation(struct meter *meter, const struct operation *op) {
         coverage_add(&meter->kernel_or_copy, op->start_ns, op->end_ns);
 }
 
-static void retire(struct bound *bound, int64_t before_ns) {
-    intervals_merge(&bound->recent);
+static void retire(struct rolling_union *set, int64_t before_ns) {
+    intervals_merge(&set->recent);
     size_t kept = 0;
-    ARRAY_EACH (interval, bound->recent.list) {
+    ARRAY_EACH (interval, set->recent.list) {
         if (interval->end_ns < before_ns)
-            bound->retired_ns += interval->end_ns - interval->start_ns;
+            set->retired_ns += interval->end_ns - interval->start_ns;
         else
-            bound->recent.list.items[kept++] = *interval;
+            set->recent.list.items[kept++] = *interval;
     }
-    bound->recent.list.count = bound->held_after_retiring = kept;
+    set->recent.list.count = set->held_after_retiring = kept;
 }
 
 /* No later interval will start before `horizon_ns`. */
-static void add_to_bound(struct bound *bound, int64_t start_ns, int64_t end_ns,
+static void add_to_union(struct rolling_union *set, int64_t start_ns, int64_t end_ns,
                          int64_t horizon_ns) {
-    intervals_add(&bound->recent, start_ns, end_ns);
-    if (bound->recent.list.count > 2 * bound->held_after_retiring + LEAST_HELD)
-        retire(bound, horizon_ns);
+    intervals_add(&set->recent, start_ns, end_ns);
+    if (set->recent.list.count > 2 * set->held_after_retiring + LEAST_HELD)
+        retire(set, horizon_ns);
 }
 
 static void add_bounds(struct meter *meter, const struct operation *op, int64_t longest_trim_ns) {
     int64_t floor_ns = op->flags & OPERATION_IDLE_STREAM ? TIMING_FLOOR_NS : 0;
-    add_to_bound(&meter->low, MIN(op->start_ns + floor_ns, op->end_ns), op->end_ns, op->start_ns);
+    add_to_union(&meter->low, MIN(op->start_ns + floor_ns, op->end_ns), op->end_ns, op->start_ns);
     int64_t earliest_ns = MIN(op->start_ns, op->end_ns - op->duration_ns);
-    add_to_bound(&meter->high, MAX(earliest_ns, meter->usage.extent.start_ns), op->end_ns,
+    add_to_union(&meter->high, MAX(earliest_ns, meter->usage.extent.start_ns), op->end_ns,
                  op->start_ns - longest_trim_ns);
 }
 
-static int64_t finish_bound(struct bound *bound) {
-    retire(bound, INT64_MAX);
-    ARRAY_FREE(bound->recent.list);
-    return bound->retired_ns;
+static int64_t finish_union(struct rolling_union *set) {
+    retire(set, INT64_MAX);
+    ARRAY_FREE(set->recent.list);
+    return set->retired_ns;
 }
 
-static struct device_usage read_meter(struct meter *meter, bool is_recorded) {
+static struct device_usage read_meter(struct meter *meter, bool has_event_brackets) {
     struct device_usage usage = meter->usage;
     usage.extent.end_ns = meter->busy.reach_ns;
     usage.busy_ns = usage.busy_low_ns = usage.busy_high_ns = meter->busy.total_ns;
@@ -87,33 +85,33 @@ static struct device_usage read_meter(struct meter *meter, bool is_recorded) {
     usage.kernel_ns = meter->kernel.total_ns;
     usage.kernel_or_copy_ns = meter->kernel_or_copy.total_ns;
     usage.graph_ns = meter->graph.total_ns;
-    if (is_recorded) {
-        int64_t high_ns = finish_bound(&meter->high);
+    if (has_event_brackets) {
+        int64_t high_ns = finish_union(&meter->high);
         usage.busy_high_ns = MIN(high_ns, usage_observed_ns(&usage));
-        usage.busy_low_ns = finish_bound(&meter->low);
+        usage.busy_low_ns = finish_union(&meter->low);
     }
     return usage;
 }
 
-struct usage usage_measure(const struct analysis *analysis, struct interval window) {
-    struct meter *meters = memory_zeroed(analysis->devices.count, sizeof *meters);
-    ARRAY_EACH (device, analysis->devices)
+struct usage usage_measure(const struct trace *trace, struct interval window) {
+    struct meter *meters = memory_zeroed(trace->devices.count, sizeof *meters);
+    ARRAY_EACH (device, trace->devices)
         meters[(*device)->index].usage =
             (struct device_usage){.device = *device, .extent.start_ns = INT64_MAX};
-    struct idle_walk walk = idle_walk_begin(analysis, window);
+    struct idle_walk walk = idle_walk_begin(trace, window);
     while (idle_walk_next(&walk)) {
         struct meter *meter = &meters[walk.operation->site->activity->device->index];
         if (walk.has_gap)
             add_gap(&meter->usage, &walk.gap);
         add_operation(meter, walk.operation);
-        if (analysis->is_recorded)
-            add_bounds(meter, walk.operation, analysis->longest_trim_ns);
+        if (trace->info.has_event_brackets)
+            add_bounds(meter, walk.operation, trace->longest_trim_ns);
     }
     struct usage usage = {0};
     int64_t most_ns = 0;
-    for (size_t i = 0; i < analysis->devices.count; i++) {
+    for (size_t i = 0; i < trace->devices.count; i++) {
         if (meters[i].usage.operations)
-            ARRAY_PUSH(usage.devices, read_meter(&meters[i], analysis->is_recorded));
+            ARRAY_PUSH(usage.devices, read_meter(&meters[i], trace->info.has_event_brackets));
         most_ns = MAX(most_ns, meters[i].busy.total_ns);
     }
     ARRAY_EACH (device, usage.devices)
@@ -122,27 +120,8 @@ struct usage usage_measure(const struct analysis *analysis, struct interval wind
     return usage;
 }
 
-static void measure_whole(struct analysis *analysis, void *usage) {
-    *(struct usage *)usage = usage_measure(analysis, ALL_TIME);
-}
-
-static void measure_steady_state(struct analysis *analysis, void *usage) {
-    *(struct usage *)usage = usage_measure(analysis, analysis_steps(analysis)->steady);
-}
-
-static void release(void *usage) {
-    ARRAY_FREE(((struct usage *)usage)->devices);
-}
-
-const struct usage *analysis_usage(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct usage), measure_whole, release};
-    return analysis_get(analysis, &PART);
-}
-
-const struct usage *analysis_steady_usage(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct usage), measure_steady_state, release};
-    return analysis_steps(analysis)->steady_count ? analysis_get(analysis, &PART)
-                                                  : analysis_usage(analysis);
+void usage_clear(struct usage *usage) {
+    ARRAY_FREE(usage->devices);
 }
 
 struct device_usage usage_mean(const struct usage *usage) {

@@ -1,4 +1,5 @@
-/* How each device spent a stretch of time: unions of its work, and the causes of the rest. */
+/* Each device's busy time, by kind of operation, and its idle time, by cause. Operations that
+ * overlap count once. */
 #pragma once
 
 #include "analyzer/analysis/idle.h"
@@ -14,21 +15,19 @@ struct device_usage {
     int64_t kernel_ns;                             /* Compute or communication. */
     int64_t kernel_or_copy_ns;
     int64_t graph_ns;                  /* Whole replays, whose kernels were not timed. */
-    int64_t busy_low_ns, busy_high_ns; /* Idle-stream brackets less the floor, and as stored. */
+    int64_t busy_low_ns, busy_high_ns; /* Without and with possible launch latency. */
     bool is_main; /* At least a tenth as busy as the busiest, so its idle time matters. */
 };
 
-/* One for each device that ran something, in the analysis's order. */
+/* One for each device that ran something, in the trace's order. */
 struct usage {
     ARRAY(struct device_usage) devices;
 };
 
-/* Of the operations that start in the window. Free `devices`. */
-struct usage usage_measure(const struct analysis *analysis, struct interval window);
+/* Of the operations that start in the window. */
+struct usage usage_measure(const struct trace *trace, struct interval window);
 
-/* Of every operation with a row, and of the steady state (see steps.h). The analysis owns them. */
-const struct usage *analysis_usage(struct analysis *analysis);
-const struct usage *analysis_steady_usage(struct analysis *analysis);
+void usage_clear(struct usage *usage);
 
 /* The mean of the main devices, with no `device`. Zeroed if nothing ran. */
 struct device_usage usage_mean(const struct usage *usage);

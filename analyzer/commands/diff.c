@@ -64,17 +64,22 @@ static void print_json(const struct comparison *comparison, const struct report 
                                            [OUTCOME_PASSED] = "passed",
                                            [OUTCOME_REGRESSION] = "regression",
                                            [OUTCOME_REFUSED] = "cannot_compare"};
-    fprintf(out, "{\"outcome\": \"%s\", \"per\": %s,\n", OUTCOMES[comparison->outcome],
-            comparison->refusal       ? "null"
-            : comparison->is_per_step ? "\"step\""
-                                      : "\"run\"");
-    json_print_words(report, out);
+    struct json *json = json_open(out, JSON_SPACED);
+    json_begin_object(json);
+    json_text(json_key(json, "outcome"), OUTCOMES[comparison->outcome]);
+    json_text(json_key(json, "per"), comparison->refusal       ? NULL
+                                     : comparison->is_per_step ? "step"
+                                                               : "run");
+    json_break_line(json, 0);
+    json_report_write_words(json, report);
     for (enum change_table which = 0; which < CHANGE_TABLES; which++) {
         struct section whole = change_table_of(comparison, which);
-        json_print_table(whole.definition->name, &whole.table, out);
+        json_report_write_table(json, whole.definition->name, &whole.table);
         table_clear(&whole.table);
     }
-    fputs("}\n", out);
+    json_end_object(json);
+    json_close(json);
+    fputc('\n', out);
 }
 
 /* Returns the exit status. */

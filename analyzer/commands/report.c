@@ -14,27 +14,31 @@ static const struct command_option OPTIONS[] = {
     {0},
 };
 
-struct progress {
+struct report_printer {
     const struct report_format *format;
     struct rendering rendering;
 };
 
-static void add_session(struct analysis *analysis, const struct report *report, void *data) {
-    struct progress *progress = data;
-    progress->format->add_session(&progress->rendering, analysis, report);
-    progress->rendering.session_index++;
+static void add_session(struct session_document *document, void *data) {
+    struct report_printer *printer = data;
+    printer->format->add_session(&printer->rendering, document);
+    printer->rendering.session_index++;
 }
 
 static bool write_report(struct inputs *inputs, const struct filter *filter,
                          const struct report_format *format, size_t rows, FILE *out,
                          struct error *error) {
     size_t count = inputs->files.count;
-    struct progress progress = {format, {.out = out, .most_rows = rows, .session_count = count}};
-    struct job_request request = {filter, rows, format == &FORMAT_json,
-                                  format->add_session ? add_session : NULL, &progress};
+    struct report_printer printer = {format,
+                                     {.out = out, .most_rows = rows, .session_count = count}};
+    struct job_request request = {.filter = filter,
+                                  .most_rows = rows,
+                                  .visit = format->add_session ? add_session : NULL,
+                                  .parts = format->parts,
+                                  .data = &printer};
     struct job_result result;
     bool ok = job_report(inputs, &request, &result, error);
-    format->finish(&progress.rendering, &result);
+    format->finish(&printer.rendering, &result);
     job_result_clear(&result);
     return ok;
 }

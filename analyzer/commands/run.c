@@ -1,4 +1,5 @@
 #include "analyzer/commands/command.h"
+#include "analyzer/render/formats.h"
 #include "analyzer/run/child.h"
 #include "analyzer/run/outcome.h"
 #include "analyzer/run/recorder.h"
@@ -76,7 +77,11 @@ static int start_program(void *argument) {
 }
 
 static int report_outcome(void *run) {
-    outcome_report(run);
+    struct run_outcome *outcome = outcome_gather(run);
+    if (outcome_report(outcome))
+        text_print_opening(outcome_report(outcome), 0, stderr);
+    outcome_print_summary(run, outcome);
+    outcome_free(outcome);
     return EXIT_DONE;
 }
 

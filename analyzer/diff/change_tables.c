@@ -182,7 +182,7 @@ static void fill_items(const struct comparison *comparison, enum change_table wh
 }
 
 struct section change_table_of(const struct comparison *comparison, enum change_table which) {
-    struct section whole = {&DEFINITIONS[which], registry_empty(&DEFINITIONS[which]), 0};
+    struct section whole = {&DEFINITIONS[which], definition_empty_table(&DEFINITIONS[which]), 0};
     if (comparison->refusal)
         return whole;
     if (which == CHANGES_TOTALS) {

@@ -159,7 +159,7 @@ static void add_notes(struct report *report, const struct comparison *c) {
          "estimates."},
         {has_time && isnan(c->base->part_ns[PART_COMPUTE] + c->new->part_ns[PART_COMPUTE]),
          "Busy and idle time are not compared, since part of a run has no timeline."},
-        {base->is_recorded != new->is_recorded,
+        {base->has_event_brackets != new->has_event_brackets,
          "One side was recorded with events and the other imported. Events read some microseconds "
          "high, so short kernels do not compare."},
         {!base->gpu_models && !new->gpu_models,

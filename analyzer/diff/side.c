@@ -32,7 +32,7 @@ static void describe(struct side *side) {
     side->is_clean = true;
     ARRAY_EACH (member, side->survey.members) {
         const struct session_identity *identity = &member->identity;
-        side->is_recorded |= identity->is_recorded;
+        side->has_event_brackets |= identity->has_event_brackets;
         side->is_clean &= identity->is_clean;
         side->has_critical_fault |= identity->has_critical_fault;
         side->has_lost_work |= identity->has_lost_work;

@@ -12,7 +12,7 @@ struct side {
         *first;                /* Of its first run's lowest rank. NULL if it has no GPU work. */
     struct workload run, step; /* `step` is empty unless every session has steps. */
     char *gpu_models;          /* Or NULL. */
-    bool is_recorded, is_clean, has_critical_fault, has_lost_work, has_missing_ranks;
+    bool has_event_brackets, is_clean, has_critical_fault, has_lost_work, has_missing_ranks;
     char *refusal; /* Why it cannot be compared with anything, or NULL. */
 };
 

@@ -3,6 +3,7 @@
 #include "analyzer/export/prometheus.sql.h"
 #include "analyzer/text/json.h"
 #include "analyzer/text/terminal.h"
+#include "schema/rows.h"
 
 #include <math.h>
 #include <string.h>

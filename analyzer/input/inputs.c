@@ -53,7 +53,8 @@ static bool add_trace(struct inputs *inputs, const char *path, struct error *err
     return ok;
 }
 
-/* Whoever the file claims to be for words the error: the session reader or the importers. */
+/* A file of no known format goes to the session reader if it is named *.sqlite and otherwise to the
+ * importers, so that the error suits what the user thought it was. */
 static bool add_file(struct inputs *inputs, const char *path, struct error *error) {
     struct stat info;
     if (!is_new(inputs, path))
@@ -123,26 +124,6 @@ struct session *inputs_open(struct inputs *inputs, size_t index, const struct fi
                             struct error *error) {
     struct session *session = session_open(inputs->files.items[index], error);
     return session ? inputs_prepare(inputs, session, filter, error) : NULL;
-}
-
-struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struct filter *filter,
-                                struct error *error) {
-    struct session *session = inputs_open(inputs, index, filter, error);
-    return session ? analysis_open(session, filter, error) : NULL;
-}
-
-bool inputs_visit(struct inputs *inputs, const struct filter *filter,
-                  void (*visit)(struct analysis *analysis, void *data), void *data,
-                  struct error *error) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < inputs->files.count; i++) {
-        struct analysis *analysis = inputs_analyze(inputs, i, filter, error);
-        if (analysis)
-            visit(analysis, data);
-        ok = analysis && analysis_check(analysis, error);
-        analysis_close(analysis);
-    }
-    return ok;
 }
 
 void inputs_clear(struct inputs *inputs) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analyzer/symbols/call_sites.h"
-#include "analyzer/trace/trace.h"
+#include "analyzer/trace/filter.h"
 
 /* A zeroed one is empty. */
 struct inputs {
@@ -27,17 +27,9 @@ bool inputs_hold(const struct inputs *inputs, const char *path);
 struct session *inputs_open(struct inputs *inputs, size_t index, const struct filter *filter,
                             struct error *error);
 
-/* The second half of `inputs_open`, for a session that is open already. Closes it on failure. */
+/* Resolves the stacks of a session that is already open, and applies the filter. Closes it on
+ * failure. */
 struct session *inputs_prepare(struct inputs *inputs, struct session *session,
                                const struct filter *filter, struct error *error);
-
-/* An opened input, read into an analysis. The caller closes it. */
-struct analysis *inputs_analyze(struct inputs *inputs, size_t index, const struct filter *filter,
-                                struct error *error);
-
-/* Analyzes each in turn. Stops at the first that cannot be read, before or during its visit. */
-bool inputs_visit(struct inputs *inputs, const struct filter *filter,
-                  void (*visit)(struct analysis *analysis, void *data), void *data,
-                  struct error *error);
 
 void inputs_clear(struct inputs *inputs);

@@ -16,14 +16,15 @@ enum { MOST_COLLECTIVES = 16384, LEAST_PAIRS = 3 };
 #define SHARE_OF_DURATION 0.02
 
 collective_list collectives_of(struct analysis *analysis) {
+    const struct trace *trace = analysis_trace(analysis);
     collective_list all = {0}, kept = {0};
     int64_t steady_ns = analysis_steps(analysis)->steady.start_ns;
     size_t first = 0;
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         const struct activity *activity = op->site->activity;
         if (!activity->is_communication)
             continue;
-        int64_t unix_ns = analysis_unix_ns(analysis, op->end_ns);
+        int64_t unix_ns = trace_unix_ns(trace, op->end_ns);
         first += op->start_ns < steady_ns;
         ARRAY_PUSH(all, (struct collective){unix_ns == UNKNOWN ? op->end_ns : unix_ns,
                                             operation_running_ns(op), 0,

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/analysis/analysis.h"
 
 struct collective {
     int64_t end_ns; /* Unix time if that is known, and otherwise on the source's clock. */

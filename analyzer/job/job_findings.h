@@ -1,4 +1,4 @@
-/* Boils the findings of many sessions down to one for each rule. */
+/* The findings of a report on many sessions: one for each rule, and the straggler of each job. */
 #pragma once
 
 #include "analyzer/job/survey.h"
@@ -11,8 +11,10 @@ struct job_findings {
 void job_findings_add(struct job_findings *all, const struct summary *summary,
                       size_t session_number);
 
-/* Gives a report on several sessions each rule's worst finding, the survey's own, and their note.
- */
+/* One for each run that has a straggler, in rank order. The caller clears them. */
+report_finding_list job_findings_of_stragglers(const struct survey *survey);
+
+/* Gives an empty report the stragglers, each rule's worst finding, and the note on them. */
 void job_findings_give(const struct job_findings *all, const struct survey *survey,
                        struct report *report);
 

@@ -1,8 +1,11 @@
 #include "analyzer/job/job_report.h"
 
 #include "analyzer/job/job_findings.h"
+#include "analyzer/job/job_tables.h"
 #include "analyzer/job/job_verdict.h"
 #include "analyzer/job/summary_store.h"
+#include "analyzer/report/finding_tables.h"
+#include "analyzer/report/session_tables.h"
 #include "analyzer/text/words.h"
 
 #include <inttypes.h>
@@ -35,51 +38,71 @@ static size_t main_number_of(const struct survey *survey) {
     return survey->members.count ? survey->members.items[0].session_number : 1;
 }
 
-static void keep_main(struct job *job, const struct analysis *analysis, struct report report,
+static void keep_main(struct job *job, const struct trace_info *info, struct report report,
                       size_t number) {
     report_clear(&job->main);
     job->main = report;
     job->main_number = number;
     ARRAY_EACH (finding, job->main.findings)
         finding->session_number = number;
-    if (analysis->rank != UNKNOWN && analysis->world_size > 1)
+    if (info->rank != UNKNOWN && info->world_size > 1)
         ARRAY_PUSH(job->main.notes,
                    memory_format("This is rank %" PRId64 " of %" PRId64 ". Only with the other "
                                  "ranks' GPU work can a report say who waits for whom.",
-                                 analysis->rank, analysis->world_size));
+                                 info->rank, info->world_size));
 }
 
-static void add_analysis(struct analysis *analysis, void *data) {
-    struct job *job = data;
-    struct report report = report_of_session(analysis, job->request->most_rows);
+static void show_session(const struct job_request *request, struct reporter *reporter,
+                         const struct report *report) {
+    struct session_document document =
+        session_document_of(reporter, report, request->parts, request->most_rows);
+    request->visit(&document, request->data);
+    session_document_clear(&document);
+}
+
+static void add_session(struct job *job, struct reporter *reporter) {
+    struct report report = report_of_session(reporter, job->request->most_rows);
     if (job->is_surveyed) {
-        struct summary summary = summary_of(analysis);
+        struct summary summary = summary_of(reporter);
         add_summary(&summary, job);
         summary_clear(&summary);
     }
     if (job->request->visit)
-        job->request->visit(analysis, &report, job->request->data);
+        show_session(job->request, reporter, &report);
     if (job->main_number != main_number_of(&job->survey))
-        keep_main(job, analysis, report, main_number_of(&job->survey));
+        keep_main(job, &reporter->trace->info, report, main_number_of(&job->survey));
     else
         report_clear(&report);
+}
+
+static bool analyze_each(struct job *job, struct inputs *inputs, struct error *error) {
+    const struct filter *filter = job->request->filter;
+    bool ok = true;
+    for (size_t i = 0; ok && i < inputs->files.count; i++) {
+        struct reporter *reporter =
+            reporter_open(inputs_open(inputs, i, filter, error), filter, error);
+        if (reporter)
+            add_session(job, reporter);
+        ok = reporter_close(reporter, error);
+    }
+    return ok;
 }
 
 static bool read_sessions(struct job *job, struct inputs *inputs, struct error *error) {
     const struct filter *filter = job->request->filter;
     if (job->request->visit || inputs->files.count == 1)
-        return inputs_visit(inputs, filter, add_analysis, job, error);
+        return analyze_each(job, inputs, error);
     if (!summaries_visit(inputs, filter, add_summary, job, error))
         return false;
     if (job->survey.members.count > 1)
         return true;
     size_t number = main_number_of(&job->survey);
-    struct analysis *analysis = inputs_analyze(inputs, number - 1, filter, error);
-    if (analysis)
-        keep_main(job, analysis, report_of_session(analysis, job->request->most_rows), number);
-    bool ok = analysis && analysis_check(analysis, error);
-    analysis_close(analysis);
-    return ok;
+    struct reporter *reporter =
+        reporter_open(inputs_open(inputs, number - 1, filter, error), filter, error);
+    if (reporter)
+        keep_main(job, &reporter->trace->info, report_of_session(reporter, job->request->most_rows),
+                  number);
+    return reporter_close(reporter, error);
 }
 
 /* `whole` is NULL for a table of the job. */
@@ -87,16 +110,16 @@ static struct table copy_of(const struct job_result *result, const struct table 
                             const struct table_definition *definition) {
     ARRAY_EACH (section, result->tables)
         whole = section->definition == definition ? &section->table : whole;
-    struct table copy = registry_empty(definition);
+    struct table copy = definition_empty_table(definition);
     for (size_t i = 0; whole && i < whole->row_count; i++)
         table_add_row(&copy, table_row(whole, i));
     return copy;
 }
 
 /* One that does not fit shows the rows that are largest in `telling_column`, or else the first. */
-static void add_section(struct job_result *result, const struct table *whole, const char *name,
-                        const char *telling_column, size_t most_rows) {
-    const struct table_definition *definition = registry_find(name);
+static void add_section(struct job_result *result, const struct table *whole,
+                        const struct table_definition *definition, const char *telling_column,
+                        size_t most_rows) {
     struct table copy = copy_of(result, whole, definition);
     if (telling_column && copy.row_count > most_rows)
         table_sort(&copy, 0, telling_column);
@@ -106,7 +129,7 @@ static void add_section(struct job_result *result, const struct table *whole, co
 /* In `job_metrics` they come before the ranges and waits. */
 static void add_operations(struct job_result *result, const struct metrics *metrics,
                            size_t most_rows) {
-    const struct table_definition *definition = registry_find("job_metrics");
+    const struct table_definition *definition = &TABLE_job_metrics;
     size_t count = 0;
     MAP_EACH (const struct metric, row, &metrics->rows)
         count += strcmp(row->kind, "range") != 0 && strcmp(row->kind, "wait") != 0;
@@ -122,11 +145,11 @@ static void report_on_many(struct job *job, struct job_result *result) {
     job_findings_give(&job->findings, &job->survey, report);
     job_verdict_write(report, &job->survey, &job->sessions);
     if (only_job) {
-        add_section(result, NULL, "job_ranks", only_job->rounds ? "late_ms" : "time_ms", rows);
-        add_section(result, NULL, "job_spread", NULL, rows);
+        add_section(result, NULL, &TABLE_job_ranks, only_job->rounds ? "late_ms" : "time_ms", rows);
+        add_section(result, NULL, &TABLE_job_spread, NULL, rows);
     } else {
-        add_section(result, NULL, "job_runs", "sessions", rows);
-        add_section(result, &job->sessions, "session_summary", "span_ns", rows);
+        add_section(result, NULL, &TABLE_job_runs, "sessions", rows);
+        add_section(result, &job->sessions, &TABLE_session_summary, "span_ns", rows);
     }
     add_operations(result, &job->survey.metrics, rows);
     MAP_EACH (char, note, &job->notes)
@@ -137,11 +160,11 @@ static void report_on_many(struct job *job, struct job_result *result) {
 
 static void finish(struct job *job, struct job_result *result) {
     const struct survey *survey = &job->survey;
-    for (const struct table_definition *const *table = TABLES; *table; table++) {
-        if (!(*table)->job || !job->is_surveyed)
+    for (const struct job_table *table = JOB_TABLES; job->is_surveyed && table->fill; table++) {
+        if (!table->follows)
             continue;
-        struct section whole = {*table, registry_empty(*table), 0};
-        (*table)->job(survey, &whole.table);
+        struct section whole = {table->definition, definition_empty_table(table->definition), 0};
+        table->fill(survey, &whole.table);
         ARRAY_PUSH(result->tables, whole);
     }
     if (survey->members.count > 1) {
@@ -151,6 +174,8 @@ static void finish(struct job *job, struct job_result *result) {
         job->main = (struct report){0};
         job_findings_give_faults(&job->findings, survey, &result->report);
     }
+    result->findings = definition_empty_table(&TABLE_findings);
+    finding_tables_add_findings(&result->findings, &result->report.findings);
     size_t working = MAX(survey->members.count, 1);
     if (survey->session_count > working)
         ARRAY_PUSH(
@@ -162,8 +187,8 @@ static void finish(struct job *job, struct job_result *result) {
 
 bool job_report(struct inputs *inputs, const struct job_request *request, struct job_result *result,
                 struct error *error) {
-    struct job job = {request, request->keeps_tables || inputs->files.count > 1,
-                      .sessions = registry_empty(registry_find("session_summary"))};
+    struct job job = {request, request->parts & DOCUMENT_TABLES || inputs->files.count > 1,
+                      .sessions = definition_empty_table(&TABLE_session_summary)};
     *result = (struct job_result){0};
     bool ok = read_sessions(&job, inputs, error) && survey_finish(&job.survey, error);
     if (ok)
@@ -178,7 +203,6 @@ bool job_report(struct inputs *inputs, const struct job_request *request, struct
 
 void job_result_clear(struct job_result *result) {
     report_clear(&result->report);
-    ARRAY_EACH (whole, result->tables)
-        table_clear(&whole->table);
-    ARRAY_FREE(result->tables);
+    table_clear(&result->findings);
+    report_sections_clear(&result->tables);
 }

@@ -2,21 +2,24 @@
 #pragma once
 
 #include "analyzer/input/inputs.h"
-#include "analyzer/report/report.h"
+#include "analyzer/report/session_document.h"
 
 struct job_request {
     const struct filter *filter;
-    size_t most_rows;  /* Of each section. */
-    bool keeps_tables; /* Fill the job's tables even for one session. */
-    /* If set, gets each session's own report while its analysis is open. If NULL, a session whose
-     * stored digest is current is not analyzed again. */
-    void (*visit)(struct analysis *analysis, const struct report *report, void *data);
+    size_t most_rows; /* Of each section. */
+    /* If set, gets each session's document, which lasts for the call. If NULL, a session whose
+     * stored summary is current is not analyzed again. */
+    void (*visit)(struct session_document *document, void *data);
+    /* Of those documents. With DOCUMENT_TABLES, the job's tables are filled even for one session.
+     */
+    enum document_parts parts;
     void *data;
 };
 
 struct job_result {
-    struct report report;         /* If only one session did GPU work, it is that session's. */
-    ARRAY(struct section) tables; /* Every table of the job, whole. */
+    struct report report;  /* If only one session did GPU work, it is that session's. */
+    struct table findings; /* Those of the report, as rows. */
+    section_list tables;   /* Every table of the job, whole. */
 };
 
 /* Clear the result even after a failure, when it is empty. */

@@ -1,7 +1,8 @@
-/* The tables that compare the ranks of a job. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/job/job_tables.h"
 
-#include "analyzer/job/survey.h"
+#include "analyzer/job/job_findings.h"
+#include "analyzer/report/finding_tables.h"
+#include "analyzer/report/session_tables.h"
 
 #include <math.h>
 
@@ -40,12 +41,8 @@ static void fill_runs(const struct survey *survey, struct table *table) {
 }
 
 const struct table_definition TABLE_job_runs = {
-    "job_runs",
-    "One row for each set of sessions that ran together: a job, or a lone process.",
-    TABLE_COLUMNS(JOB_RUNS),
-    .job = fill_runs,
-    .title = "Runs",
-    .least_rows = 2};
+    "job_runs", "One row for each set of sessions that ran together: a job, or a lone process.",
+    TABLE_COLUMNS(JOB_RUNS), .title = "Runs", .least_rows = 2};
 
 static const struct column JOB_RANKS[] = {
     SESSION_COLUMN,
@@ -90,7 +87,7 @@ static void fill_ranks(const struct survey *survey, struct table *table) {
 
 const struct table_definition TABLE_job_ranks = {
     "job_ranks", "One row for each session that did GPU work, by run and rank.",
-    TABLE_COLUMNS(JOB_RANKS), .job = fill_ranks, .title = "Ranks"};
+    TABLE_COLUMNS(JOB_RANKS), .title = "Ranks"};
 
 static const struct column JOB_SPREAD[] = {
     NO_SESSION_COLUMN,
@@ -132,4 +129,23 @@ static void fill_spread(const struct survey *survey, struct table *table) {
 const struct table_definition TABLE_job_spread = {
     "job_spread",
     "One row for each job and each part of the time or operation, the most uneven first.",
-    TABLE_COLUMNS(JOB_SPREAD), .job = fill_spread, .title = "Spread across ranks"};
+    TABLE_COLUMNS(JOB_SPREAD), .title = "Spread across ranks"};
+
+static void fill_metrics(const struct survey *survey, struct table *table) {
+    performance_metrics_add_rows(table, &survey->metrics);
+}
+
+static void fill_findings(const struct survey *survey, struct table *table) {
+    report_finding_list findings = job_findings_of_stragglers(survey);
+    finding_tables_add_findings(table, &findings);
+    report_findings_clear(&findings);
+}
+
+const struct job_table JOB_TABLES[] = {
+    {&TABLE_job_runs, fill_runs, &TABLE_sessions},
+    {&TABLE_job_ranks, fill_ranks, &TABLE_sessions},
+    {&TABLE_job_spread, fill_spread, &TABLE_sessions},
+    {&TABLE_job_metrics, fill_metrics, &TABLE_performance_metrics},
+    {&TABLE_findings, fill_findings, NULL},
+    {0},
+};

@@ -1,6 +1,6 @@
 #include "analyzer/job/lateness.h"
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/steady_state.h"
 
 #include <math.h>
 

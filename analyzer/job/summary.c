@@ -4,6 +4,7 @@
 #include "analyzer/analysis/totals.h"
 #include "analyzer/job/summary.sql.h"
 #include "analyzer/report/notes.h"
+#include "analyzer/report/session_tables.h"
 #include "analyzer/report/verdict.h"
 #include "analyzer/text/text.h"
 #include "analyzer/text/words.h"
@@ -36,56 +37,55 @@ static char *job_key_of(struct session *session) {
     return key;
 }
 
-static struct example typical_stretch(const struct analysis *analysis, const struct steps *steps) {
+static struct example typical_stretch(const struct trace *trace, const struct steps *steps) {
     if (!steps->steady_count)
-        return (struct example){UNKNOWN, analysis->selection.start_ns, analysis->selection.end_ns};
+        return (struct example){UNKNOWN, trace->selection.start_ns, trace->selection.end_ns};
     const struct step *step = &steps->list.items[steps->warm_up_count + steps->steady_count / 2];
     return (struct example){UNKNOWN, step->start_ns, step->end_ns};
 }
 
 static struct session_identity identity_of(struct analysis *analysis,
+                                           const report_finding_list *findings,
                                            const struct summary_detail *detail) {
-    const finding_list *findings = findings_of(analysis);
+    const struct trace *trace = analysis_trace(analysis);
     const struct steps *steps = analysis_steps(analysis);
     struct session_identity identity = {
-        .id = memory_copy_text(analysis->id),
-        .program = verdict_program_name(analysis->command, analysis->source),
+        .id = memory_copy_text(trace->info.id),
+        .program = verdict_program_name(trace->info.command, trace->info.source),
         .subject = verdict_subject(analysis),
-        .command = memory_copy_text(analysis->command),
-        .host = memory_copy_text(analysis->host),
+        .command = memory_copy_text(trace->info.command),
+        .host = memory_copy_text(trace->info.host),
         .gpu_models = gpu_models_of(analysis),
-        .job_key = job_key_of(analysis->session),
+        .job_key = job_key_of(trace->session),
         .step_marker = memory_copy_text(detail->step.steps > 0 ? steps->marker : NULL),
-        .rank = analysis->rank >= 0 && analysis->rank <= INT32_MAX ? analysis->rank : UNKNOWN,
-        .world_size = analysis->world_size > 0 ? analysis->world_size : UNKNOWN,
-        .lifetime = {analysis_unix_ns(analysis, analysis->lifetime.start_ns),
-                     analysis_unix_ns(analysis, analysis->lifetime.end_ns)},
-        .origin_ns = analysis->origin_ns,
-        .typical = typical_stretch(analysis, steps),
+        .rank = trace->info.rank >= 0 && trace->info.rank <= INT32_MAX ? trace->info.rank : UNKNOWN,
+        .world_size = trace->info.world_size > 0 ? trace->info.world_size : UNKNOWN,
+        .lifetime = {trace_unix_ns(trace, trace->lifetime.start_ns),
+                     trace_unix_ns(trace, trace->lifetime.end_ns)},
+        .origin_ns = trace->info.origin_ns,
+        .typical = typical_stretch(trace, steps),
         .operations = totals_calls(analysis_totals(analysis)),
         .steps = (int64_t)steps->list.count,
         .collectives = (int64_t)detail->collectives.count,
-        .is_recorded = analysis->is_recorded,
-        .is_clean = analysis->clean_exit != 0,
+        .has_event_brackets = trace->info.has_event_brackets,
+        .is_clean = trace->info.clean_exit != 0,
     };
     ARRAY_EACH (finding, *findings) {
-        identity.has_critical_fault |= strcmp(finding->severity, "critical") == 0;
-        identity.has_lost_work |=
-            strcmp(finding->rule, "error") == 0 && strcmp(finding->severity, "high") == 0;
+        identity.has_critical_fault |= finding->severity == SEVERITY_CRITICAL;
+        identity.has_lost_work |= finding->rule == RULE_error && finding->severity == SEVERITY_HIGH;
     }
     return identity;
 }
 
-struct summary summary_of(struct analysis *analysis) {
+struct summary summary_of(struct reporter *reporter) {
+    struct analysis *analysis = reporter->analysis;
     struct summary summary = {
         .detail = {workload_of_run(analysis), workload_of_step(analysis), collectives_of(analysis)},
-        .overview = registry_compute("session_summary", analysis),
+        .findings = report_findings_copy(reporter_findings(reporter)),
+        .overview = session_tables_compute(&TABLE_session_summary, reporter),
     };
-    summary.identity = identity_of(analysis, &summary.detail);
-    const finding_list *findings = findings_of(analysis);
-    ARRAY_EACH (finding, *findings)
-        ARRAY_PUSH(summary.findings, finding_copy(finding));
-    notes_add_stored(&summary.notes, analysis);
+    summary.identity = identity_of(analysis, &summary.findings, &summary.detail);
+    notes_add_stored(&summary.notes, reporter->trace);
     metrics_merge(&summary.metrics, analysis_metrics(analysis));
     return summary;
 }
@@ -99,7 +99,7 @@ void summary_detail_clear(struct summary_detail *detail) {
 void summary_clear(struct summary *summary) {
     identity_clear(&summary->identity);
     summary_detail_clear(&summary->detail);
-    findings_clear(&summary->findings);
+    report_findings_clear(&summary->findings);
     ARRAY_FREE_WITH_ITEMS(summary->notes);
     table_clear(&summary->overview);
     metrics_clear(&summary->metrics);

@@ -16,9 +16,9 @@
     X(host)                                                                                        \
     X(gpu_models)  /* Of the devices that it used, sorted. */                                      \
     X(job_key)     /* What its launcher calls the job. */                                          \
-    X(step_marker) /* NULL unless it has the profile of a step. */
+    X(step_marker) /* NULL unless it has the workload of a step. */
 
-/* Who a session is. Numbers may be UNKNOWN. */
+/* What a session is of, and how it ended. Numbers may be UNKNOWN. */
 struct session_identity {
 #define FIELD(name) char *name;
     EACH_IDENTITY_TEXT(FIELD)
@@ -28,8 +28,8 @@ struct session_identity {
     int64_t origin_ns;
     struct example typical; /* A step from the middle, or else the whole selection. */
     int64_t operations, steps, collectives;
-    bool is_recorded, is_clean;
-    bool has_critical_fault, has_lost_work; /* By its findings: the latter to failed calls. */
+    bool has_event_brackets, is_clean;
+    bool has_critical_fault, has_lost_work; /* Lost work is a failed launch, copy or allocation. */
 };
 
 /* The larger part, which only comparisons read. */
@@ -41,14 +41,14 @@ struct summary_detail {
 struct summary {
     struct session_identity identity;
     struct summary_detail detail;
-    finding_list findings;
+    report_finding_list findings;
     text_list notes;       /* The recorder's or the importer's. */
     struct table overview; /* Its row of `session_summary`. */
     struct metrics metrics;
     bool was_stored;
 };
 
-struct summary summary_of(struct analysis *analysis);
+struct summary summary_of(struct reporter *reporter);
 
 /* Reading needs a zeroed one, which must be cleared even if the archive is damaged. */
 void summary_archive(struct archive *archive, struct summary *summary);

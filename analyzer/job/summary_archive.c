@@ -1,7 +1,6 @@
 /* The part of digest.h that turns a digest into bytes and back. */
 #include "analyzer/job/summary.h"
-
-#include "analyzer/rules/rule.h"
+#include "analyzer/report/session_tables.h"
 
 #include <string.h>
 
@@ -22,22 +21,18 @@ static void archive_identity(struct archive *archive, struct session_identity *i
     archive->is_damaged |= !identity->id || !identity->program || !identity->subject;
 }
 
-static void archive_finding(struct archive *archive, struct finding *finding) {
-#define NAME_OF(rule) #rule,
-    static const char *const RULES[] = {EACH_RULE(NAME_OF)};
-    static const char *const SEVERITIES[] = {"critical", "high", "medium", "low"};
+static void archive_finding(struct archive *archive, struct report_finding *finding) {
     ARCHIVE_PLAIN(archive, *finding);
 #define FINDING_TEXT(field) archive_text(archive, &finding->field);
     EACH_FINDING_TEXT(FINDING_TEXT)
-    archive_choice(archive, &finding->rule, RULES, COUNT_OF(RULES));
-    archive_choice(archive, &finding->severity, SEVERITIES, COUNT_OF(SEVERITIES));
+    archive->is_damaged |= finding->rule >= RULES || finding->severity >= SEVERITIES;
     archive->is_damaged |= !finding->evidence || !finding->recommendation || !finding->headline ||
                            !finding->session_id;
 }
 
 static void archive_overview(struct archive *archive, struct table *overview) {
     if (archive->is_reading) {
-        *overview = registry_empty(registry_find("session_summary"));
+        *overview = definition_empty_table(&TABLE_session_summary);
         overview->row_count = 1;
     }
     ARCHIVE_LENGTH(archive, overview->cells);

@@ -108,13 +108,11 @@ static bool get_summary(struct inputs *inputs, size_t index, const struct filter
         session_close(session);
         return true;
     }
-    session = inputs_prepare(inputs, session, filter, error);
-    struct analysis *analysis = session ? analysis_open(session, filter, error) : NULL;
-    if (analysis)
-        *summary = summary_of(analysis);
-    bool ok = analysis && analysis_check(analysis, error);
-    analysis_close(analysis);
-    return ok;
+    struct reporter *reporter =
+        reporter_open(inputs_prepare(inputs, session, filter, error), filter, error);
+    if (reporter)
+        *summary = summary_of(reporter);
+    return reporter_close(reporter, error);
 }
 
 bool summaries_visit(struct inputs *inputs, const struct filter *filter,

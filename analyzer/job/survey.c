@@ -114,10 +114,10 @@ bool survey_finish(struct survey *survey, struct error *error) {
         run->clock_spread_ns = UNKNOWN;
         if (run->is_compared) {
             lateness_measure(survey, run);
-            rule_straggler(survey, run);
+            straggler_find(survey, run);
         }
     }
-    findings_rank(&survey->findings);
+
     return survey_check(survey, error);
 }
 
@@ -147,7 +147,7 @@ void survey_clear(struct survey *survey) {
         identity_clear(&member->identity);
     ARRAY_FREE(survey->members);
     metrics_clear(&survey->metrics);
-    findings_clear(&survey->findings);
+
     session_close(survey->spool);
     *survey = (struct survey){0};
 }

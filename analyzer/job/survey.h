@@ -28,6 +28,15 @@ struct extremes {
     const struct job_member *lowest, *highest;
 };
 
+/* Why the straggler is late: one operation, or else one part of its time, or else neither. */
+struct straggler_evidence {
+    size_t late_ranks;                     /* The straggler included. */
+    const struct workload_item *operation; /* In the run's mean, or NULL. */
+    enum time_part part;                   /* Or PARTS. */
+    struct item_amounts own, others;       /* Of that cause: on it, and on the mean other rank. */
+    bool runs_it_more;
+};
+
 /* Sessions that ran together: the ranks of a job, or one program's processes. */
 struct job_run {
     size_t number;                      /* From 1, in order of start. */
@@ -45,6 +54,7 @@ struct job_run {
     size_t matched_members, rounds; /* A round is a step, or an equal share of the collectives. */
     int64_t clock_spread_ns;        /* Or UNKNOWN. */
     const struct job_member *straggler; /* Or NULL. */
+    struct straggler_evidence straggler_evidence;
 };
 
 /* A zeroed one is empty. */
@@ -53,16 +63,15 @@ struct survey {
     ARRAY(struct job_member) members;
     struct metrics metrics;
     ARRAY(struct job_run) runs;
-    finding_list findings; /* Those that need several sessions, by rank. */
 
     struct session *spool; /* Private, like the rest. */
     struct error failure;
 };
 
-/* `context` is a `struct survey`, so that this suits `summaries_visit`. */
+/* `data` is a `struct survey`, so that this suits `summaries_visit`. */
 void survey_add(struct summary *summary, void *data);
 
-/* Fills `runs` and `findings`. Fails if the temporary file did. Nothing can be added after it. */
+/* Fills `runs`. Fails if the temporary file did. Nothing can be added after it. */
 bool survey_finish(struct survey *survey, struct error *error);
 
 /* The run, if there is only one and it is a job whose ranks were compared. Or NULL. */

@@ -200,16 +200,19 @@ static void set_parts(struct workload *workload, const struct device_usage *usag
 
 static void set_memory(struct workload *workload, struct analysis *analysis, struct interval window,
                        double divisor) {
+    const struct trace *trace = analysis_trace(analysis);
     set_figure(workload, FIGURE_ALLOCATIONS,
-               known(memory_level_over(analysis, window).allocations) / divisor);
-    set_figure(workload, FIGURE_PEAK_MEMORY,
-               known(memory_level_over(analysis, analysis->selection).peak_bytes));
+               known(memory_levels_over(analysis_memory_levels(analysis), window).allocations) /
+                   divisor);
+    set_figure(
+        workload, FIGURE_PEAK_MEMORY,
+        known(memory_levels_over(analysis_memory_levels(analysis), trace->selection).peak_bytes));
 }
 
 /* A trace may lack the host's calls, or a copy's size. That is not the same as none. */
-static void forget_unrecorded(struct workload *workload, const struct analysis *analysis) {
-    bool has_calls = analysis->is_recorded || analysis->calls.count, has_sizes = true;
-    ARRAY_EACH (op, analysis->operations) {
+static void forget_unrecorded(struct workload *workload, const struct trace *trace) {
+    bool has_calls = trace->info.is_recorded || trace->calls.count, has_sizes = true;
+    ARRAY_EACH (op, trace->operations) {
         has_calls |= op->call_ns != UNKNOWN;
         has_sizes &= op->site->activity->kind != OPERATION_COPY || op->bytes != UNKNOWN;
     }
@@ -225,18 +228,17 @@ static bool cuts_steps_apart(const struct filter *filter) {
 
 /* Operations with no row are known only by the commits between which they were counted, so each end
  * of the run lies between that commit and the nearest timed row. */
-static void set_length_of_run(struct workload *workload, struct analysis *analysis,
+static void set_length_of_run(struct workload *workload, const struct trace *trace,
                               const struct device_usage *usage) {
-    bool is_known =
-        usage->operations && !(analysis->has_rollups && cuts_steps_apart(analysis->filter));
+    bool is_known = usage->operations && !(trace->has_rollups && cuts_steps_apart(trace->filter));
     set_figure(workload, FIGURE_TIME, is_known ? (double)usage->span_ns : NAN);
-    if (!is_known || !analysis->has_rollups)
+    if (!is_known || !trace->has_rollups)
         return;
-    struct interval timed = {analysis->operations.items[0].start_ns, INT64_MIN};
-    ARRAY_EACH (op, analysis->operations)
+    struct interval timed = {trace->operations.items[0].start_ns, INT64_MIN};
+    ARRAY_EACH (op, trace->operations)
         timed.end_ns = MAX(timed.end_ns, op->end_ns);
     struct interval outer = timed;
-    struct rollup_cursor cursor = rollups_begin(analysis);
+    struct rollup_cursor cursor = rollups_begin(trace);
     while (rollups_next(&cursor))
         outer = (struct interval){MIN(outer.start_ns, cursor.rollup.interval.start_ns),
                                   MAX(outer.end_ns, cursor.rollup.interval.end_ns)};
@@ -248,6 +250,7 @@ static void set_length_of_run(struct workload *workload, struct analysis *analys
 }
 
 struct workload workload_of_run(struct analysis *analysis) {
+    const struct trace *trace = analysis_trace(analysis);
     struct workload workload = {0};
     int64_t sums[FIGURES] = {0};
     const struct totals *totals = analysis_totals(analysis);
@@ -264,10 +267,10 @@ struct workload workload_of_run(struct analysis *analysis) {
     for (int figure = FIGURE_LAUNCHES; figure <= FIGURE_WAITS; figure++)
         set_figure(&workload, figure, (double)sums[figure]);
     struct device_usage usage = usage_mean(analysis_usage(analysis));
-    set_length_of_run(&workload, analysis, &usage);
-    set_parts(&workload, &usage, !analysis->has_rollups, 1);
-    set_memory(&workload, analysis, analysis->selection, 1);
-    forget_unrecorded(&workload, analysis);
+    set_length_of_run(&workload, trace, &usage);
+    set_parts(&workload, &usage, !trace->has_rollups, 1);
+    set_memory(&workload, analysis, trace->selection, 1);
+    forget_unrecorded(&workload, trace);
     return workload;
 }
 
@@ -286,9 +289,10 @@ static int64_t *sums_at(const struct step_sums *all, int64_t moment_ns) {
 
 static void add_operations(struct workload *workload, struct analysis *analysis,
                            const struct step_sums *all) {
-    const operation_list *lists[] = {&analysis->operations, &analysis->untimed};
+    const struct trace *trace = analysis_trace(analysis);
+    const operation_list *lists[] = {&trace->operations, &trace->untimed};
     const struct tally_model *model = analysis_tally_model(analysis);
-    struct tally *tallies = memory_zeroed(analysis->shapes.count, sizeof *tallies);
+    struct tally *tallies = memory_zeroed(trace->shapes.count, sizeof *tallies);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         ARRAY_EACH (op, *lists[i]) {
             int64_t *sums = sums_at(all, op->start_ns);
@@ -298,18 +302,18 @@ static void add_operations(struct workload *workload, struct analysis *analysis,
             count_operations(sums, op->site->activity, 1, op->bytes);
         }
     }
-    for (size_t i = 0; i < analysis->shapes.count; i++) {
-        add_shape(workload, analysis->shapes.items[i]->activity, &tallies[i], workload->steps);
+    for (size_t i = 0; i < trace->shapes.count; i++) {
+        add_shape(workload, trace->shapes.items[i]->activity, &tallies[i], workload->steps);
         tally_clear(&tallies[i]);
     }
     free(tallies);
 }
 
-static void add_waits(struct workload *workload, const struct analysis *analysis,
+static void add_waits(struct workload *workload, const struct trace *trace,
                       const struct step_sums *all) {
     struct workload_item **of_site =
-        memory_zeroed(analysis->sites.count, sizeof(struct workload_item *));
-    ARRAY_EACH (call, analysis->calls) {
+        memory_zeroed(trace->sites.count, sizeof(struct workload_item *));
+    ARRAY_EACH (call, trace->calls) {
         int64_t *sums = call->site->call_kind == CALL_SYNC ? sums_at(all, call->start_ns) : NULL;
         if (!sums)
             continue;
@@ -360,10 +364,11 @@ static void measure_time(struct workload *workload, const struct step_sums *all,
 }
 
 struct workload workload_of_step(struct analysis *analysis) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct steps *steps = analysis_steps(analysis);
     struct workload workload = {0};
-    bool is_sampled = analysis->timing == TIMING_SAMPLED;
-    if (!steps->steady_count || (is_sampled && analysis->has_rollups))
+    bool is_sampled = trace->info.timing == TIMING_SAMPLED;
+    if (!steps->steady_count || (is_sampled && trace->has_rollups))
         return workload;
     /* A session's first step lacks the idle time before its work, which would favour short runs. */
     size_t skipped = !steps->warm_up_count && steps->steady_count > 2;
@@ -373,16 +378,16 @@ struct workload workload_of_step(struct analysis *analysis) {
     all.sums = memory_zeroed(all.count, sizeof *all.sums);
     workload.steps = (double)all.count;
     add_operations(&workload, analysis, &all);
-    add_waits(&workload, analysis, &all);
+    add_waits(&workload, trace, &all);
     for (int figure = FIGURE_LAUNCHES; figure <= FIGURE_WAITS; figure++)
         measure_figure(&workload, &all, figure, 1);
-    struct usage devices = usage_measure(analysis, window);
+    struct usage devices = usage_measure(trace, window);
     struct device_usage usage = usage_mean(&devices);
-    measure_time(&workload, &all, analysis->filter, &usage);
+    measure_time(&workload, &all, trace->filter, &usage);
     set_parts(&workload, &usage, true, workload.steps);
     set_memory(&workload, analysis, window, workload.steps);
-    forget_unrecorded(&workload, analysis);
-    ARRAY_FREE(devices.devices);
+    forget_unrecorded(&workload, trace);
+    usage_clear(&devices);
     free(all.sums);
     return workload;
 }

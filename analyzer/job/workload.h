@@ -3,7 +3,7 @@
  * A figure that was not measured is NAN. A zeroed profile is empty. */
 #pragma once
 
-#include "analyzer/analysis/idle.h"
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/job/archive.h"
 
 enum figure {

@@ -1,7 +1,7 @@
 #include "analyzer/kernel/counters.h"
 
 #include "analyzer/kernel/counters.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -142,13 +142,13 @@ static void pool(struct pooled *into, const struct kernel_counters *one) {
     into->mean.launches++;
 }
 
-void counters_load(struct analysis *analysis, struct map *counters_by_shape) {
+void counters_load(const struct trace *trace, struct map *counters_by_shape) {
     int64_t total_ns = 0;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_COUNTERS_LAUNCHES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        struct measured_launch launch = {analysis->session, column_integer(row, 0)};
-        const struct activity *activity = analysis_activity(analysis, column_integer(row, 1));
-        int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &total_ns);
+    sqlite3_stmt *row = session_query(trace->session, SQL_COUNTERS_LAUNCHES, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        struct measured_launch launch = {trace->session, column_integer(row, 0)};
+        const struct activity *activity = trace_activity(trace, column_integer(row, 1));
+        int64_t duration_ns = checked_amount(trace, column_integer(row, 2), &total_ns);
         if (!activity)
             continue;
         struct kernel_counters one = {.duration_ns = duration_ns > 0 ? (double)duration_ns : NAN};

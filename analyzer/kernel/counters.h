@@ -22,7 +22,7 @@ struct kernel_counters {
 };
 
 /* Adds a `struct kernel_counters` for each kernel name, grid and block. */
-void counters_load(struct analysis *analysis, struct map *counters_by_shape);
+void counters_load(const struct trace *trace, struct map *counters_by_shape);
 
 /* For this name, grid and block, or for this name if the counters have no shape; else NULL. */
 const struct kernel_counters *counters_find(struct map *counters_by_shape,

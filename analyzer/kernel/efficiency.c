@@ -44,8 +44,7 @@ static void set_flops(struct efficiency *efficiency, const struct kernel_profile
     }
     efficiency->flops_basis = basis;
     efficiency->unit = efficiency->flops ? peaks_unit_name(most) : NULL;
-    efficiency->compute_floor_ns =
-        peaks_compute_ns(&profile->launches.activity->device->limits, flops);
+    efficiency->compute_floor_ns = peaks_compute_ns(&profile->activity->device->limits, flops);
 }
 
 static void add_estimated_sectors(struct efficiency *efficiency,
@@ -64,8 +63,7 @@ static void add_estimated_sectors(struct efficiency *efficiency,
     efficiency->sectors = both.actual;
     efficiency->ideal_sectors = both.ideal;
     efficiency->requested_bytes = both.amount;
-    efficiency->estimated_bandwidth =
-        ratio_of(both.amount * NS_PER_S, tally_mean_ns(&profile->launches.tally));
+    efficiency->estimated_bandwidth = ratio_of(both.amount * NS_PER_S, profile_mean_ns(profile));
     efficiency->dram_bytes = estimate->distinct_bytes;
 }
 
@@ -133,7 +131,7 @@ struct efficiency efficiency_of(const struct kernel_profile *profile) {
     if (measured)
         add_counters(&efficiency, profile);
     efficiency.memory_floor_ns =
-        peaks_memory_ns(&profile->launches.activity->device->limits, efficiency.dram_bytes);
+        peaks_memory_ns(&profile->activity->device->limits, efficiency.dram_bytes);
     /* The profiler's own share allows for the memory clock at which it ran. */
     if (measured && !profile->has_timeline && !isnan(measured->dram_share))
         efficiency.memory_floor_ns = measured->dram_share * measured->duration_ns;

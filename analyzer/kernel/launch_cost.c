@@ -20,31 +20,23 @@ static struct launch_cost *list_costs(struct kernel_profile *const *profiles, si
     return list;
 }
 
-static void compute(struct analysis *analysis, void *value) {
-    static const struct profiles NONE;
-    struct launch_costs *costs = value;
-    const struct profiles *profiles =
-        profiles_have_sources(analysis) ? analysis_kernel_profiles(analysis) : &NONE;
-    costs->by_site = list_costs(profiles->by_site, analysis->sites.count);
-    costs->by_shape = list_costs(profiles->by_shape, analysis->shapes.count);
+struct launch_costs launch_costs_of(const struct trace *trace,
+                                    const struct kernel_profiles *profiles) {
+    struct launch_costs costs = {0};
+    costs.by_site = list_costs(profiles->by_site, trace->sites.count);
+    costs.by_shape = list_costs(profiles->by_shape, trace->shapes.count);
     ARRAY_EACH (item, profiles->all) {
         const struct kernel_profile *profile = *item;
         if (!profile->has_timeline)
-            ARRAY_PUSH(costs->counted,
-                       (struct counted_launches){profile->launches.activity, cost_of(profile),
-                                                 (double)profile->measured->launches,
-                                                 profile->measured->duration_ns});
+            ARRAY_PUSH(costs.counted, (struct counted_launches){profile->activity, cost_of(profile),
+                                                                (double)profile->measured->launches,
+                                                                profile->measured->duration_ns});
     }
+    return costs;
 }
 
-static void release(void *value) {
-    struct launch_costs *costs = value;
+void launch_costs_clear(struct launch_costs *costs) {
     free(costs->by_site);
     free(costs->by_shape);
     ARRAY_FREE(costs->counted);
-}
-
-const struct launch_costs *analysis_launch_costs(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct launch_costs), compute, release};
-    return analysis_get(analysis, &PART);
 }

@@ -1,9 +1,9 @@
 /* What one launch of a kernel computes and moves, from its code or from imported counters. */
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/kernel/profiles.h"
 
-/* Each figure is NAN when it is not known. */
+/* Each is NAN when it is not known. */
 struct launch_cost {
     double flops;
     double compute_floor_ns; /* The time that they would take at the device's peak rates. */
@@ -11,7 +11,7 @@ struct launch_cost {
     double cache_hit_rate;   /* 0 to 1 */
 };
 
-/* Launches that have counters and are not on the timeline. */
+/* Launches that Nsight Compute measured, and that are not on the timeline. */
 struct counted_launches {
     const struct activity *activity;
     struct launch_cost cost;
@@ -24,5 +24,7 @@ struct launch_costs {
     ARRAY(struct counted_launches) counted;
 };
 
-/* The analysis owns it. */
-const struct launch_costs *analysis_launch_costs(struct analysis *analysis);
+/* With empty profiles, every cost is unknown. */
+struct launch_costs launch_costs_of(const struct trace *trace,
+                                    const struct kernel_profiles *profiles);
+void launch_costs_clear(struct launch_costs *costs);

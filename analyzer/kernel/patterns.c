@@ -32,7 +32,7 @@ struct effort {
 };
 
 struct evaluator {
-    struct analysis *analysis;
+    const struct trace *trace;
     struct patterns *patterns;
     struct map modules, kernels; /* To struct opened_code. */
     int64_t steps_left;
@@ -52,7 +52,7 @@ static const struct opened_code *open_module(struct evaluator *evaluator,
     int sm = device->compute_major > 0 && device->compute_minor >= 0
                  ? (int)(MIN(device->compute_major, 99) * 10 + MIN(device->compute_minor, 9))
                  : 0;
-    struct session *session = evaluator->analysis->session;
+    struct session *session = evaluator->trace->session;
     struct error error = {"its module has no PTX, or was too large to record"};
     sqlite3_stmt *row =
         session_query(session, SQL_PATTERNS_IMAGE, VALUES(value_integer(sample->image_id)));
@@ -64,7 +64,7 @@ static const struct opened_code *open_module(struct evaluator *evaluator,
                                                 : (int64_t)size_bytes / IMAGE_BYTES_PER_STEP;
     }
     if (!opened->module)
-        opened->no_estimate_reason = analysis_intern(evaluator->analysis, error.message);
+        opened->no_estimate_reason = text_pool_add(&evaluator->patterns->texts, error.message);
     return opened;
 }
 
@@ -84,7 +84,7 @@ static const struct opened_code *open_kernel(struct evaluator *evaluator,
     evaluator->steps_left -=
         opened->kernel ? ptx_kernel_steps(opened->kernel) : FAILED_KERNEL_STEPS;
     if (!opened->kernel)
-        opened->no_estimate_reason = analysis_intern(evaluator->analysis, error.message);
+        opened->no_estimate_reason = text_pool_add(&evaluator->patterns->texts, error.message);
     return opened;
 }
 
@@ -101,7 +101,7 @@ static bool estimate_sample(struct evaluator *evaluator, const struct sampled_la
         launch.grid[axis] = launch_size(shape->grid[axis]);
         launch.block[axis] = launch_size(shape->block[axis]);
     }
-    struct session *session = evaluator->analysis->session;
+    struct session *session = evaluator->trace->session;
     sqlite3_stmt *row =
         session_query(session, SQL_PATTERNS_ARGUMENTS, VALUES(value_integer(sample->id)));
     if (!session_step(session, row))
@@ -133,15 +133,16 @@ static void merge_site(struct ptx_site *line, const struct ptx_site *site) {
     line->ways = MAX(line->ways, site->ways);
 }
 
-/* Unrolling makes many instructions of one expression. */
-static void merge_by_line(struct analysis *analysis, struct ptx_estimate *estimate) {
+/* An unrolled loop has many instructions for one source line. Texts are copied too, since they
+ * must outlive the kernel. */
+static void merge_by_line(struct text_pool *texts, struct ptx_estimate *estimate) {
     struct map lines = {0};
     size_t count = 0;
     ARRAY_EACH (item, estimate->sites) {
         struct ptx_site site = *item;
-        site.location.file = analysis_intern(analysis, site.location.file);
-        site.kernel_location.file = analysis_intern(analysis, site.kernel_location.file);
-        site.target = analysis_intern(analysis, site.target);
+        site.location.file = text_pool_add(texts, site.location.file);
+        site.kernel_location.file = text_pool_add(texts, site.kernel_location.file);
+        site.target = text_pool_add(texts, site.target);
         const uintptr_t key[] = {site.kind,
                                  site.unit,
                                  site.atomic,
@@ -220,12 +221,12 @@ static void evaluate(struct evaluator *evaluator, const struct sampled_launch *s
         !estimate_sample(evaluator, sample, opened->kernel, &estimate, &error)) {
         shape->no_estimate_reason = opened->no_estimate_reason
                                         ? opened->no_estimate_reason
-                                        : analysis_intern(evaluator->analysis, error.message);
+                                        : text_pool_add(&evaluator->patterns->texts, error.message);
         return;
     }
     evaluator->steps_left -= estimate.steps;
     effort->most_steps = MAX(effort->most_steps, estimate.steps);
-    merge_by_line(evaluator->analysis, &estimate);
+    merge_by_line(&evaluator->patterns->texts, &estimate);
     struct pattern *pattern = pattern_for(shape, &estimate);
     *(struct pattern **)memory_check(map_put(&evaluator->patterns->by_sample, &sample->id,
                                              sizeof sample->id, sizeof pattern, NULL)) = pattern;
@@ -240,13 +241,13 @@ static int compare_samples(const void *left, const void *right) {
 }
 
 static void evaluate_all(struct evaluator *evaluator, const double *weights) {
-    struct analysis *analysis = evaluator->analysis;
+    const struct trace *trace = evaluator->trace;
     ARRAY(struct sampled_launch) samples = {0};
-    size_t *rounds = memory_zeroed(analysis->shapes.count, sizeof *rounds);
-    sqlite3_stmt *row = session_query(analysis->session, SQL_PATTERNS_SAMPLES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        const struct activity *activity = analysis_activity(analysis, column_integer(row, 1));
-        const char *symbol = analysis_intern(analysis, column_text(row, 3));
+    size_t *rounds = memory_zeroed(trace->shapes.count, sizeof *rounds);
+    sqlite3_stmt *row = session_query(trace->session, SQL_PATTERNS_SAMPLES, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        const struct activity *activity = trace_activity(trace, column_integer(row, 1));
+        const char *symbol = text_pool_add(&evaluator->patterns->texts, column_text(row, 3));
         if (activity && weights[activity->by_shape->index] > 0)
             ARRAY_PUSH(samples,
                        (struct sampled_launch){column_integer(row, 0), column_integer(row, 2),
@@ -256,7 +257,7 @@ static void evaluate_all(struct evaluator *evaluator, const double *weights) {
     }
     ARRAY_SORT(samples, compare_samples);
     evaluator->samples_left = samples.count;
-    for (size_t i = 0; i < analysis->shapes.count; i++)
+    for (size_t i = 0; i < trace->shapes.count; i++)
         evaluator->total_weight += weights[i];
     ARRAY_EACH (sample, samples)
         evaluate(evaluator, sample);
@@ -264,22 +265,22 @@ static void evaluate_all(struct evaluator *evaluator, const double *weights) {
     free(rounds);
 }
 
-static void mark_machine_code(struct analysis *analysis, struct patterns *patterns) {
-    sqlite3_stmt *row = session_query(analysis->session, SQL_PATTERNS_WITHOUT_PTX, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        const struct activity *activity = analysis_activity(analysis, column_integer(row, 0));
+static void mark_machine_code(const struct trace *trace, struct patterns *patterns) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_PATTERNS_WITHOUT_PTX, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        const struct activity *activity = trace_activity(trace, column_integer(row, 0));
         if (activity)
             patterns->shapes[activity->by_shape->index].no_estimate_reason = PTX_MISSING;
     }
 }
 
-void patterns_find(struct analysis *analysis, const double *weights, struct patterns *patterns) {
-    patterns->shape_count = analysis->shapes.count;
+void patterns_find(const struct trace *trace, const double *weights, struct patterns *patterns) {
+    patterns->shape_count = trace->shapes.count;
     patterns->shapes = memory_zeroed(patterns->shape_count, sizeof *patterns->shapes);
-    struct evaluator evaluator = {analysis, patterns, .steps_left = SESSION_STEP_BUDGET,
+    struct evaluator evaluator = {trace, patterns, .steps_left = SESSION_STEP_BUDGET,
                                   .efforts =
                                       memory_zeroed(patterns->shape_count, sizeof(struct effort))};
-    mark_machine_code(analysis, patterns);
+    mark_machine_code(trace, patterns);
     evaluate_all(&evaluator, weights);
     MAP_EACH (struct opened_code, opened, &evaluator.kernels)
         ptx_kernel_close(opened->kernel);
@@ -300,4 +301,5 @@ void patterns_clear(struct patterns *patterns) {
     }
     free(patterns->shapes);
     map_clear(&patterns->by_sample);
+    text_pool_clear(&patterns->texts);
 }

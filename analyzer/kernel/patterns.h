@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/ptx/estimate.h"
+#include "analyzer/trace/text_pool.h"
 #include "analyzer/trace/trace.h"
 
 /* A few seconds' work. */
@@ -10,8 +11,7 @@
 /* What launches of one shape do, for those arguments that make them do the same. */
 struct pattern {
     uint64_t fingerprint;
-    /* Its sites are merged by source line, the most wasteful first. The analysis owns their texts.
-     */
+    /* Its sites are merged by source line, the most wasteful first. */
     struct ptx_estimate estimate;
 };
 
@@ -24,11 +24,12 @@ struct patterns {
     struct shape_patterns *shapes; /* By index. */
     size_t shape_count;
     struct map by_sample;       /* An id in `arguments` -> struct pattern * */
-    int64_t shapes_passed_over; /* For want of steps. */
+    int64_t shapes_passed_over; /* Not evaluated, because the budget ran out. */
+    struct text_pool texts;     /* Of the estimates and reasons. */
 };
 
 /* Fills zeroed `patterns`. The shapes with the greatest `weights` go first, and those whose weight
  * is not positive are left out. */
-void patterns_find(struct analysis *analysis, const double *weights, struct patterns *patterns);
+void patterns_find(const struct trace *trace, const double *weights, struct patterns *patterns);
 
 void patterns_clear(struct patterns *patterns);

@@ -1,6 +1,7 @@
 #include "analyzer/kernel/profiles.h"
 
 #include "analyzer/kernel/profiles.sql.h"
+#include "analyzer/trace/rollups.h"
 
 /* One operation, or launches that have no row: rolled up, or replayed in a graph. */
 struct launches {
@@ -11,8 +12,8 @@ struct launches {
 };
 
 struct profile_builder {
-    struct analysis *analysis;
-    struct profiles *profiles;
+    const struct trace *trace;
+    struct kernel_profiles *profiles;
     double *weights;         /* By shape. */
     int64_t *profile_counts; /* By shape. */
     struct map by_pattern;   /* To struct kernel_profile *. */
@@ -40,13 +41,13 @@ static void take_operations(struct profile_builder *builder, const operation_lis
 }
 
 static void take_graph_kernels(struct profile_builder *builder) {
-    struct session *session = builder->analysis->session;
+    struct session *session = builder->trace->session;
     sqlite3_stmt *row = session_query(session, SQL_PROFILES_GRAPH_KERNELS, NO_VALUES);
     while (session_step(session, row)) {
         int64_t graph_id = column_integer(row, 0);
         const struct launches *replays = map_get(&builder->replays, &graph_id, sizeof graph_id);
         struct launches nodes = {.activity =
-                                     analysis_activity(builder->analysis, column_integer(row, 1))};
+                                     trace_activity(builder->trace, column_integer(row, 1))};
         if (!replays || !nodes.activity || nodes.activity->kind != OPERATION_KERNEL ||
             __builtin_mul_overflow(replays->count, column_integer(row, 2), &nodes.count) ||
             nodes.count <= 0)
@@ -60,9 +61,9 @@ static void take_graph_kernels(struct profile_builder *builder) {
 static void visit_launches(struct profile_builder *builder,
                            void (*visit)(struct profile_builder *, const struct launches *)) {
     builder->visit = visit;
-    take_operations(builder, &builder->analysis->operations);
-    take_operations(builder, &builder->analysis->untimed);
-    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    take_operations(builder, &builder->trace->operations);
+    take_operations(builder, &builder->trace->untimed);
+    struct rollup_cursor cursor = rollups_begin(builder->trace);
     while (rollups_next(&cursor))
         take(builder, (struct launches){cursor.rollup.activity, NULL, &cursor.rollup.timed,
                                         cursor.rollup.calls, cursor.rollup.interval.start_ns});
@@ -84,7 +85,7 @@ static struct kernel_profile *add_profile(struct profile_builder *builder,
     *profile =
         (struct kernel_profile){.index = builder->profiles->all.count,
                                 .number = ++builder->profile_counts[activity->by_shape->index],
-                                .launches.activity = activity,
+                                .activity = activity,
                                 .first_ns = UNKNOWN};
     ARRAY_PUSH(builder->profiles->all, profile);
     return profile;
@@ -96,7 +97,7 @@ static const char *why_no_estimate(const struct profile_builder *builder,
         return "the arguments of these launches were not sampled, and those that were differ";
     if (shape->no_estimate_reason)
         return shape->no_estimate_reason;
-    return builder->analysis->is_recorded
+    return builder->trace->info.is_recorded
                ? "it has no PTX, ran only in graphs, or was recorded without its code"
                : "an imported file holds no code";
 }
@@ -104,7 +105,7 @@ static const char *why_no_estimate(const struct profile_builder *builder,
 static struct kernel_profile *profile_for(struct profile_builder *builder,
                                           const struct activity *activity,
                                           const struct pattern *pattern) {
-    struct profiles *profiles = builder->profiles;
+    struct kernel_profiles *profiles = builder->profiles;
     const struct shape_patterns *shape = &profiles->patterns.shapes[activity->by_shape->index];
     if (!pattern && shape->patterns.count == 1)
         pattern = shape->patterns.items[0];
@@ -121,13 +122,13 @@ static struct kernel_profile *profile_for(struct profile_builder *builder,
     return *profile;
 }
 
-static void add_duration(struct shape_tally *launches, int64_t duration_ns) {
-    memory_require(distribution_add(&launches->tally.timed, duration_ns));
-    ARRAY_PUSH(launches->durations, duration_ns);
+static void add_duration(struct kernel_profile *profile, int64_t duration_ns) {
+    memory_require(distribution_add(&profile->timed, duration_ns));
+    ARRAY_PUSH(profile->durations.exact, duration_ns);
 }
 
 static void assign(struct profile_builder *builder, const struct launches *launches) {
-    struct profiles *profiles = builder->profiles;
+    struct kernel_profiles *profiles = builder->profiles;
     const struct operation *op = launches->operation;
     struct pattern **sampled =
         op ? map_get(&profiles->patterns.by_sample, &op->site->arguments_id, sizeof(int64_t))
@@ -140,60 +141,60 @@ static void assign(struct profile_builder *builder, const struct launches *launc
     if (profile->first_ns == UNKNOWN || launches->first_ns < profile->first_ns)
         profile->first_ns = launches->first_ns;
     profile->sampled_launches += sampled != NULL;
-    if (__builtin_add_overflow(profile->launches.tally.calls, launches->count,
-                               &profile->launches.tally.calls))
-        profile->launches.tally.calls = INT64_MAX;
+    if (__builtin_add_overflow(profile->launches, launches->count, &profile->launches))
+        profile->launches = INT64_MAX;
     if (op && op->duration_ns != UNKNOWN)
-        add_duration(&profile->launches, op->duration_ns);
-    if (launches->folded)
-        shape_tally_merge(
-            &profile->launches,
-            &(struct shape_tally){.tally.timed = *launches->folded, .folded = *launches->folded});
+        add_duration(profile, op->duration_ns);
+    if (launches->folded) {
+        memory_require(distribution_merge(&profile->timed, launches->folded));
+        memory_require(distribution_merge(&profile->durations.folded, launches->folded));
+    }
 }
 
 static void add_measured_only(struct profile_builder *builder) {
     MAP_EACH (struct kernel_counters, measured, &builder->profiles->counters_by_shape) {
-        if (measured->matches_timeline || filter_narrows(builder->analysis->filter))
+        if (measured->matches_timeline || filter_narrows(builder->trace->filter))
             continue;
         struct kernel_profile *profile = add_profile(builder, measured->activity);
         profile->measured = measured;
         profile->no_estimate_reason = "only its counters were imported";
-        profile->launches.tally.calls = measured->launches;
+        profile->launches = measured->launches;
         ARRAY_EACH (duration_ns, measured->durations)
-            add_duration(&profile->launches, *duration_ns);
+            add_duration(profile, *duration_ns);
     }
 }
 
 static int compare_profiles(const void *left, const void *right) {
     const struct kernel_profile *a = *(struct kernel_profile *const *)left,
                                 *b = *(struct kernel_profile *const *)right;
-    int order = COMPARE(b->launches.tally.timed.total_ns, a->launches.tally.timed.total_ns);
+    int order = COMPARE(b->timed.total_ns, a->timed.total_ns);
     return order ? order : COMPARE(a->index, b->index);
 }
 
-static void compute(struct analysis *analysis, void *value) {
-    struct profiles *profiles = value;
-    size_t shape_count = analysis->shapes.count;
-    struct profile_builder builder = {
-        analysis, profiles, memory_zeroed(shape_count, sizeof(double)),
-        .profile_counts = memory_zeroed(shape_count, sizeof(int64_t))};
-    profiles->by_site = memory_zeroed(analysis->sites.count, sizeof *profiles->by_site);
+struct kernel_profiles profiles_build(const struct trace *trace) {
+    struct kernel_profiles all = {0}, *profiles = &all;
+    size_t shape_count = trace->shapes.count;
+    struct profile_builder builder = {trace, profiles, memory_zeroed(shape_count, sizeof(double)),
+                                      .profile_counts =
+                                          memory_zeroed(shape_count, sizeof(int64_t))};
+    profiles->by_site = memory_zeroed(trace->sites.count, sizeof *profiles->by_site);
     profiles->by_shape = memory_zeroed(shape_count, sizeof *profiles->by_shape);
     visit_launches(&builder, weigh);
-    patterns_find(analysis, builder.weights, &profiles->patterns);
-    counters_load(analysis, &profiles->counters_by_shape);
+    patterns_find(trace, builder.weights, &profiles->patterns);
+    counters_load(trace, &profiles->counters_by_shape);
     visit_launches(&builder, assign);
     add_measured_only(&builder);
     ARRAY_SORT(profiles->all, compare_profiles);
     map_clear(&builder.by_pattern);
     free(builder.weights);
     free(builder.profile_counts);
+    return all;
 }
 
-static void release(void *value) {
-    struct profiles *profiles = value;
+void profiles_clear(struct kernel_profiles *profiles) {
     ARRAY_EACH (profile, profiles->all) {
-        shape_tally_clear(&(*profile)->launches);
+        distribution_clear(&(*profile)->timed);
+        duration_set_clear(&(*profile)->durations);
         free(*profile);
     }
     ARRAY_FREE(profiles->all);
@@ -203,11 +204,6 @@ static void release(void *value) {
     counters_clear(&profiles->counters_by_shape);
 }
 
-const struct profiles *analysis_kernel_profiles(struct analysis *analysis) {
-    static const struct analysis_part PART = {sizeof(struct profiles), compute, release};
-    return analysis_get(analysis, &PART);
-}
-
-bool profiles_have_sources(struct analysis *analysis) {
-    return session_run(analysis->session, SQL_PROFILES_HAVE_SOURCES, NO_VALUES) > 0;
+bool profiles_have_sources(const struct trace *trace) {
+    return session_run(trace->session, SQL_PROFILES_HAVE_SOURCES, NO_VALUES) > 0;
 }

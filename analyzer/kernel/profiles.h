@@ -1,33 +1,45 @@
-/* Sorts a session's kernel launches by shape and access pattern, and joins counters to them. */
+/* Groups a session's kernel launches into profiles: one for each kernel, launch shape and access
+ * pattern, with its estimate from PTX and its imported counters. */
 #pragma once
 
-#include "analyzer/analysis/totals.h"
 #include "analyzer/kernel/counters.h"
 #include "analyzer/kernel/patterns.h"
 
 struct kernel_profile {
     size_t index;
-    int64_t number;                      /* Among those of its shape, from 1. */
-    const struct ptx_estimate *estimate; /* Or NULL, and then `no_estimate_reason` says why. */
+    const struct activity *activity;
+    int64_t number;                      /* Among the profiles of its shape, from 1. */
+    const struct ptx_estimate *estimate; /* Or NULL, and then the next field says why. */
     const char *no_estimate_reason;
     const struct kernel_counters *measured; /* Or NULL. */
-    bool has_timeline;                      /* Otherwise its launches are the measured ones. */
-    struct shape_tally launches;            /* Only their activity, number and durations. */
-    int64_t sampled_launches;               /* Those whose arguments were evaluated. */
+    bool has_timeline; /* If false, its only launches are those that Nsight Compute measured. */
+
+    int64_t launches;
+    int64_t sampled_launches; /* Those whose arguments were evaluated. */
     int64_t first_ns;
+    struct distribution timed; /* Of all the timed launches, like `durations`. */
+    struct duration_set durations;
 };
 
-struct profiles {
+/* A zeroed one is empty. */
+struct kernel_profiles {
     ARRAY(struct kernel_profile *) all; /* The longest in total first. */
-    struct kernel_profile **by_site;    /* By index. NULL unless it launches a kernel. */
-    struct kernel_profile *
-        *by_shape; /* By index: that of the launches that match no sample, or NULL. */
+    /* By a site's index. NULL unless the site launches a kernel. */
+    struct kernel_profile **by_site;
+    /* By a shape's index: the profile of its launches that have no row, or NULL. */
+    struct kernel_profile **by_shape;
     struct patterns patterns;
     struct map counters_by_shape;
 };
 
-/* The analysis owns them. */
-const struct profiles *analysis_kernel_profiles(struct analysis *analysis);
+/* Evaluates PTX, which can take a few seconds. The trace must outlive the result. */
+struct kernel_profiles profiles_build(const struct trace *trace);
+void profiles_clear(struct kernel_profiles *profiles);
 
-/* Whether the session has sampled launches or counters. Without either no profile has figures. */
-bool profiles_have_sources(struct analysis *analysis);
+/* Whether the session has sampled arguments or counters. With neither, profiles hold only times. */
+bool profiles_have_sources(const struct trace *trace);
+
+/* The mean of the timed launches, or NAN. */
+static inline double profile_mean_ns(const struct kernel_profile *profile) {
+    return ratio_of((double)profile->timed.total_ns, (double)profile->timed.count);
+}

@@ -1,8 +1,8 @@
 #include "analyzer/live/board.h"
 
-#include "analyzer/analysis/tally.h"
 #include "analyzer/report/verdict.h"
 #include "analyzer/text/words.h"
+#include "analyzer/trace/statistics.h"
 
 #include <inttypes.h>
 #include <math.h>

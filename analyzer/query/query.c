@@ -5,6 +5,7 @@
 #include "analyzer/query/query.sql.h"
 #include "analyzer/query/scan.h"
 #include "analyzer/query/sql_table.h"
+#include "analyzer/report/session_tables.h"
 
 #include <string.h>
 
@@ -116,7 +117,7 @@ static size_t count_reads(struct query *query, const char *sql) {
 }
 
 static void copy_rows(struct query *query, const struct query_source *source,
-                      struct session *session, struct analysis *analysis) {
+                      struct session *session, struct reporter *reporter) {
     struct sql_inserter inserter =
         sql_inserter_begin(query->database, source->name, source->columns.count);
     struct table table = {.columns = source->columns.items, .column_count = source->columns.count};
@@ -132,7 +133,7 @@ static void copy_rows(struct query *query, const struct query_source *source,
     } else {
         table.sink = source->definition->is_long ? sql_inserter_sink : NULL;
         table.data = &inserter;
-        registry_fill(source->definition, analysis, &table);
+        session_tables_fill(source->definition, reporter, query->scan.filter->every_ns, &table);
         for (size_t i = 0; i < table.row_count; i++)
             sql_inserter_add(&inserter, table_row(&table, i));
         table_clear(&table);
@@ -141,38 +142,40 @@ static void copy_rows(struct query *query, const struct query_source *source,
 }
 
 static bool is_of_sessions(const struct query_source *source) {
-    return source->is_used && !(source->definition && source->definition->job);
+    return source->is_used && !(source->job && source->job->follows);
 }
 
 static void copy_session(struct query *query, size_t index, bool needs_analysis,
                          struct survey *survey) {
     const struct filter *filter = query->scan.filter;
     struct session *session = inputs_open(query->scan.inputs, index, filter, &query->failure);
-    struct analysis *analysis =
-        session && needs_analysis ? analysis_open(session, filter, &query->failure) : NULL;
-    if (!session || (needs_analysis && !analysis))
+    struct reporter *reporter =
+        needs_analysis ? reporter_open(session, filter, &query->failure) : NULL;
+    if (!session || (needs_analysis && !reporter))
         return;
     ARRAY_EACH (source, query->sources)
         if (is_of_sessions(source))
-            copy_rows(query, source, session, analysis);
+            copy_rows(query, source, session, reporter);
     if (survey) {
-        struct summary summary = summary_of(analysis);
+        struct summary summary = summary_of(reporter);
         survey_add(&summary, survey);
         summary_clear(&summary);
     }
-    session_check(session, &query->failure);
-    if (analysis)
-        analysis_close(analysis);
-    else
+    if (reporter) {
+        reporter_close(reporter, &query->failure);
+    } else {
+        session_check(session, &query->failure);
         session_close(session);
+    }
 }
 
-static void copy_job_rows(struct query *query, const struct table_definition *definition,
+static void copy_job_rows(struct query *query, const struct job_table *job,
                           const struct survey *survey) {
-    struct table table = registry_empty(definition);
+    const struct table_definition *definition = job->definition;
+    struct table table = definition_empty_table(definition);
     struct sql_inserter inserter =
         sql_inserter_begin(query->database, definition->name, table.column_count);
-    (definition->job ? definition->job : definition->job_rows)(survey, &table);
+    job->fill(survey, &table);
     for (size_t i = 0; i < table.row_count; i++)
         sql_inserter_add(&inserter, table_row(&table, i));
     accept_code(query, sql_inserter_end(&inserter));
@@ -180,9 +183,8 @@ static void copy_job_rows(struct query *query, const struct table_definition *de
 }
 
 static bool has_job_rows(const struct query *query, const struct query_source *source) {
-    const struct table_definition *definition = source->definition;
-    return source->is_used && definition &&
-           (definition->job || (definition->job_rows && query->scan.inputs->files.count > 1));
+    return source->is_used && source->job &&
+           (source->job->follows || query->scan.inputs->files.count > 1);
 }
 
 /* The survey shares the sessions' analyses if there are any, and otherwise uses what is stored. */
@@ -203,7 +205,7 @@ static void copy_tables(struct query *query) {
     if (is_sound(query) && survey_finish(&survey, &query->failure))
         ARRAY_EACH (source, query->sources)
             if (has_job_rows(query, source))
-                copy_job_rows(query, source->definition, &survey);
+                copy_job_rows(query, source->job, &survey);
     survey_clear(&survey);
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/query/source.h"
 
+#include "analyzer/report/session_tables.h"
 #include "schema/format.h"
 
 #include <string.h>
@@ -26,14 +27,24 @@ static void add_file_table(source_list *sources, const struct layout *table) {
     ARRAY_PUSH(*sources, source);
 }
 
+static void add_defined_table(source_list *sources, const struct table_definition *definition) {
+    struct query_source source = {.name = memory_copy_text(definition->name),
+                                  .definition = definition};
+    for (size_t i = 0; i < definition->column_count; i++)
+        add_column(&source, definition->columns[i].name, definition->columns[i].type);
+    for (const struct job_table *job = JOB_TABLES; job->fill; job++)
+        if (job->definition == definition)
+            source.job = job;
+    ARRAY_PUSH(*sources, source);
+}
+
 source_list sources_list(void) {
     source_list sources = {0};
-    for (const struct table_definition *const *table = TABLES; *table; table++) {
-        struct query_source source = {.name = memory_copy_text((*table)->name),
-                                      .definition = *table};
-        for (size_t i = 0; i < (*table)->column_count; i++)
-            add_column(&source, (*table)->columns[i].name, (*table)->columns[i].type);
-        ARRAY_PUSH(sources, source);
+    for (const struct table_definition *const *table = SESSION_TABLES; *table; table++) {
+        add_defined_table(&sources, *table);
+        for (const struct job_table *job = JOB_TABLES; job->fill; job++)
+            if (job->follows == *table)
+                add_defined_table(&sources, job->definition);
     }
     for (size_t i = 0; format_table(i); i++)
         add_file_table(&sources, format_table(i));

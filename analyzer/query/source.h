@@ -1,11 +1,12 @@
-/* A table that a query can name: a registered one, or one of a session file's own. */
+/* A table that a query can name: a computed one, or one of a session file's own. */
 #pragma once
 
-#include "analyzer/tables/registry.h"
+#include "analyzer/job/job_tables.h"
 
 struct query_source {
     char *name;
     const struct table_definition *definition; /* NULL for a file's own table. */
+    const struct job_table *job;               /* Gives rows from all the sessions, or NULL. */
     ARRAY(struct column) columns;              /* The first is `session_id`. */
     bool is_used;
     uint64_t used_columns; /* A bit for each. */

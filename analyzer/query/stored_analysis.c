@@ -2,7 +2,7 @@
 
 #include "analyzer/job/summary_store.h"
 #include "analyzer/query/sql_table.h"
-#include "analyzer/tables/registry.h"
+#include "analyzer/report/session_tables.h"
 
 struct computed {
     const char *name;
@@ -11,12 +11,11 @@ struct computed {
 
 typedef ARRAY(struct computed) computed_list;
 
-static bool compute(struct analysis *analysis, computed_list *tables, struct error *error) {
-    for (const struct table_definition *const *table = TABLES; *table; table++)
-        if (!(*table)->is_view && !(*table)->is_long && !(*table)->job)
-            ARRAY_PUSH(*tables, (struct computed){(*table)->name,
-                                                  registry_compute((*table)->name, analysis)});
-    return analysis_check(analysis, error);
+static void compute(struct reporter *reporter, computed_list *tables) {
+    for (const struct table_definition *const *table = SESSION_TABLES; *table; table++)
+        if (!(*table)->is_view && !(*table)->is_long)
+            ARRAY_PUSH(*tables,
+                       (struct computed){(*table)->name, session_tables_compute(*table, reporter)});
 }
 
 static void store(struct session *session, const struct computed *computed) {
@@ -34,11 +33,13 @@ static void store(struct session *session, const struct computed *computed) {
 bool stored_analysis_write(struct inputs *inputs, size_t index, const struct filter *filter,
                            struct error *error) {
     computed_list tables = {0};
-    struct analysis *analysis = inputs_analyze(inputs, index, filter, error);
-    struct summary summary = analysis ? summary_of(analysis) : (struct summary){0};
-    uint64_t progress = analysis ? summary_progress(analysis->session) : 0;
-    bool ok = analysis && compute(analysis, &tables, error);
-    analysis_close(analysis);
+    struct reporter *reporter =
+        reporter_open(inputs_open(inputs, index, filter, error), filter, error);
+    struct summary summary = reporter ? summary_of(reporter) : (struct summary){0};
+    uint64_t progress = reporter ? summary_progress(reporter->trace->session) : 0;
+    if (reporter)
+        compute(reporter, &tables);
+    bool ok = reporter_close(reporter, error);
     struct session *session = ok ? session_edit(inputs->files.items[index], error) : NULL;
     if (session)
         call_sites_store(session, &inputs->binaries);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/job/job_report.h"
+#include "analyzer/text/json.h"
 
 #include <stdio.h>
 
@@ -18,9 +19,9 @@ struct rendering {
 struct report_format {
     const char *name;
     size_t default_rows;
-    /* May be NULL. Called for each session while its analysis is open. */
-    void (*add_session)(struct rendering *rendering, struct analysis *analysis,
-                        const struct report *report);
+    enum document_parts parts; /* What `add_session` needs. */
+    /* May be NULL. Called for each session in turn. */
+    void (*add_session)(struct rendering *rendering, struct session_document *document);
     /* Always called last. After a failure, what was printed is thrown away. */
     void (*finish)(struct rendering *rendering, struct job_result *result);
 };
@@ -32,6 +33,7 @@ void text_print_opening(const struct report *report, size_t most_findings, FILE 
 void text_print_report(struct report *report, FILE *out);
 void markdown_print_report(struct report *report, FILE *out);
 
-/* Members of a JSON object: its verdict, breakdown and notes; and a table, after a comma. */
-void json_print_words(const struct report *report, FILE *out);
-void json_print_table(const char *name, const struct table *table, FILE *out);
+/* Members of an open JSON object: a report's verdict, breakdown and notes; and
+ * a table. */
+void json_report_write_words(struct json *json, const struct report *report);
+void json_report_write_table(struct json *json, const char *name, const struct table *table);

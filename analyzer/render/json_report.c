@@ -1,73 +1,70 @@
+/* The report as one JSON document: every table of each session, and then those of the job. */
 #include "analyzer/render/formats.h"
 
-#include "analyzer/render/json_report.sql.h"
 #include "analyzer/render/rows.h"
-#include "analyzer/tables/findings.h"
-#include "analyzer/text/json.h"
 
-static void write_texts(const char *key, const text_list *texts, FILE *out) {
-    fprintf(out, ",\n\"%s\": [", key);
-    ARRAY_EACH (text, *texts) {
-        fputs(text == texts->items ? "" : ", ", out);
-        json_write_text(out, *text);
-    }
-    fputc(']', out);
+static struct json *key_on_new_line(struct json *json, const char *key) {
+    json_break_line(json, 0);
+    return json_key(json, key);
 }
 
-void json_print_words(const struct report *report, FILE *out) {
-    fputs("\"verdict\": ", out);
-    json_write_text(out, report->verdict);
-    write_texts("breakdown", &report->breakdown, out);
-    write_texts("notes", &report->notes, out);
+static void write_texts(struct json *json, const char *key, const text_list *texts) {
+    json_begin_array(key_on_new_line(json, key));
+    ARRAY_EACH (text, *texts)
+        json_text(json, *text);
+    json_end_array(json);
 }
 
-void json_print_table(const char *name, const struct table *table, FILE *out) {
-    fprintf(out, ",\n\"%s\": ", name);
-    rows_write_table(table, ROWS_JSON, out);
+void json_report_write_words(struct json *json, const struct report *report) {
+    json_text(json_key(json, "verdict"), report->verdict);
+    write_texts(json, "breakdown", &report->breakdown);
+    write_texts(json, "notes", &report->notes);
 }
 
-/* A row for each operation is too much to hold, so the first few go straight out. */
-static void write_operations(const struct rendering *rendering, struct analysis *analysis) {
-    struct table table = registry_empty(registry_find("profiling_data"));
-    struct row_writer writer = rows_begin(&table, ROWS_JSON, rendering->out);
-    struct value most_rows = value_integer((int64_t)MIN(rendering->most_rows, INT64_MAX));
-    table.session_id = analysis->id;
-    table.sink = rows_sink;
-    table.data = &writer;
-    fputs(",\n\"profiling_data\": ", rendering->out);
-    table_add_query(&table, analysis->session,
-                    session_query(analysis->session, SQL_FIRST_OPERATIONS, VALUES(most_rows)));
+void json_report_write_table(struct json *json, const char *name, const struct table *table) {
+    rows_write_json_table(table, key_on_new_line(json, name));
+}
+
+static void write_tables(struct json *json, const section_list *tables) {
+    ARRAY_EACH (whole, *tables)
+        json_report_write_table(json, whole->definition->name, &whole->table);
+}
+
+static void write_operations(struct json *json, const struct session_document *document) {
+    struct row_writer writer =
+        rows_begin_json(&document->operations, key_on_new_line(json, "profiling_data"));
+    session_document_stream_operations(document, rows_sink, &writer);
     rows_end(&writer);
-    bool is_cut = session_run(analysis->session, SQL_HAS_MORE_OPERATIONS, VALUES(most_rows)) == 1;
-    fprintf(rendering->out, ",\n\"profiling_data_is_cut\": %s", is_cut ? "true" : "false");
+    json_bool(key_on_new_line(json, "profiling_data_is_cut"), document->has_more_operations);
 }
 
-static void add_session(struct rendering *rendering, struct analysis *analysis,
-                        const struct report *report) {
-    FILE *out = rendering->out;
-    fputs(rendering->session_index ? ",\n{" : "{\"reports\": [\n{", out);
-    json_print_words(report, out);
-    for (const struct table_definition *const *definition = TABLES; *definition; definition++) {
-        if ((*definition)->job || (*definition)->is_long)
-            continue;
-        struct table table = registry_compute((*definition)->name, analysis);
-        json_print_table((*definition)->name, &table, out);
-        table_clear(&table);
+static void add_session(struct rendering *rendering, struct session_document *document) {
+    struct json *json = rendering->state;
+    if (!json) {
+        rendering->state = json = json_open(rendering->out, JSON_SPACED);
+        json_begin_object(json);
+        json_begin_array(json_key(json, "reports"));
     }
-    write_operations(rendering, analysis);
-    fputc('}', out);
+    json_break_line(json, 0);
+    json_begin_object(json);
+    json_report_write_words(json, document->report);
+    write_tables(json, &document->tables);
+    write_operations(json, document);
+    json_end_object(json);
 }
 
 static void finish(struct rendering *rendering, struct job_result *result) {
-    fputs("],\n", rendering->out);
-    json_print_words(&result->report, rendering->out);
-    struct table findings = registry_empty(registry_find("findings"));
-    findings_add_rows(&findings, &result->report.findings);
-    json_print_table("findings", &findings, rendering->out);
-    table_clear(&findings);
-    ARRAY_EACH (whole, result->tables)
-        json_print_table(whole->definition->name, &whole->table, rendering->out);
-    fputs("}\n", rendering->out);
+    struct json *json = rendering->state;
+    if (result->report.verdict) {
+        json_end_array(json);
+        json_break_line(json, 0);
+        json_report_write_words(json, &result->report);
+        json_report_write_table(json, "findings", &result->findings);
+        write_tables(json, &result->tables);
+        json_end_object(json);
+        fputc('\n', rendering->out);
+    }
+    json_close(json);
 }
 
-const struct report_format FORMAT_json = {"json", 100, add_session, finish};
+const struct report_format FORMAT_json = {"json", 100, DOCUMENT_TABLES, add_session, finish};

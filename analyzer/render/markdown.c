@@ -31,11 +31,11 @@ static void print_paragraph(const char *first, const char *markup, const char *t
     free(whole);
 }
 
-static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
+static void print_finding(size_t rank, const struct report_finding *finding, FILE *out) {
     char *number = memory_format("%zu. ", rank);
     char *indent = memory_format("%*s", (int)strlen(number), "");
-    char *head =
-        memory_format("**%s: %s**%s", finding->rule, finding->headline, finding->where ? ", " : "");
+    char *head = memory_format("**%s: %s**%s", finding_rule_name(finding->rule), finding->headline,
+                               finding->where ? ", " : "");
 
     fputc('\n', out);
     print_paragraph(number, head, finding->where ? finding->where : "", ".", out);
@@ -125,4 +125,5 @@ static void finish(struct rendering *rendering, struct job_result *result) {
         markdown_print_report(&result->report, rendering->out);
 }
 
-const struct report_format FORMAT_markdown = {"markdown", 10, NULL, finish};
+const struct report_format FORMAT_markdown = {
+    .name = "markdown", .default_rows = 10, .finish = finish};

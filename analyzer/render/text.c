@@ -14,9 +14,9 @@ static void print_paragraph(const char *first, const char *text, FILE *out) {
     free(escaped);
 }
 
-static void print_finding(size_t rank, const struct finding *finding, FILE *out) {
+static void print_finding(size_t rank, const struct report_finding *finding, FILE *out) {
     char *number = memory_format("%3zu. ", rank);
-    char *head = memory_format("%s: %s", finding->rule, finding->headline);
+    char *head = memory_format("%s: %s", finding_rule_name(finding->rule), finding->headline);
     bool fits =
         finding->where &&
         strlen(number) + width_of(head) + strlen(", ") + width_of(finding->where) <= REPORT_WIDTH;
@@ -68,4 +68,4 @@ static void finish(struct rendering *rendering, struct job_result *result) {
         text_print_report(&result->report, rendering->out);
 }
 
-const struct report_format FORMAT_text = {"text", 10, NULL, finish};
+const struct report_format FORMAT_text = {.name = "text", .default_rows = 10, .finish = finish};

@@ -6,68 +6,71 @@
 #include "analyzer/report/notes.sql.h"
 #include "analyzer/tables/kernel_notes.h"
 #include "analyzer/text/words.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 /* Each gives one note, for the caller to free, or NULL if it has nothing to say. */
-typedef char *note_writer(struct analysis *analysis, const struct tally *all);
+typedef char *note_writer(struct reporter *reporter, const struct tally *all);
 
-static struct words moment_of(const struct analysis *analysis, int64_t moment_ns) {
-    return words_duration((double)MAX(moment_ns - analysis->lifetime.start_ns, 0));
+static struct words moment_of(const struct trace *trace, int64_t moment_ns) {
+    return words_duration((double)MAX(moment_ns - trace->lifetime.start_ns, 0));
 }
 
-static char *note_unclean_end(struct analysis *analysis, const struct tally *all) {
+static char *note_unclean_end(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
     (void)all;
-    if (analysis->clean_exit != 0)
+    if (trace->info.clean_exit != 0)
         return NULL;
-    char *note = memory_format("%s", analysis->is_recorded
+    char *note = memory_format("%s", trace->info.is_recorded
                                          ? "The program did not exit cleanly: it is still running, "
                                            "or it was killed or crashed."
                                          : "The trace was cut off, so its end is missing.");
-    if (analysis->complete_ns != UNKNOWN)
+    if (trace->info.complete_ns != UNKNOWN)
         words_append(&note,
                      " The data is complete up to %s from the start; the last commit was at %s.",
-                     moment_of(analysis, analysis->complete_ns).text,
-                     moment_of(analysis, analysis->lifetime.end_ns).text);
+                     moment_of(trace, trace->info.complete_ns).text,
+                     moment_of(trace, trace->lifetime.end_ns).text);
     return note;
 }
 
-static char *note_counts(struct analysis *analysis, const struct tally *all) {
-    int64_t seen = analysis->operations_seen, timed = analysis->operations_timed;
+static char *note_counts(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
+    int64_t seen = trace->info.operations_seen, timed = trace->info.operations_timed;
     if (seen <= 0)
         return NULL;
-    char *note = memory_format(
-        "%s seen, %s timed, %s dropped.", words_counted((double)seen, "operation").text,
-        timed == seen ? "all"
-        : timed > 0   ? words_count((double)timed).text
-                      : "none",
-        analysis->operations_dropped > 0 ? words_count((double)analysis->operations_dropped).text
-                                         : "none");
-    if (filter_narrows(analysis->filter))
+    char *note = memory_format("%s seen, %s timed, %s dropped.",
+                               words_counted((double)seen, "operation").text,
+                               timed == seen ? "all"
+                               : timed > 0   ? words_count((double)timed).text
+                                             : "none",
+                               trace->info.operations_dropped > 0
+                                   ? words_count((double)trace->info.operations_dropped).text
+                                   : "none");
+    if (filter_narrows(trace->filter))
         words_append(&note, " The filters keep %s, and idle time counts only between two of those.",
                      words_count((double)all->calls).text);
-    if (analysis->timing == TIMING_OFF)
+    if (trace->info.timing == TIMING_OFF)
         words_append(&note, " Timing was off: counts and bytes are exact, and --timing sampled or "
                             "all gives durations.");
     return note;
 }
 
-static char *note_steps(struct analysis *analysis, const struct tally *all) {
+static char *note_steps(struct reporter *reporter, const struct tally *all) {
     (void)all;
-    const struct steps *steps = analysis_steps(analysis);
+    const struct steps *steps = analysis_steps(reporter->analysis);
     if (!steps->list.count)
-        return findings_count_ceilings(findings_of(analysis)) && analysis->operations.count &&
-                       !analysis->has_rollups
+        return report_findings_count_ceilings(reporter_findings(reporter)) &&
+                       reporter->trace->operations.count && !reporter->trace->has_rollups
                    ? memory_copy_text("No repeated steps were found, so the findings include any "
                                       "one-time start-up. --since leaves it out.")
                    : NULL;
     char *note = steps->from_ranges
                      ? memory_format("Steps are the range \"%s\"", steps->marker)
                      : memory_format("Steps are cut at each %s",
-                                     abbreviations_get(&analysis->abbreviations, steps->marker));
+                                     abbreviations_get(&reporter->short_names, steps->marker));
     if (steps->warm_up_count)
         words_append(&note, "; the first %s as start-up",
                      steps->warm_up_count > 1 ? "few count" : "counts");
@@ -77,13 +80,14 @@ static char *note_steps(struct analysis *analysis, const struct tally *all) {
 }
 
 /* A long wait for the first batch would otherwise go unmentioned under "the GPU is busy 99%". */
-static char *note_span(struct analysis *analysis, const struct tally *all) {
+static char *note_span(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
     (void)all;
-    if (analysis_steps(analysis)->list.count || filter_narrows(analysis->filter) ||
-        analysis->has_rollups)
+    if (analysis_steps(reporter->analysis)->list.count || filter_narrows(trace->filter) ||
+        trace->has_rollups)
         return NULL;
-    struct device_usage mean = usage_mean(analysis_usage(analysis));
-    int64_t session_ns = analysis->lifetime.end_ns - analysis->lifetime.start_ns;
+    struct device_usage mean = usage_mean(analysis_usage(reporter->analysis));
+    int64_t session_ns = trace->lifetime.end_ns - trace->lifetime.start_ns;
     if (mean.operations < 2 || mean.unobserved_ns || session_ns / 2 <= mean.span_ns)
         return NULL;
     return memory_format("The verdict covers the %s from the first operation to the last, of a "
@@ -92,10 +96,10 @@ static char *note_span(struct analysis *analysis, const struct tally *all) {
                          words_duration((double)session_ns).text);
 }
 
-static char *note_estimates(struct analysis *analysis, const struct tally *all) {
+static char *note_estimates(struct reporter *reporter, const struct tally *all) {
     if (!all->estimated_calls)
         return NULL;
-    struct device_usage mean = usage_mean(analysis_usage(analysis));
+    struct device_usage mean = usage_mean(analysis_usage(reporter->analysis));
     char *note = memory_format(
         "Totals are estimates: %s untimed, and taken to last as long as the timed ones of their "
         "shape. GPU time is %s +/- %s (95%%).",
@@ -108,19 +112,20 @@ static char *note_estimates(struct analysis *analysis, const struct tally *all) 
     return note;
 }
 
-static char *note_folding(struct analysis *analysis, const struct tally *all) {
+static char *note_folding(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
     (void)all;
     int64_t until_ns =
-        load_moment(analysis, session_run(analysis->session, SQL_FOLDED_UNTIL, NO_VALUES));
+        checked_moment(trace, session_run(trace->session, SQL_FOLDED_UNTIL, NO_VALUES));
     if (until_ns == UNKNOWN)
         return NULL;
     return memory_format("Rows of the first %s were folded into summaries. Counts, totals and "
                          "percentiles include them; the verdict, findings and ranges do not.",
-                         moment_of(analysis, until_ns).text);
+                         moment_of(trace, until_ns).text);
 }
 
-static char *note_brackets(struct analysis *analysis, const struct tally *all) {
-    if (!analysis->is_recorded || !all->timed.count)
+static char *note_brackets(struct reporter *reporter, const struct tally *all) {
+    if (!reporter->trace->info.has_event_brackets || !all->timed.count)
         return NULL;
     char *note = memory_format("Durations come from CUDA events and are upper bounds.");
     if (all->idle_stream_calls)
@@ -133,8 +138,8 @@ static char *note_brackets(struct analysis *analysis, const struct tally *all) {
     return note;
 }
 
-static char *note_interleaved(struct analysis *analysis, const struct tally *all) {
-    (void)analysis;
+static char *note_interleaved(struct reporter *reporter, const struct tally *all) {
+    (void)reporter;
     if (!all->interleaved_calls)
         return NULL;
     return memory_format(
@@ -143,30 +148,33 @@ static char *note_interleaved(struct analysis *analysis, const struct tally *all
         words_counted((double)all->interleaved_calls, "operation").text);
 }
 
-static char *note_cost(struct analysis *analysis, const struct tally *all) {
+static char *note_cost(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
     (void)all;
-    if (analysis->recorder_cost_ns < 0)
+    if (trace->info.recorder_cost_ns < 0)
         return NULL;
-    double run_ns = (double)(analysis->lifetime.end_ns - analysis->lifetime.start_ns);
+    double run_ns = (double)(trace->lifetime.end_ns - trace->lifetime.start_ns);
     char *note =
         memory_format("The recorder took %s on the program's threads (%s of the run)",
-                      words_duration((double)analysis->recorder_cost_ns).text,
-                      words_share(ratio_of((double)analysis->recorder_cost_ns, run_ns)).text);
-    if (analysis->recorder_cpu_ns >= 0)
+                      words_duration((double)trace->info.recorder_cost_ns).text,
+                      words_share(ratio_of((double)trace->info.recorder_cost_ns, run_ns)).text);
+    if (trace->info.recorder_cpu_ns >= 0)
         words_append(&note, " and %s of CPU on its own",
-                     words_duration((double)analysis->recorder_cpu_ns).text);
+                     words_duration((double)trace->info.recorder_cpu_ns).text);
     words_append(&note, ".");
     return note;
 }
 
-static char *note_unmeasured(struct analysis *analysis, const struct tally *all) {
+static char *note_unmeasured(struct reporter *reporter, const struct tally *all) {
+    const struct trace *trace = reporter->trace;
     bool has[5] = {0};
-    sqlite3_stmt *row = session_query(analysis->session, SQL_SOURCES_PRESENT, NO_VALUES);
-    while (session_step(analysis->session, row))
+    sqlite3_stmt *row = session_query(trace->session, SQL_SOURCES_PRESENT, NO_VALUES);
+    while (session_step(trace->session, row))
         for (int i = 0; i < (int)COUNT_OF(has); i++)
             has[i] = column_integer(row, i);
-    bool recorded = analysis->is_recorded;
-    struct tally kernels = totals_sum_of_kind(analysis_totals(analysis), OPERATION_KERNEL);
+    bool recorded = trace->info.is_recorded;
+    struct tally kernels =
+        totals_sum_of_kind(analysis_totals(reporter->analysis), OPERATION_KERNEL);
     const struct {
         bool is_missing;
         const char *text;
@@ -201,28 +209,28 @@ static void affect(struct affected *affected, const struct kernel_profile *profi
         affected->longest = profile;
 }
 
-static void add_coalescing_note(text_list *notes, struct analysis *analysis,
+static void add_coalescing_note(text_list *notes, struct reporter *reporter,
                                 struct affected affected, const char *lack) {
     if (!affected.count)
         return;
-    const char *name = affected.longest->launches.activity->name;
+    const char *name = affected.longest->activity->name;
     char *cause = kernel_notes_limits(affected.longest);
-    char *command = kernel_notes_ncu_command(analysis, affected.longest);
+    char *command = kernel_notes_ncu_command(reporter->trace, affected.longest);
     ARRAY_PUSH(*notes,
                memory_format("Coalescing is %s for %s%s %s. %s To measure it, run `%s` and "
                              "then `warpline import counters.csv --into SESSION`.",
                              lack, words_counted((double)affected.count, "kernel shape").text,
                              affected.count > 1 ? ", above all" : ", of",
-                             abbreviations_get(&analysis->abbreviations, name), cause, command));
+                             abbreviations_get(&reporter->short_names, name), cause, command));
     free(cause);
     free(command);
 }
 
 /* What could not be worked out from the kernels' code, and how to measure it. */
-static void add_code_notes(text_list *notes, struct analysis *analysis) {
-    if (!analysis->is_recorded)
+static void add_code_notes(text_list *notes, struct reporter *reporter) {
+    if (!reporter->trace->info.is_recorded)
         return;
-    const struct profiles *profiles = analysis_kernel_profiles(analysis);
+    const struct kernel_profiles *profiles = analysis_kernel_profiles(reporter->analysis);
     struct affected unavailable = {0}, incomplete = {0};
     ARRAY_EACH (profile, profiles->all) {
         const struct ptx_estimate *estimate = (*profile)->estimate;
@@ -234,8 +242,8 @@ static void add_code_notes(text_list *notes, struct analysis *analysis) {
                  estimate->totals[PTX_GLOBAL_STORE].basis)
             affect(&incomplete, *profile);
     }
-    add_coalescing_note(notes, analysis, unavailable, "unavailable");
-    add_coalescing_note(notes, analysis, incomplete, "partial or data-dependent");
+    add_coalescing_note(notes, reporter, unavailable, "unavailable");
+    add_coalescing_note(notes, reporter, incomplete, "partial or data-dependent");
     if (profiles->patterns.shapes_passed_over)
         ARRAY_PUSH(*notes,
                    memory_format(
@@ -244,26 +252,26 @@ static void add_code_notes(text_list *notes, struct analysis *analysis) {
                        words_counted((double)profiles->patterns.shapes_passed_over, "shape").text));
 }
 
-void notes_add_stored(text_list *notes, struct analysis *analysis) {
-    sqlite3_stmt *row = session_query(analysis->session, SQL_STORED_NOTES, NO_VALUES);
-    while (session_step(analysis->session, row))
+void notes_add_stored(text_list *notes, const struct trace *trace) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_STORED_NOTES, NO_VALUES);
+    while (session_step(trace->session, row))
         ARRAY_PUSH(*notes, memory_copy_text(column_text(row, 0)));
 }
 
-void notes_write(struct report *report, struct analysis *analysis) {
+void notes_write(struct report *report, struct reporter *reporter) {
     static note_writer *const WRITERS[] = {note_counts,      note_steps,   note_span,
                                            note_estimates,   note_folding, note_brackets,
                                            note_interleaved, note_cost,    note_unmeasured};
-    struct tally all = totals_sum(analysis_totals(analysis));
-    char *warning = note_unclean_end(analysis, &all);
+    struct tally all = totals_sum(analysis_totals(reporter->analysis));
+    char *warning = note_unclean_end(reporter, &all);
     if (warning)
         ARRAY_PUSH(report->breakdown, warning);
     for (size_t i = 0; i < COUNT_OF(WRITERS); i++) {
-        char *note = WRITERS[i](analysis, &all);
+        char *note = WRITERS[i](reporter, &all);
         if (note)
             ARRAY_PUSH(report->notes, note);
     }
-    add_code_notes(&report->notes, analysis);
-    notes_add_stored(&report->notes, analysis);
+    add_code_notes(&report->notes, reporter);
+    notes_add_stored(&report->notes, reporter->trace);
     tally_clear(&all);
 }

@@ -3,7 +3,7 @@
 
 #include "analyzer/report/report.h"
 
-void notes_write(struct report *report, struct analysis *analysis);
+void notes_write(struct report *report, struct reporter *reporter);
 
 /* Only what the recorder or importer stored. */
-void notes_add_stored(text_list *notes, struct analysis *analysis);
+void notes_add_stored(text_list *notes, const struct trace *trace);

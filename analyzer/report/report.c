@@ -1,9 +1,8 @@
 #include "analyzer/report/report.h"
 
 #include "analyzer/report/notes.h"
+#include "analyzer/report/session_tables.h"
 #include "analyzer/report/verdict.h"
-
-#include <string.h>
 
 void report_add_section(struct report *report, const struct table_definition *definition,
                         struct table table, size_t most_rows) {
@@ -22,31 +21,32 @@ void report_add_section(struct report *report, const struct table_definition *de
 }
 
 /* Only the table of intervals follows --every, and it shows them all. */
-static void add_sections(struct report *report, struct analysis *analysis, size_t most_rows) {
-    const struct filter *filter = analysis->filter;
-    struct filter whole = *filter;
-    whole.every_ns = UNKNOWN;
-    for (const struct table_definition *const *table = TABLES; *table; table++) {
-        bool of_intervals = strcmp((*table)->name, "performance_snapshot") == 0;
-        if (!(*table)->title || (*table)->job || (of_intervals && filter->every_ns == UNKNOWN))
+static void add_sections(struct report *report, struct reporter *reporter, size_t most_rows) {
+    int64_t every_ns = reporter->trace->filter->every_ns;
+    for (const struct table_definition *const *definition = SESSION_TABLES; *definition;
+         definition++) {
+        bool of_intervals = *definition == &TABLE_performance_snapshot;
+        if (!(*definition)->title || (of_intervals && every_ns == UNKNOWN))
             continue;
-        analysis->filter = of_intervals ? filter : &whole;
-        report_add_section(report, *table, registry_compute((*table)->name, analysis),
-                           of_intervals ? SIZE_MAX : most_rows);
+        struct table table = definition_empty_table(*definition);
+        session_tables_fill(*definition, reporter, of_intervals ? every_ns : UNKNOWN, &table);
+        report_add_section(report, *definition, table, of_intervals ? SIZE_MAX : most_rows);
     }
-    analysis->filter = filter;
 }
 
-struct report report_of_session(struct analysis *analysis, size_t most_rows) {
-    struct report report = {0};
-    const finding_list *findings = findings_of(analysis);
-    ARRAY_EACH (finding, *findings)
-        ARRAY_PUSH(report.findings, finding_copy(finding));
-    verdict_write(&report, analysis);
-    notes_write(&report, analysis);
-    abbreviations_copy(&report.abbreviations, &analysis->abbreviations);
-    add_sections(&report, analysis, most_rows);
+struct report report_of_session(struct reporter *reporter, size_t most_rows) {
+    struct report report = {.findings = report_findings_copy(reporter_findings(reporter))};
+    verdict_write(&report, reporter->analysis);
+    notes_write(&report, reporter);
+    abbreviations_copy(&report.abbreviations, &reporter->short_names);
+    add_sections(&report, reporter, most_rows);
     return report;
+}
+
+void report_sections_clear(section_list *sections) {
+    ARRAY_EACH (section, *sections)
+        table_clear(&section->table);
+    ARRAY_FREE(*sections);
 }
 
 void report_clear(struct report *report) {
@@ -54,10 +54,8 @@ void report_clear(struct report *report) {
     free(report->findings_note);
     ARRAY_FREE_WITH_ITEMS(report->breakdown);
     ARRAY_FREE_WITH_ITEMS(report->notes);
-    findings_clear(&report->findings);
-    ARRAY_EACH (section, report->sections)
-        table_clear(&section->table);
-    ARRAY_FREE(report->sections);
+    report_findings_clear(&report->findings);
+    report_sections_clear(&report->sections);
     abbreviations_clear(&report->abbreviations);
     *report = (struct report){0};
 }

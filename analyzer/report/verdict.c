@@ -43,14 +43,15 @@ char *verdict_program_name(const char *command, const char *source) {
 }
 
 char *verdict_subject(struct analysis *analysis) {
-    char *subject = verdict_program_name(analysis->command, analysis->source);
+    const struct trace *trace = analysis_trace(analysis);
+    char *subject = verdict_program_name(trace->info.command, trace->info.source);
     struct map models = {0};
-    bool *used = memory_zeroed(analysis->devices.count, sizeof *used), any = false;
+    bool *used = memory_zeroed(trace->devices.count, sizeof *used), any = false;
     const struct totals *totals = analysis_totals(analysis);
     ARRAY_EACH (shape, totals->shapes)
         if (shape->tally.calls)
             any = used[shape->activity->device->index] = true;
-    ARRAY_EACH (device, analysis->devices) {
+    ARRAY_EACH (device, trace->devices) {
         const char *name = (*device)->name;
         if (name && (used[(*device)->index] || (!any && !map_count(&models))))
             ++*(int *)memory_check(map_put(&models, name, strlen(name), sizeof(int), NULL));
@@ -68,30 +69,31 @@ char *verdict_subject(struct analysis *analysis) {
     return subject;
 }
 
-static const char *why_no_work(const struct analysis *analysis) {
-    if (analysis->is_recorded && analysis->clean_exit == 0)
+static const char *why_no_work(const struct trace *trace) {
+    if (trace->info.is_recorded && trace->info.clean_exit == 0)
         return "The program is still running, or it ended abruptly before any of its GPU work had "
                "been written.";
-    if (analysis->is_recorded)
+    if (trace->info.is_recorded)
         return "The program used CUDA, but no kernel, copy, memset or graph launch was seen while "
                "recording was on. Check --delay, --duration, --range and --profiler-api, and run "
                "warpline doctor.";
-    if (analysis->clean_exit == 0)
+    if (trace->info.clean_exit == 0)
         return "What is left of it has no kernel, copy or memset. Copy or export it again.";
     return "The trace has no kernel, copy or memset. Trace again with CUDA activity "
            "switched on.";
 }
 
 static void explain_emptiness(struct report *report, struct analysis *analysis) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct failures *failures = analysis_failures(analysis);
-    int64_t counted = session_run(analysis->session, SQL_COUNT_COUNTER_LAUNCHES, NO_VALUES);
+    int64_t counted = session_run(trace->session, SQL_COUNT_COUNTER_LAUNCHES, NO_VALUES);
     char **why = &report->findings_note;
-    if (filter_narrows(analysis->filter) && analysis->operations_seen > 0) {
+    if (filter_narrows(trace->filter) && trace->info.operations_seen > 0) {
         words_append(&report->verdict, ": no operation passes the filters");
         words_append(
             why, "The session has %s in %s.",
-            words_counted((double)analysis->operations_seen, "operation").text,
-            words_duration((double)(analysis->lifetime.end_ns - analysis->lifetime.start_ns)).text);
+            words_counted((double)trace->info.operations_seen, "operation").text,
+            words_duration((double)(trace->lifetime.end_ns - trace->lifetime.start_ns)).text);
     } else if (counted > 0) {
         words_append(&report->verdict, ": hardware counters for %s, and no timeline",
                      words_counted((double)counted, "launch").text);
@@ -102,7 +104,7 @@ static void explain_emptiness(struct report *report, struct analysis *analysis) 
                      first->api, first->error);
     } else {
         words_append(&report->verdict, ": no GPU work was recorded");
-        words_append(why, "%s", why_no_work(analysis));
+        words_append(why, "%s", why_no_work(trace));
     }
 }
 
@@ -114,7 +116,7 @@ const char *verdict_transfer_limit(double compute_ns, double copy_ns, double com
     return NULL;
 }
 
-static const char *limit_of(const struct device_usage *u, const finding_list *findings) {
+static const char *limit_of(const struct device_usage *u, const report_finding_list *findings) {
     int64_t exposed_copy_ns = u->kernel_or_copy_ns - u->kernel_ns;
     int64_t exposed_communication_ns = u->kernel_ns - u->compute_ns;
     int64_t idle_ns = u->idle_ns - u->unobserved_ns, compute_ns = u->compute_ns + u->graph_ns;
@@ -126,7 +128,7 @@ static const char *limit_of(const struct device_usage *u, const finding_list *fi
     if ((double)idle_ns < IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
         return "GPU-bound";
     for (int cause = 0; findings->count && cause < IDLE_CAUSES; cause++)
-        if (strcmp(findings->items[0].rule, idle_cause_name(cause)) == 0 &&
+        if (strcmp(finding_rule_name(findings->items[0].rule), idle_cause_name(cause)) == 0 &&
             2 * u->idle_cause_ns[cause] > u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns)
             return IDLE_VERDICTS[cause];
     enum idle_cause largest = IDLE_UNKNOWN;
@@ -138,10 +140,10 @@ static const char *limit_of(const struct device_usage *u, const finding_list *fi
 }
 
 const char *verdict_fault(const struct report *report) {
-    const struct finding *first = report->findings.items;
-    if (!report->findings.count || strcmp(first->severity, "critical") != 0)
+    const struct report_finding *first = report->findings.items;
+    if (!report->findings.count || first->severity != SEVERITY_CRITICAL)
         return NULL;
-    return strcmp(first->rule, "hang") == 0 ? "it hung" : "a CUDA call failed";
+    return first->rule == RULE_hang ? "it hung" : "a CUDA call failed";
 }
 
 static void append_busy_share(char **text, const struct device_usage *u, size_t device_count) {
@@ -196,11 +198,11 @@ static char *breakdown_line(char *line, const struct device_usage *u, double div
     return line;
 }
 
-static void add_phase(struct report *report, struct analysis *analysis, const char *label,
+static void add_phase(struct report *report, const struct trace *trace, const char *label,
                       struct interval window, double steady_ns) {
-    struct usage usage = usage_measure(analysis, window);
+    struct usage usage = usage_measure(trace, window);
     struct device_usage mean = usage_mean(&usage);
-    ARRAY_FREE(usage.devices);
+    usage_clear(&usage);
     if ((double)mean.span_ns >= 0.02 * steady_ns && mean.operations)
         ARRAY_PUSH(report->breakdown,
                    breakdown_line(
@@ -210,6 +212,7 @@ static void add_phase(struct report *report, struct analysis *analysis, const ch
 
 static void judge_timeline(struct report *report, struct analysis *analysis,
                            const struct device_usage *mean) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct steps *steps = analysis_steps(analysis);
     const struct usage *usage = analysis_steady_usage(analysis);
     size_t devices = 0;
@@ -225,7 +228,7 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
             words_counted((double)totals_calls(analysis_totals(analysis)), "operation").text,
             words_duration((double)mean->span_ns).text);
     const char *fault = verdict_fault(report);
-    if (analysis->filter->kernel || mean->operations == 1) {
+    if (trace->filter->kernel || mean->operations == 1) {
         words_append(&report->verdict, "%s%s%s of GPU time", fault ? fault : "", fault ? "; " : "",
                      words_duration((double)mean->busy_ns).text);
         return;
@@ -240,10 +243,10 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
                               mean, MAX(count, 1)));
     if (!steps->steady_count)
         return;
-    add_phase(report, analysis, "Start-up", (struct interval){INT64_MIN, steps->steady.start_ns},
+    add_phase(report, trace, "Start-up", (struct interval){INT64_MIN, steps->steady.start_ns},
               (double)mean->span_ns);
-    add_phase(report, analysis, "After the steps",
-              (struct interval){steps->steady.end_ns, INT64_MAX}, (double)mean->span_ns);
+    add_phase(report, trace, "After the steps", (struct interval){steps->steady.end_ns, INT64_MAX},
+              (double)mean->span_ns);
 }
 
 void verdict_write(struct report *report, struct analysis *analysis) {
@@ -263,7 +266,7 @@ void verdict_write(struct report *report, struct analysis *analysis) {
             words_append(&report->findings_note,
                          "No findings: no rule sees a fix worth 2%% of the time.");
     }
-    if (findings_count_ceilings(&report->findings) > 1 && !report->findings_note)
+    if (report_findings_count_ceilings(&report->findings) > 1 && !report->findings_note)
         words_append(&report->findings_note,
                      "Each figure is the most that its fix could save. They overlap, so they do "
                      "not add up.");

@@ -1,44 +1,44 @@
 #include "analyzer/rules/blame.h"
 
-#include "analyzer/analysis/tally.h"
+#include "analyzer/trace/statistics.h"
 
-enum detail { BY_LINE, BY_RANGE, BY_NAME, DETAILS };
+enum grouping { BY_LINE, BY_RANGE, BY_NAME };
 
-struct place {
+struct blamed_place {
     const char *text;
     double share;
 };
 
-void blame_add(struct blame *blame, const struct analysis *analysis, const struct site *site,
+void blame_add(struct blame *blame, const struct trace *trace, const struct site *site,
                int64_t ns) {
     if (!blame->ns)
-        blame->ns = memory_zeroed(analysis->sites.count, sizeof *blame->ns);
+        blame->ns = memory_zeroed(trace->sites.count, sizeof *blame->ns);
     blame->ns[site->index] = MIN(blame->ns[site->index] + ns, INT64_MAX / 2);
 }
 
-const struct site *blame_worst_site(const struct blame *blame, const struct analysis *analysis) {
+const struct site *blame_worst_site(const struct blame *blame, const struct trace *trace) {
     const struct site *worst = NULL;
-    for (size_t i = 0; blame->ns && i < analysis->sites.count; i++)
+    for (size_t i = 0; blame->ns && i < trace->sites.count; i++)
         if (blame->ns[i] > (worst ? blame->ns[worst->index] : 0))
-            worst = analysis->sites.items[i];
+            worst = trace->sites.items[i];
     return worst;
 }
 
-static const char *text_of(const struct site *site, enum detail detail) {
-    if (detail == BY_NAME)
+static const char *text_of(const struct site *site, enum grouping grouping) {
+    if (grouping == BY_NAME)
         return site->activity ? site->activity->name : site->api;
-    if (detail == BY_RANGE)
+    if (grouping == BY_RANGE)
         return site->range ? site->range->family->brief : NULL;
     return location_of(site->caller, site->range);
 }
 
-static struct place worst_place(const struct blame *blame, const struct analysis *analysis,
-                                enum detail detail) {
+static struct blamed_place worst_place(const struct blame *blame, const struct trace *trace,
+                                       enum grouping grouping) {
     struct map sums = {0};
-    struct place worst = {0};
+    struct blamed_place worst = {0};
     double all_ns = 0, worst_ns = 0;
-    for (size_t i = 0; blame->ns && i < analysis->sites.count; i++) {
-        const char *text = text_of(analysis->sites.items[i], detail);
+    for (size_t i = 0; blame->ns && i < trace->sites.count; i++) {
+        const char *text = text_of(trace->sites.items[i], grouping);
         all_ns += (double)blame->ns[i];
         if (!text || !blame->ns[i])
             continue;
@@ -54,17 +54,18 @@ static struct place worst_place(const struct blame *blame, const struct analysis
     return worst;
 }
 
-void blame_locate(const struct blame *blame, const struct analysis *analysis,
-                  struct finding *finding) {
-    struct place place = worst_place(blame, analysis, BY_LINE);
+struct finding_place blame_locate(const struct blame *blame, const struct trace *trace) {
+    struct blamed_place place = worst_place(blame, trace, BY_LINE);
     if (place.share < 1.0 / 3) {
-        struct place range = worst_place(blame, analysis, BY_RANGE);
+        struct blamed_place range = worst_place(blame, trace, BY_RANGE);
         place = range.share > place.share ? range : place;
     }
-    if (!place.text) {
-        place = worst_place(blame, analysis, BY_NAME);
-        finding->is_kernel = place.text != NULL;
-    }
-    finding->location = memory_copy_text(place.text);
-    finding->location_share = place.text && place.share < 0.8 ? place.share : 0;
+    bool is_by_name = !place.text;
+    if (is_by_name)
+        place = worst_place(blame, trace, BY_NAME);
+    if (!place.text)
+        return (struct finding_place){0};
+    return (struct finding_place){.kind = is_by_name ? PLACE_OPERATION : PLACE_TEXT,
+                                  .text = place.text,
+                                  .share = place.share < 0.8 ? place.share : 0};
 }

@@ -1,20 +1,17 @@
 /* Finds the place in the program to which most of some lost time belongs. */
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/finding.h"
 
 /* A zeroed one is empty. Free `ns`. */
 struct blame {
     int64_t *ns; /* By site. */
 };
 
-void blame_add(struct blame *blame, const struct analysis *analysis, const struct site *site,
-               int64_t ns);
+void blame_add(struct blame *blame, const struct trace *trace, const struct site *site, int64_t ns);
 
 /* The site with the most, or NULL. */
-const struct site *blame_worst_site(const struct blame *blame, const struct analysis *analysis);
+const struct site *blame_worst_site(const struct blame *blame, const struct trace *trace);
 
-/* Sets the finding's location: a source line, or a range if the time is spread over many lines, or
- * else an operation's name.  */
-void blame_locate(const struct blame *blame, const struct analysis *analysis,
-                  struct finding *finding);
+/* A source line; or a range, if the time is spread over many lines; or else an operation's name. */
+struct finding_place blame_locate(const struct blame *blame, const struct trace *trace);

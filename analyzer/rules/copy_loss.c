@@ -5,14 +5,11 @@ struct costed_copy {
     int64_t idle_ns;
 };
 
-/* One for each device. */
 struct device_copies {
     ARRAY(struct costed_copy) copies;
     struct intervals kernels; /* Only where they meet a copy. */
     int64_t kernel_reach_ns, copy_reach_ns;
 };
-
-typedef ARRAY(struct device_copies) survey;
 
 static bool is_copy(const struct operation *op) {
     return op->site->activity->kind == OPERATION_COPY && op->bytes != UNKNOWN;
@@ -22,6 +19,7 @@ bool copy_is_large_and_pageable(const struct operation *copy) {
     return copy->flags & OPERATION_PAGEABLE && copy->bytes >= SMALL_COPY_BYTES;
 }
 
+/* The part of a gap that a copy next to it is charged with. */
 static int64_t lost_ns(const struct idle_gap *gap) {
     const int64_t *ns = gap->cause_ns;
     return ns[IDLE_SYNC] + ns[IDLE_COPY_CALL] +
@@ -50,34 +48,44 @@ static void add_operation(struct device_copies *device, const struct idle_walk *
     }
 }
 
-static void compute(struct analysis *analysis, void *value) {
-    survey *devices = value;
-    for (size_t i = 0; i < analysis->devices.count; i++)
-        ARRAY_PUSH(*devices, (struct device_copies){.kernel_reach_ns = INT64_MIN,
-                                                    .copy_reach_ns = INT64_MIN});
-    struct idle_walk walk = idle_walk_begin(analysis, analysis_steps(analysis)->steady);
-    while (idle_walk_next(&walk) && devices->items)
-        add_operation(&devices->items[walk.operation->site->activity->device->index], &walk);
-    ARRAY_EACH (device, *devices)
-        intervals_merge(&device->kernels);
+static bool has_copies(const struct device_usage *device) {
+    return device->is_main && device->copy_ns;
 }
 
-static void release(void *value) {
-    survey *devices = value;
-    ARRAY_EACH (device, *devices) {
-        ARRAY_FREE(device->copies);
-        ARRAY_FREE(device->kernels.list);
+struct copy_costs copy_costs_measure(const struct steady_state *steady) {
+    struct copy_costs costs = {.steady = steady};
+    bool is_needed = false;
+    ARRAY_EACH (device, steady->usage->devices)
+        is_needed |= has_copies(device);
+    if (!is_needed)
+        return costs;
+    size_t count = steady->trace->devices.count;
+    costs.devices = memory_zeroed(count, sizeof *costs.devices);
+    for (size_t i = 0; i < count; i++)
+        costs.devices[i].kernel_reach_ns = costs.devices[i].copy_reach_ns = INT64_MIN;
+    struct idle_walk walk = idle_walk_begin(steady->trace, steady->steps->steady);
+    while (idle_walk_next(&walk))
+        add_operation(&costs.devices[walk.operation->site->activity->device->index], &walk);
+    for (size_t i = 0; i < count; i++)
+        intervals_merge(&costs.devices[i].kernels);
+    return costs;
+}
+
+void copy_costs_clear(struct copy_costs *costs) {
+    for (size_t i = 0; costs->devices && i < costs->steady->trace->devices.count; i++) {
+        ARRAY_FREE(costs->devices[i].copies);
+        ARRAY_FREE(costs->devices[i].kernels.list);
     }
-    ARRAY_FREE(*devices);
+    free(costs->devices);
 }
 
-static struct copy_loss loss_on(struct analysis *analysis, const struct device_usage *usage,
+static struct copy_loss loss_on(const struct copy_costs *costs, const struct device_usage *usage,
                                 bool (*is_chosen)(const struct operation *copy)) {
-    static const struct analysis_part PART = {sizeof(survey), compute, release};
-    const survey *devices = analysis_get(analysis, &PART);
-    const struct device_copies *device = &devices->items[usage->device->index];
+    const struct trace *trace = costs->steady->trace;
+    const struct device_copies *device = &costs->devices[usage->device->index];
     struct copy_loss loss = {.device = usage};
-    int64_t reach_ns = INT64_MIN;
+    struct blame blame = {0};
+    int64_t reach_ns = INT64_MIN, longest_ns = -1;
     size_t hint = 0;
     ARRAY_EACH (copy, device->copies) {
         const struct operation *op = copy->op;
@@ -87,42 +95,32 @@ static struct copy_loss loss_on(struct analysis *analysis, const struct device_u
         int64_t exposed_ns =
             fresh.end_ns - fresh.start_ns - intervals_overlap_ns(&device->kernels, &hint, fresh);
         reach_ns = fresh.end_ns;
-        loss.copies++;
-        loss.bytes += op->bytes;
-        loss.total_ns += op->duration_ns;
-        loss.exposed_ns += exposed_ns;
-        loss.idle_ns += copy->idle_ns;
-        if (!loss.longest || op->duration_ns > loss.longest->duration_ns)
-            loss.longest = op;
-        blame_add(&loss.blame, analysis, op->site, exposed_ns + copy->idle_ns);
+        loss.copies.count++;
+        loss.copies.bytes += op->bytes;
+        loss.copies.total_ns += op->duration_ns;
+        loss.copies.exposed_ns += exposed_ns;
+        loss.copies.idle_ns += copy->idle_ns;
+        if (op->duration_ns > longest_ns) {
+            longest_ns = op->duration_ns;
+            loss.longest = finding_example_of(op);
+        }
+        blame_add(&blame, trace, op->site, exposed_ns + copy->idle_ns);
     }
+    loss.place = blame_locate(&blame, trace);
+    free(blame.ns);
     return loss;
 }
 
-bool copy_loss_of(struct rule_context *context, bool (*is_chosen)(const struct operation *copy),
+bool copy_loss_of(const struct copy_costs *costs, bool (*is_chosen)(const struct operation *copy),
                   struct copy_loss *loss) {
     *loss = (struct copy_loss){0};
-    ARRAY_EACH (device, context->usage->devices) {
-        if (!device->is_main || !device->copy_ns)
+    ARRAY_EACH (device, costs->steady->usage->devices) {
+        if (!has_copies(device))
             continue;
-        struct copy_loss own = loss_on(context->analysis, device, is_chosen);
-        int64_t own_ns = own.exposed_ns + own.idle_ns;
-        bool is_worst =
-            own_ns > loss->exposed_ns + loss->idle_ns && (double)own_ns >= context->least_ns;
-        if (is_worst) {
-            struct copy_loss smaller = *loss;
+        struct copy_loss own = loss_on(costs, device, is_chosen);
+        if (copy_loss_ns(&own) > copy_loss_ns(loss) &&
+            (double)copy_loss_ns(&own) >= costs->steady->least_ns)
             *loss = own;
-            own = smaller;
-        }
-        free(own.blame.ns);
     }
-    return loss->copies > 0;
-}
-
-void copy_loss_report(struct rule_context *context, struct copy_loss *loss,
-                      struct finding finding) {
-    blame_locate(&loss->blame, context->analysis, &finding);
-    finding.example = example_of(loss->longest);
-    free(loss->blame.ns);
-    rule_report(context, finding);
+    return loss->device;
 }

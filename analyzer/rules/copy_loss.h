@@ -1,25 +1,32 @@
-/* The wall time that some of the steady state's copies cost, for the rules on them. */
+/* The wall time that the steady state's copies cost. */
 #pragma once
 
 #include "analyzer/rules/blame.h"
+#include "analyzer/rules/steady_state.h"
 
-/* Below this a copy's time is mostly fixed cost, and pageable memory does not make it wait. */
-enum { SMALL_COPY_BYTES = 64 * 1024 };
-
-struct copy_loss {
-    const struct device_usage *device; /* The one that loses most. */
-    int64_t copies, bytes, total_ns;
-    int64_t exposed_ns; /* When no kernel ran. */
-    int64_t idle_ns;    /* In the gaps that they end, and after those that the host waits for. */
-    const struct operation *longest;
-    struct blame blame;
+/* Every copy, with the idle time around it and the kernels beside it. */
+struct copy_costs {
+    const struct steady_state *steady; /* Private, like the rest. */
+    struct device_copies *devices;     /* By index. NULL if nothing was copied. */
 };
 
-bool copy_is_large_and_pageable(const struct operation *copy);
+struct copy_costs copy_costs_measure(const struct steady_state *steady);
+void copy_costs_clear(struct copy_costs *costs);
 
-/* Of the copies that `is_chosen` picks. False if they cost too little for a finding. */
-bool copy_loss_of(struct rule_context *context, bool (*is_chosen)(const struct operation *copy),
+/* What some of the copies cost, on the device that loses most to them. */
+struct copy_loss {
+    struct copy_evidence copies;
+    const struct device_usage *device;
+    struct finding_place place;
+    struct example longest;
+};
+
+/* Of the copies that `is_chosen` picks. False if they cost too little to report. */
+bool copy_loss_of(const struct copy_costs *costs, bool (*is_chosen)(const struct operation *copy),
                   struct copy_loss *loss);
 
-/* Sets the finding's place, reports it and frees the loss. */
-void copy_loss_report(struct rule_context *context, struct copy_loss *loss, struct finding finding);
+static inline int64_t copy_loss_ns(const struct copy_loss *loss) {
+    return loss->copies.exposed_ns + loss->copies.idle_ns;
+}
+
+bool copy_is_large_and_pageable(const struct operation *copy);

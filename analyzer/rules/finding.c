@@ -1,43 +1,46 @@
 #include "analyzer/rules/finding.h"
 
 #include <math.h>
+#include <string.h>
 
-static bool ranks_before(const struct finding *a, const struct finding *b) {
-    return isnan(a->ceiling_ns) ? !isnan(b->ceiling_ns) : a->ceiling_ns > b->ceiling_ns;
+const char *finding_rule_name(enum rule rule) {
+#define NAME(name, evidence) #name,
+    static const char *const NAMES[RULES] = {EACH_RULE(NAME) "straggler"};
+    return NAMES[rule];
 }
 
-void findings_rank(finding_list *findings) {
-    for (size_t i = 1; i < findings->count; i++) {
-        struct finding moving = findings->items[i];
+const char *finding_severity_name(enum severity severity) {
+    static const char *const NAMES[SEVERITIES] = {"critical", "high", "medium", "low"};
+    return NAMES[severity];
+}
+
+enum severity finding_severity_of(double share) {
+    return share >= 0.2 ? SEVERITY_HIGH : share >= 0.05 ? SEVERITY_MEDIUM : SEVERITY_LOW;
+}
+
+struct example finding_example_of(const struct operation *operation) {
+    return (struct example){operation->site->activity->device->number, operation->start_ns,
+                            operation->end_ns};
+}
+
+static bool ranks_before(const void *left, const void *right) {
+    double a_ns = *(const double *)left, b_ns = *(const double *)right;
+    return isnan(a_ns) ? !isnan(b_ns) : a_ns > b_ns;
+}
+
+void findings_rank(void *records, size_t count, size_t size) {
+    char *items = records, *moving = memory_zeroed(1, size);
+    for (size_t i = 1; i < count; i++) {
+        memcpy(moving, items + i * size, size);
         size_t at = i;
-        for (; at > 0 && ranks_before(&moving, &findings->items[at - 1]); at--)
-            findings->items[at] = findings->items[at - 1];
-        findings->items[at] = moving;
+        for (; at > 0 && ranks_before(moving, items + (at - 1) * size); at--)
+            memcpy(items + at * size, items + (at - 1) * size, size);
+        memcpy(items + at * size, moving, size);
     }
+    free(moving);
 }
 
-size_t findings_count_ceilings(const finding_list *findings) {
-    size_t count = 0;
-    ARRAY_EACH (finding, *findings)
-        count += !isnan(finding->ceiling_ns);
-    return count;
-}
-
-struct finding finding_copy(const struct finding *finding) {
-    struct finding copy = *finding;
-#define COPY(field) copy.field = memory_copy_text(finding->field);
-    EACH_FINDING_TEXT(COPY)
-    return copy;
-}
-
-void finding_clear(struct finding *finding) {
-#define FREE(field) free(finding->field);
-    EACH_FINDING_TEXT(FREE)
-    *finding = (struct finding){0};
-}
-
-void findings_clear(finding_list *findings) {
-    ARRAY_EACH (finding, *findings)
-        finding_clear(finding);
-    ARRAY_FREE(*findings);
+void findings_clear(struct findings *findings) {
+    ARRAY_FREE(findings->list);
+    text_pool_clear(&findings->texts);
 }

@@ -1,7 +1,59 @@
-/* What is worth fixing in a session, in the order in which to fix it. */
+/* The list of rules, and what a rule finds: a place, the most that a fix could save, and evidence.
+ *
+ * To add a rule:
+ *   1. Give it a line in EACH_RULE, with a struct of evidence.h or a new one.
+ *   2. Define `rule_NAME` in rules/NAME.c, to detect and measure.
+ *   3. Define `wording_NAME` in report/wording/, to write the sentences.
+ * The build fails until all three are there. */
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/rules/evidence.h"
+
+/* X(name, its evidence). Findings that have no ceiling rank in this order. */
+#define EACH_RULE(X)                                                                               \
+    X(error, error_evidence)                                                                       \
+    X(hang, hang_evidence)                                                                         \
+    X(memory_growth, memory_growth_evidence)                                                       \
+    X(host_stall, host_stall_evidence)                                                             \
+    X(launch_bound, launch_bound_evidence)                                                         \
+    X(sync, sync_evidence)                                                                         \
+    X(allocation, allocation_evidence)                                                             \
+    X(queued, queued_evidence)                                                                     \
+    X(pageable_copy, copy_evidence)                                                                \
+    X(small_copies, copy_evidence)                                                                 \
+    X(exposed_copy, exposed_copy_evidence)                                                         \
+    X(exposed_communication, communication_evidence)                                               \
+    X(small_grid, shape_evidence)                                                                  \
+    X(tail_wave, shape_evidence)                                                                   \
+    X(low_occupancy, occupancy_evidence)                                                           \
+    X(partial_warp, partial_warp_evidence)                                                         \
+    X(uncoalesced, access_evidence)                                                                \
+    X(bank_conflict, access_evidence)                                                              \
+    X(unstable_kernel, outlier_evidence)                                                           \
+    X(slowdown, slowdown_evidence)
+
+enum rule {
+#define RULE_CONSTANT(name, evidence) RULE_##name,
+    EACH_RULE(RULE_CONSTANT)
+    /* It compares the sessions of a job, so job/ applies it. */
+    RULE_straggler,
+    RULES
+};
+
+enum severity { SEVERITY_CRITICAL, SEVERITY_HIGH, SEVERITY_MEDIUM, SEVERITY_LOW, SEVERITIES };
+
+/* Where in the program the time is lost. */
+struct finding_place {
+    enum {
+        PLACE_TEXT,      /* A call site, a range or an API, as the trace names it. */
+        PLACE_OPERATION, /* A kernel's or copy's full name. */
+        PLACE_FILE,      /* A kernel's source file, with `line`. */
+    } kind;
+    const char *text; /* NULL if no place is known. */
+    uint32_t line;
+    double share; /* How much of the loss lies there, if it is spread over several places; or 0. */
+    bool is_before; /* The loss comes before the place, not in it. */
+};
 
 /* A place on the timeline. Each field may be UNKNOWN. */
 struct example {
@@ -9,41 +61,40 @@ struct example {
 };
 
 struct finding {
-    /* The rule sets these. The finding owns its texts. */
-    char *location;        /* A kernel's full name, a range or a source line; or NULL. */
-    bool is_kernel;        /* The location is a kernel's name. */
-    double location_share; /* How much of the loss lies there, if it is spread; or 0. */
-    bool is_before;        /* The loss comes before the location, not in it. */
-    double ceiling_ns; /* The most that the fix could save in the steady state; NAN for a fault. */
-    char *evidence, *recommendation; /* Whole sentences, with names already shortened. */
-    char *query;
+    /* The most that the fix could save in the steady state. NAN for a fault, such as a hang, whose
+     * cost is not time. It comes first for `findings_rank`. */
+    double ceiling_ns;
+    struct finding_place place;
     struct example example; /* A typical case, or the worst. */
+    enum severity severity; /* A rule sets it only for a fault. */
+    union {
+#define RULE_EVIDENCE(name, evidence) struct evidence name;
+        EACH_RULE(RULE_EVIDENCE)
+    } evidence; /* The member that is named after its rule. */
 
-    /* These are worked out from them. */
-    const char *rule,
-        *severity; /* A rule may set a fault's severity, which is otherwise critical. */
-    char *session_id;
-    size_t session_number; /* In a report: its place among the inputs, from 1. */
-    int64_t origin_ns;     /* Of that session. */
-    double share;          /* The ceiling over the span. */
-    char *headline;        /* "up to 96 ms a step (28%)" */
-    char *where;           /* "in forward/attention", shortened; or NULL. */
+    /* `rules_run` sets these. */
+    enum rule rule;
+    double share;         /* The ceiling over the steady state's length. NAN for a fault. */
+    bool is_extrapolated; /* The ceiling was scaled up from the sampled part of the run. */
 };
 
-#define EACH_FINDING_TEXT(X)                                                                       \
-    X(location) X(evidence) X(recommendation) X(query) X(headline) X(where) X(session_id)
+/* A zeroed one is empty. */
+struct findings {
+    ARRAY(struct finding) list;
+    struct text_pool texts; /* For texts that the trace does not hold. */
+};
 
-typedef ARRAY(struct finding) finding_list;
+const char *finding_rule_name(enum rule rule);             /* "launch_bound" */
+const char *finding_severity_name(enum severity severity); /* "high" */
 
-/* In rank order. The analysis owns them. */
-const finding_list *findings_of(struct analysis *analysis);
+/* Of a ceiling that is this share of the time. */
+enum severity finding_severity_of(double share);
 
-/* Faults first, and then the largest ceiling. Equals keep their order. */
-void findings_rank(finding_list *findings);
+struct example finding_example_of(const struct operation *operation);
 
-/* How many are not faults. */
-size_t findings_count_ceilings(const finding_list *findings);
+/* Sorts records whose first member is a ceiling: faults first, and then the largest ceiling. Equals
+ * keep their order. */
+void findings_rank(void *records, size_t count, size_t size);
+#define FINDINGS_RANK(array) findings_rank((array).items, (array).count, sizeof *(array).items)
 
-struct finding finding_copy(const struct finding *finding);
-void finding_clear(struct finding *finding);
-void findings_clear(finding_list *findings);
+void findings_clear(struct findings *findings);

@@ -1,7 +1,7 @@
 /* The host goes a millisecond or more without a CUDA call, and the GPU runs out of work. */
-#include "analyzer/rules/idle_loss.h"
 #include "analyzer/rules/reads.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/rules/rule.h"
+#include "analyzer/trace/checked.h"
 
 #include <string.h>
 
@@ -9,9 +9,9 @@ struct overlap {
     double stalled_ns, open_ns;
 };
 
-static struct intervals stalls_of(const struct rule_context *context, const struct device *device) {
+static struct intervals stalls_of(const struct steady_state *steady, const struct device *device) {
     struct intervals stalls = {0};
-    struct idle_walk walk = idle_walk_begin(context->analysis, context->steps->steady);
+    struct idle_walk walk = idle_walk_begin(steady->trace, steady->steps->steady);
     while (idle_walk_next(&walk))
         if (walk.has_gap && walk.gap.cause_ns[IDLE_HOST_STALL] &&
             walk.operation->site->activity->device == device)
@@ -21,17 +21,17 @@ static struct intervals stalls_of(const struct rule_context *context, const stru
 }
 
 /* The tightest range that was open through most of the stalls, if it says more than the step. */
-static const char *range_during(const struct rule_context *context, const struct idle_loss *loss) {
-    struct analysis *analysis = context->analysis;
-    if (!analysis->ranges.count)
+static const char *range_during(const struct steady_state *steady, const struct idle_loss *loss) {
+    const struct trace *trace = steady->trace;
+    if (!trace->ranges.count)
         return NULL;
-    struct intervals stalls = stalls_of(context, loss->device->device);
-    struct overlap *overlaps = memory_zeroed(analysis->range_families.count, sizeof *overlaps);
+    struct intervals stalls = stalls_of(steady, loss->device->device);
+    struct overlap *overlaps = memory_zeroed(trace->range_families.count, sizeof *overlaps);
     size_t hint = 0;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_LONG_RANGES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_LONG_RANGES, NO_VALUES);
+    while (session_step(trace->session, row)) {
         struct interval open;
-        const struct range *range = load_range(analysis, row, &(int64_t){0}, &open);
+        const struct range *range = checked_range(trace, row, &(int64_t){0}, &open);
         if (!range)
             continue;
         struct overlap *overlap = &overlaps[range->family->index];
@@ -39,10 +39,10 @@ static const char *range_during(const struct rule_context *context, const struct
         overlap->stalled_ns += (double)intervals_overlap_ns(&stalls, &hint, open);
     }
     const struct range_family *best = NULL;
-    ARRAY_EACH (family, analysis->range_families) {
+    ARRAY_EACH (family, trace->range_families) {
         const struct overlap *overlap = &overlaps[(*family)->index];
-        if (2 * overlap->stalled_ns >= (double)loss->ns && (*family)->brief &&
-            (*family)->label != context->steps->marker &&
+        if (2 * overlap->stalled_ns >= (double)loss->idle.ns && (*family)->brief &&
+            (*family)->label != steady->steps->marker &&
             (!best || overlap->open_ns < overlaps[best->index].open_ns))
             best = *family;
     }
@@ -51,26 +51,18 @@ static const char *range_during(const struct rule_context *context, const struct
     return best ? best->brief : NULL;
 }
 
-void rule_host_stall(struct rule_context *context) {
-    struct idle_loss loss;
-    if (!idle_loss_of(context, IDLE_HOST_STALL, &loss))
+void rule_host_stall(const struct rule_input *input, struct findings *found) {
+    const struct steady_state *steady = input->steady;
+    const struct idle_loss *loss = idle_loss_of(&input->idle_losses, IDLE_HOST_STALL);
+    if (!loss)
         return;
-    struct finding finding =
-        idle_loss_finding(context, &loss, "while the host makes no CUDA call for 1 ms or more");
-    words_append(&finding.evidence, ": %s in all, the longest %s.",
-                 words_counted((double)loss.gaps, "gap").text,
-                 words_duration((double)loss.longest_ns).text);
-    finding.location = memory_copy_text(range_during(context, &loss));
-    bool loads_data = finding.location && strstr(finding.location, "DataLoader");
-    if (!finding.location) {
-        finding.is_before = true;
-        blame_locate(loss.blame, context->analysis, &finding);
-    }
-    finding.recommendation = memory_copy_text(
-        loads_data
-            ? "Load batches ahead in other processes: raise the DataLoader's num_workers, and "
-              "set persistent_workers=True."
-            : "Move that host work (input, preprocessing, logging) to another thread or "
-              "process, or launch the next GPU work before doing it.");
-    rule_report(context, finding);
+    const char *range = range_during(steady, loss);
+    struct finding finding = idle_loss_finding(loss, steady->trace);
+    if (range)
+        finding.place = (struct finding_place){.text = range};
+    else
+        finding.place.is_before = true;
+    finding.evidence.host_stall = (struct host_stall_evidence){
+        loss->idle, .is_in_data_loader = range && strstr(range, "DataLoader")};
+    ARRAY_PUSH(found->list, finding);
 }

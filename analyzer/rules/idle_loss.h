@@ -1,22 +1,27 @@
-/* The steady state's idle time by cause, for the rules on it. */
+/* The steady state's idle time by cause, and the calls to blame for it. */
 #pragma once
 
 #include "analyzer/rules/blame.h"
+#include "analyzer/rules/steady_state.h"
 
+/* Of one cause, on the device that loses most to it. */
 struct idle_loss {
-    enum idle_cause cause;
-    const struct device_usage *device; /* The one that loses most. */
-    int64_t ns, gaps;
-    int64_t ceiling_ns; /* With the restart after each gap that it mainly causes. */
+    struct idle_evidence idle;
+    const struct device_usage *device;
+    int64_t ceiling_ns; /* Includes restarting after each gap of which it is the main cause. */
     struct example longest;
-    int64_t longest_ns;
-    const struct blame *blame; /* The wait or allocation, or else the launch that ends the gap. */
+    struct blame blame; /* The wait or allocation, or else the launch that ends the gap. */
 };
 
-/* False if the cause is too small for a finding. */
-bool idle_loss_of(struct rule_context *context, enum idle_cause cause, struct idle_loss *loss);
+struct idle_losses {
+    struct idle_loss by_cause[IDLE_CAUSES];
+};
 
-/* Starts a finding with the ceiling, the query, the example and a first sentence of evidence:
- * "The GPU idles 12 ms a step " and then `why`. */
-struct finding idle_loss_finding(const struct rule_context *context, const struct idle_loss *loss,
-                                 const char *why);
+struct idle_losses idle_losses_measure(const struct steady_state *steady);
+void idle_losses_clear(struct idle_losses *losses);
+
+/* NULL if the cause is too small to report. */
+const struct idle_loss *idle_loss_of(const struct idle_losses *losses, enum idle_cause cause);
+
+/* A finding with its ceiling, example and place, for the rule to add evidence to. */
+struct finding idle_loss_finding(const struct idle_loss *loss, const struct trace *trace);

@@ -1,46 +1,36 @@
 /* The GPU finishes its work faster than the host can launch more. */
-#include "analyzer/rules/idle_loss.h"
+#include "analyzer/rules/rule.h"
 
 #define SHORT_NS (10 * NS_PER_US)
 
-/* A millisecond with no call would be a stall, so gaps that long are spent inside the calls. */
-static const char *advice_for(const struct idle_loss *loss, double share_in_graphs) {
-    if (loss->ns / loss->gaps >= 10 * NS_PER_MS)
-        return "Launch calls this slow are loading or compiling code. Warm up before the part that "
-               "matters, and build for this GPU's architecture so that no PTX is compiled at run "
-               "time.";
-    if (share_in_graphs > 0.5)
-        return "Most work is in graphs already: capture the launches between them too, or put "
-               "several rounds in one graph.";
-    return "Launch less often: capture the repeated part in a CUDA graph, fuse the short kernels, "
-           "or give each launch more work.";
-}
+/* A millisecond with no call counts as a host stall, so gaps this long are spent inside the calls.
+ */
+#define LOADING_GAP_NS (10 * NS_PER_MS)
 
-void rule_launch_bound(struct rule_context *context) {
-    struct idle_loss loss;
-    if (!idle_loss_of(context, IDLE_LAUNCH_BOUND, &loss))
+void rule_launch_bound(const struct rule_input *input, struct findings *found) {
+    const struct steady_state *steady = input->steady;
+    const struct idle_loss *loss = idle_loss_of(&input->idle_losses, IDLE_LAUNCH_BOUND);
+    if (!loss)
         return;
     double all = 0, brief = 0, in_graphs = 0;
-    for (size_t i = 0; i < context->operations.count; i++) {
-        const struct operation *op = &context->operations.items[i];
-        if (op->site->activity->device != loss.device->device)
+    ARRAY_EACH (op, steady->operations) {
+        if (op->site->activity->device != loss->device->device)
             continue;
         all++;
         brief += operation_running_ns(op) < SHORT_NS;
         in_graphs += op->flags & OPERATION_IN_GRAPH || op->site->activity->kind == OPERATION_GRAPH;
     }
-    struct finding finding = idle_loss_finding(context, &loss, "waiting for the next launch");
-    words_append(&finding.evidence,
-                 ": %s in all, of %s on average. It runs %s%s, %s of them under 10 us.",
-                 words_counted((double)loss.gaps, "gap").text,
-                 words_duration((double)loss.ns / (double)loss.gaps).text,
-                 words_counted(rule_each_step(context, all), "operation").text,
-                 rule_a_step(context), words_share(brief / all).text);
-    if (context->analysis->recorder_cost_ns > loss.ns / 4 && !loss.device->unobserved_ns)
-        words_append(&finding.evidence,
-                     " Recording itself cost the host %s over the run, which widens the gaps.",
-                     words_duration((double)context->analysis->recorder_cost_ns).text);
-    blame_locate(loss.blame, context->analysis, &finding);
-    finding.recommendation = memory_copy_text(advice_for(&loss, in_graphs / all));
-    rule_report(context, finding);
+    int64_t cost_ns = steady->trace->info.recorder_cost_ns;
+    struct finding finding = idle_loss_finding(loss, steady->trace);
+    finding.evidence.launch_bound = (struct launch_bound_evidence){
+        .idle = loss->idle,
+        .pattern = loss->idle.ns / loss->idle.gaps >= LOADING_GAP_NS ? LAUNCHES_LOAD_CODE
+                   : in_graphs / all > 0.5                           ? LAUNCHES_ARE_MOSTLY_GRAPHS
+                                                                     : LAUNCHES_ARE_MANY,
+        .operations = all,
+        .short_share = brief / all,
+        .recorder_cost_ns =
+            cost_ns > loss->idle.ns / 4 && !loss->device->unobserved_ns ? cost_ns : 0,
+    };
+    ARRAY_PUSH(found->list, finding);
 }

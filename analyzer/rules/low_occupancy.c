@@ -1,15 +1,16 @@
-/* A kernel's blocks use the multiprocessors so that few warps are resident. */
+/* A kernel's registers, shared memory or block size leave few warps resident. */
 #include "analyzer/rules/shape_waste.h"
 #include "schema/occupancy.h"
 
 #include <string.h>
 
 #define LOW 0.4
+#define WORTHWHILE_GAIN 1.25
 
 enum { WARP = 32, LARGEST_BLOCK = 1024, USUAL_BLOCK = 256 };
 
-/* Half is low too when only the blocks' small size causes it. Libraries trade occupancy for
- * registers on purpose, and a small grid is another fault. */
+/* Occupancy is low under 40%, or at 50% if only the blocks' small size limits it. Libraries trade
+ * occupancy for registers on purpose, and a grid of under one wave is for `small_grid`. */
 static double waste_of(const struct activity *activity, const struct launch_fit *fit) {
     if (!(fit->waves > 1) || kernel_is_from_library(activity->name))
         return 0;
@@ -20,7 +21,7 @@ static double waste_of(const struct activity *activity, const struct launch_fit 
 
 static double occupancy_with(const struct activity *activity, struct launch_shape shape) {
     struct occupancy occupancy;
-    shape.resident_clusters = 0; /* That was for the shape that ran. */
+    shape.resident_clusters = 0; /* The driver gave it for the original shape. */
     return occupancy_compute(&activity->device->limits, &shape, &occupancy) ? occupancy.theoretical
                                                                             : 0;
 }
@@ -42,42 +43,24 @@ static int best_block(const struct activity *activity, double *best) {
     return best_threads;
 }
 
-static char *advise_on_limiter(const struct activity *activity, const struct launch_fit *fit) {
-    bool is_registers = strcmp(fit->limiter, "registers") == 0;
-    struct launch_shape halved = activity->shape;
-    if (is_registers) {
+static void set_evidence(const struct shape_evidence *shape, struct finding *finding) {
+    struct occupancy_evidence *evidence = &finding->evidence.low_occupancy;
+    *evidence = (struct occupancy_evidence){.shape = *shape, .remedy = RESIZE_BLOCKS};
+    evidence->best_block_threads = best_block(shape->activity, &evidence->remedied_occupancy);
+    if (evidence->remedied_occupancy >= WORTHWHILE_GAIN * shape->fit.theoretical_occupancy)
+        return;
+    struct launch_shape halved = shape->activity->shape;
+    if (strcmp(shape->fit.limiter, "registers") == 0) {
+        evidence->remedy = HALVE_REGISTERS;
         halved.registers /= 2;
     } else {
+        evidence->remedy = HALVE_SHARED_MEMORY;
         halved.static_shared_bytes /= 2;
         halved.dynamic_shared_bytes /= 2;
     }
-    struct words gain = words_share(occupancy_with(activity, halved));
-    return is_registers
-               ? memory_format("No block size does much better. With %d registers a thread (see "
-                               "__launch_bounds__) it would be %s; check that none spill.",
-                               (int)halved.registers, gain.text)
-               : memory_format("No block size does much better. With half the shared memory a "
-                               "block it would be %s.",
-                               gain.text);
+    evidence->remedied_occupancy = occupancy_with(shape->activity, halved);
 }
 
-static void describe(const struct activity *activity, const struct launch_fit *fit,
-                     struct finding *finding) {
-    words_append(&finding->evidence,
-                 "occupancy is %s, limited by %s (%s a block, %d registers a thread, %s shared).",
-                 words_share(fit->theoretical_occupancy).text, fit->limiter,
-                 words_counted(fit->block_threads, "thread").text, (int)activity->shape.registers,
-                 words_bytes(fit->shared_bytes).text);
-    double best = 0;
-    int threads = best_block(activity, &best);
-    finding->recommendation =
-        best >= 1.25 * fit->theoretical_occupancy
-            ? memory_format("Use blocks of %d threads, which gives %s%s.", threads,
-                            words_share(best).text,
-                            fit->shared_bytes > 0 ? " if a block needs no more shared memory" : "")
-            : advise_on_limiter(activity, fit);
-}
-
-void rule_low_occupancy(struct rule_context *context) {
-    shape_rule_apply(context, &(struct shape_rule){waste_of, describe});
+void rule_low_occupancy(const struct rule_input *input, struct findings *found) {
+    shape_waste_find(&(struct shape_rule){waste_of, set_evidence}, input, found);
 }

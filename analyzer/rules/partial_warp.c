@@ -15,17 +15,11 @@ static double waste_of(const struct activity *activity, const struct launch_fit 
     return waste >= LEAST_WASTE && !kernel_is_from_library(activity->name) ? waste : 0;
 }
 
-static void describe(const struct activity *activity, const struct launch_fit *fit,
-                     struct finding *finding) {
-    struct words lanes = words_count(lanes_of(activity, fit));
-    words_append(&finding->evidence, "a block of %s takes %s lanes, so %s of them are empty.",
-                 words_counted(fit->block_threads, "thread").text, lanes.text,
-                 words_share(waste_of(activity, fit)).text);
-    finding->recommendation = memory_format(
-        "Make the block a multiple of %s threads, such as %s, and launch fewer blocks.",
-        words_count((double)activity->device->limits.warp_size).text, lanes.text);
+static void set_evidence(const struct shape_evidence *shape, struct finding *finding) {
+    finding->evidence.partial_warp =
+        (struct partial_warp_evidence){*shape, lanes_of(shape->activity, &shape->fit)};
 }
 
-void rule_partial_warp(struct rule_context *context) {
-    shape_rule_apply(context, &(struct shape_rule){waste_of, describe});
+void rule_partial_warp(const struct rule_input *input, struct findings *found) {
+    shape_waste_find(&(struct shape_rule){waste_of, set_evidence}, input, found);
 }

@@ -1,23 +1,13 @@
 /* Work has been submitted and does not start: launch latency, or a dependency. */
-#include "analyzer/rules/idle_loss.h"
+#include "analyzer/rules/rule.h"
 
-void rule_queued(struct rule_context *context) {
-    struct idle_loss loss;
-    if (!idle_loss_of(context, IDLE_QUEUED, &loss))
+void rule_queued(const struct rule_input *input, struct findings *found) {
+    const struct idle_loss *loss = idle_loss_of(&input->idle_losses, IDLE_QUEUED);
+    if (!loss)
         return;
-    double mean_ns = (double)loss.ns / (double)loss.gaps;
-    struct finding finding =
-        idle_loss_finding(context, &loss, "although its next operation has been launched");
-    words_append(&finding.evidence, ": %s%s, of %s on average.",
-                 words_counted(rule_each_step(context, (double)loss.gaps), "gap").text,
-                 rule_a_step(context), words_duration(mean_ns).text);
-    blame_locate(loss.blame, context->analysis, &finding);
-    finding.recommendation = memory_copy_text(
-        mean_ns > RESTART_NS
-            ? "Gaps this long mean that it waits for something unseen: an event on another device, "
-              "a host function, or another process on the GPU. Remove that dependency, or give the "
-              "device other work meanwhile."
-            : "This is the latency of starting each operation, so run fewer and longer ones: fuse "
-              "neighbouring kernels.");
-    rule_report(context, finding);
+    double mean_ns = (double)loss->idle.ns / (double)loss->idle.gaps;
+    struct finding finding = idle_loss_finding(loss, input->steady->trace);
+    finding.evidence.queued =
+        (struct queued_evidence){loss->idle, .is_dependency = mean_ns > RESTART_NS};
+    ARRAY_PUSH(found->list, finding);
 }

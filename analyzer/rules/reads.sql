@@ -1,4 +1,4 @@
--- What the rules read from a session beyond its analysis.
+-- What the rules read from a session beyond what its trace holds.
 
 -- name: long_ranges
 SELECT range_id, start_ns, duration_ns FROM ranges WHERE duration_ns >= 500000

@@ -1,7 +1,7 @@
 /* The durations of one kernel and shape through the steady state, for the rules on their spread. */
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/shape_times.h"
 #include "analyzer/trace/statistics.h"
 
 struct series {
@@ -12,12 +12,10 @@ struct series {
 
 typedef ARRAY(struct series) series_list;
 
-/* Of each shape with enough launches and time for a finding. The analysis owns them. */
-const series_list *series_of(struct analysis *analysis);
+/* Of each shape with enough launches and time for a finding. */
+series_list series_gather(const struct steady_state *steady, const shape_time_list *times);
+void series_clear(series_list *list);
 
 /* The launch that has this place in `durations`. */
-const struct operation *series_launch(const struct rule_context *context,
+const struct operation *series_launch(const struct steady_state *steady,
                                       const struct series *series, size_t index);
-
-/* SQL that narrows a kernel's rows to the series' grid, for the caller to free. */
-char *series_condition(const struct rule_context *context, const struct series *series);

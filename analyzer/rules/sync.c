@@ -1,23 +1,20 @@
 /* The host waits for the GPU, which then has nothing queued. */
-#include "analyzer/rules/idle_loss.h"
+#include "analyzer/rules/rule.h"
 
-void rule_sync(struct rule_context *context) {
-    struct idle_loss loss;
-    if (!idle_loss_of(context, IDLE_SYNC, &loss))
+void rule_sync(const struct rule_input *input, struct findings *found) {
+    const struct steady_state *steady = input->steady;
+    const struct idle_loss *loss = idle_loss_of(&input->idle_losses, IDLE_SYNC);
+    if (!loss)
         return;
-    const struct site *wait = blame_worst_site(loss.blame, context->analysis);
+    const struct site *wait = blame_worst_site(&loss->blame, steady->trace);
     bool is_copy = wait->activity && wait->activity->kind == OPERATION_COPY;
-    struct finding finding = idle_loss_finding(context, &loss, "after the host has waited for it");
-    words_append(&finding.evidence, ": %s%s, followed on average by %s with nothing queued.",
-                 words_counted(rule_each_step(context, (double)loss.gaps), "wait").text,
-                 rule_a_step(context), words_duration((double)loss.ns / (double)loss.gaps).text);
-    if (wait->api && (is_copy || (!wait->activity && (wait->caller || wait->range))))
-        words_append(&finding.evidence, " The costliest is %s.", wait->api);
-    blame_locate(loss.blame, context->analysis, &finding);
-    finding.recommendation = memory_copy_text(
-        is_copy ? "Keep results on the device and read them less often, or copy asynchronously "
-                  "with pinned memory and read them a step later."
-                : "Remove the wait: a stream keeps its own order, and cudaStreamWaitEvent orders "
-                  "two. If the host needs a result, launch the next work before waiting.");
-    rule_report(context, finding);
+    /* With no call site or range, the API's name is already the finding's place. */
+    bool is_located_call = !wait->activity && (wait->caller || wait->range);
+    struct finding finding = idle_loss_finding(loss, steady->trace);
+    finding.evidence.sync = (struct sync_evidence){
+        .idle = loss->idle,
+        .costliest_api = is_copy || is_located_call ? wait->api : NULL,
+        .is_copy = is_copy,
+    };
+    ARRAY_PUSH(found->list, finding);
 }

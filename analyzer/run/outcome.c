@@ -2,7 +2,6 @@
 
 #include "analyzer/input/inputs.h"
 #include "analyzer/job/job_report.h"
-#include "analyzer/render/formats.h"
 #include "analyzer/run/no_session.h"
 #include "analyzer/run/outcome.sql.h"
 #include "analyzer/system/folder.h"
@@ -24,7 +23,9 @@ struct run_outcome {
     bool has_ranks;
     char *first_failure;
     struct map notes; /* Keys only. */
+    text_list paths;
     struct inputs inputs;
+    struct job_result result; /* Empty if there is no verdict. */
 };
 
 static text_list find_sessions(const struct run *run) {
@@ -83,16 +84,12 @@ static bool complete_session(const char *path, struct binary_cache *binaries, st
     return session_finish(session, error);
 }
 
-static void print_verdict(struct inputs *inputs, const text_list *paths) {
+static void report_on(struct run_outcome *outcome) {
     struct error error;
-    struct job_result result = {0};
-    if (inputs_add(inputs, paths->items, (int)paths->count, &error) &&
-        job_report(inputs, &(struct job_request){.filter = &NO_FILTER, .most_rows = 1}, &result,
-                   &error))
-        text_print_opening(&result.report, 0, stderr);
-    else
+    if (!inputs_add(&outcome->inputs, outcome->paths.items, (int)outcome->paths.count, &error) ||
+        !job_report(&outcome->inputs, &(struct job_request){.filter = &NO_FILTER, .most_rows = 1},
+                    &outcome->result, &error))
         terminal_message("%s", error.message);
-    job_result_clear(&result);
 }
 
 static struct words sessions(int64_t count) {
@@ -122,7 +119,7 @@ static void explain_no_operations(const struct run_outcome *outcome) {
                          "reached the recorder. warpline doctor checks the set-up");
 }
 
-static void print_summary(const struct run *run, const struct run_outcome *outcome) {
+static void print_counts(const struct run *run, const struct run_outcome *outcome) {
     if (outcome->seen)
         terminal_message("%s in %s: %s timed, %s dropped",
                          words_counted((double)outcome->seen, "operation").text,
@@ -145,30 +142,43 @@ static void print_summary(const struct run *run, const struct run_outcome *outco
     free(folder);
 }
 
-void outcome_report(const struct run *run) {
-    struct run_outcome outcome = {0};
-    text_list paths = find_sessions(run);
-    ARRAY_EACH (path, paths) {
+struct run_outcome *outcome_gather(const struct run *run) {
+    struct run_outcome *outcome = memory_zeroed(1, sizeof *outcome);
+    outcome->paths = find_sessions(run);
+    ARRAY_EACH (path, outcome->paths) {
         struct error error;
         bool has_ended = false;
-        if (!add_session(*path, &outcome, &has_ended, &error))
+        if (!add_session(*path, outcome, &has_ended, &error))
             terminal_message("%s", error.message);
-        else if (has_ended && !complete_session(*path, &outcome.inputs.binaries, &error))
+        else if (has_ended && !complete_session(*path, &outcome->inputs.binaries, &error))
             terminal_message("call sites were not stored: %s", error.message);
     }
     /* One rank's verdict says little of its job, and a thousand ranks would each print one. */
-    if (outcome.timed && outcome.seen <= MOST_OPERATIONS_FOR_VERDICT &&
-        !(outcome.has_ranks && outcome.sessions == 1))
-        print_verdict(&outcome.inputs, &paths);
-    if (outcome.sessions) {
-        print_summary(run, &outcome);
-    } else if (!paths.count) {
+    if (outcome->timed && outcome->seen <= MOST_OPERATIONS_FOR_VERDICT &&
+        !(outcome->has_ranks && outcome->sessions == 1))
+        report_on(outcome);
+    return outcome;
+}
+
+const struct report *outcome_report(const struct run_outcome *outcome) {
+    return outcome->result.report.verdict ? &outcome->result.report : NULL;
+}
+
+void outcome_print_summary(const struct run *run, const struct run_outcome *outcome) {
+    if (outcome->sessions) {
+        print_counts(run, outcome);
+    } else if (!outcome->paths.count) {
         char *reason = no_session_explain(run->argv[0]);
         terminal_message("nothing was recorded: %s", reason);
         free(reason);
     }
-    ARRAY_FREE_WITH_ITEMS(paths);
-    inputs_clear(&outcome.inputs);
-    map_clear(&outcome.notes);
-    free(outcome.first_failure);
+}
+
+void outcome_free(struct run_outcome *outcome) {
+    job_result_clear(&outcome->result);
+    ARRAY_FREE_WITH_ITEMS(outcome->paths);
+    inputs_clear(&outcome->inputs);
+    map_clear(&outcome->notes);
+    free(outcome->first_failure);
+    free(outcome);
 }

@@ -1,6 +1,8 @@
 /* What `run` does when the program has ended: completes its sessions and says what they hold. */
 #pragma once
 
+#include "analyzer/report/report.h"
+
 struct run {
     const char *id;     /* Ends the names of this run's files. */
     const char *folder; /* Absolute. */
@@ -8,6 +10,16 @@ struct run {
     char **argv;
 };
 
-/* Stores call sites in each session whose process has ended, leaves it one self-contained file, and
- * prints a summary on stderr. Other files in the folder are not opened. */
-void outcome_report(const struct run *run);
+struct run_outcome;
+
+/* Stores call sites in each session whose process has ended, and leaves it one self-contained file.
+ * Other files in the folder are not opened. Failures are printed on stderr. */
+struct run_outcome *outcome_gather(const struct run *run);
+
+/* NULL if the run is too large to report on at once, timed nothing, or is one rank of a job. */
+const struct report *outcome_report(const struct run_outcome *outcome);
+
+/* Prints on stderr what was recorded, or why nothing was, and what to do next. */
+void outcome_print_summary(const struct run *run, const struct run_outcome *outcome);
+
+void outcome_free(struct run_outcome *outcome);

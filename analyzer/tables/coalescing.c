@@ -1,5 +1,5 @@
 /* The tables of memory access, for each kernel and for each source line. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/kernel/efficiency.h"
 #include "analyzer/kernel/peaks.h"
@@ -60,48 +60,57 @@ static const struct column PROFILES[] = {
     {"ncu_command", COLUMN_TEXT, NULL, "Measures what could not be estimated"},
 };
 
-static void add_profile(struct analysis *analysis, struct kernel_profile *profile,
+static double median_ns(const struct kernel_profile *profile) {
+    struct duration_set copy = {0};
+    duration_set_merge(&copy, &profile->durations);
+    double median = duration_set_percentiles(&copy).median_ns;
+    duration_set_clear(&copy);
+    return median;
+}
+
+static void add_profile(const struct trace *trace, const struct kernel_profile *profile,
                         struct table *table) {
-    const struct tally *t = &profile->launches.tally;
+    const struct distribution *timed = &profile->timed;
     const struct ptx_estimate *estimate = profile->estimate;
     struct efficiency f = efficiency_of(profile);
-    double calls = (double)t->calls;
+    double calls = (double)profile->launches;
     bool is_whole = estimate && !estimate->totals[PTX_GLOBAL_LOAD].basis &&
                     !estimate->totals[PTX_GLOBAL_STORE].basis;
     char *note = kernel_notes_limits(profile);
     char *command = is_whole || !isnan(f.calculated_efficiency)
                         ? NULL
-                        : kernel_notes_ncu_command(analysis, profile);
+                        : kernel_notes_ncu_command(trace, profile);
     table_add(
         table,
-        VALUES(
-            PROFILE_VALUES(profile), value_integer(analysis_unix_ns(analysis, profile->first_ns)),
-            value_integer(t->calls), value_integer(profile->sampled_launches),
-            value_ms(tally_mean_ns(t)), value_ms(tally_min_ns(t)), value_ms(tally_max_ns(t)),
-            value_ms(shape_tally_percentiles(&profile->launches).median_ns),
-            value_ms(distribution_standard_deviation(&t->timed)), ACCESS_VALUES(f.global[0]),
-            ACCESS_VALUES(f.global[1]), value_rounded(f.shared_ways[0]),
-            value_rounded(f.shared_ways[1]), value_rounded(f.bank_conflicts),
-            value_text(f.shared_basis), value_rounded(f.flops), value_text(f.flops_basis),
-            value_real(f.estimated_efficiency), value_real(f.estimated_bandwidth),
-            value_real(f.calculated_efficiency), value_real(f.calculated_bandwidth),
-            value_rounded(f.ideal_sectors * calls), value_rounded(f.sectors * calls),
-            value_rounded(f.requested_bytes * calls), value_rounded(MEASURED(profile, sectors[0])),
-            value_rounded(MEASURED(profile, sectors[1])),
-            value_rounded(MEASURED(profile, bank_conflicts)),
-            value_rounded(MEASURED(profile, flops)), value_real(f.dram_bandwidth),
-            value_percent(MEASURED(profile, l1_hit_rate)),
-            value_percent(MEASURED(profile, l2_hit_rate)),
-            value_real(estimate && !estimate->out_of_steps ? estimate->relative_error : NAN),
-            value_text(note), value_text(command)));
+        VALUES(PROFILE_VALUES(profile), value_integer(trace_unix_ns(trace, profile->first_ns)),
+               value_integer(profile->launches), value_integer(profile->sampled_launches),
+               value_ms(profile_mean_ns(profile)),
+               value_ms(timed->count ? (double)timed->min_ns : NAN),
+               value_ms(timed->count ? (double)timed->max_ns : NAN), value_ms(median_ns(profile)),
+               value_ms(distribution_standard_deviation(timed)), ACCESS_VALUES(f.global[0]),
+               ACCESS_VALUES(f.global[1]), value_rounded(f.shared_ways[0]),
+               value_rounded(f.shared_ways[1]), value_rounded(f.bank_conflicts),
+               value_text(f.shared_basis), value_rounded(f.flops), value_text(f.flops_basis),
+               value_real(f.estimated_efficiency), value_real(f.estimated_bandwidth),
+               value_real(f.calculated_efficiency), value_real(f.calculated_bandwidth),
+               value_rounded(f.ideal_sectors * calls), value_rounded(f.sectors * calls),
+               value_rounded(f.requested_bytes * calls),
+               value_rounded(MEASURED(profile, sectors[0])),
+               value_rounded(MEASURED(profile, sectors[1])),
+               value_rounded(MEASURED(profile, bank_conflicts)),
+               value_rounded(MEASURED(profile, flops)), value_real(f.dram_bandwidth),
+               value_percent(MEASURED(profile, l1_hit_rate)),
+               value_percent(MEASURED(profile, l2_hit_rate)),
+               value_real(estimate && !estimate->out_of_steps ? estimate->relative_error : NAN),
+               value_text(note), value_text(command)));
     free(note);
     free(command);
 }
 
 static void compute_profiles(struct analysis *analysis, struct table *table) {
-    const struct profiles *profiles = analysis_kernel_profiles(analysis);
+    const struct kernel_profiles *profiles = analysis_kernel_profiles(analysis);
     ARRAY_EACH (profile, profiles->all)
-        add_profile(analysis, *profile, table);
+        add_profile(analysis_trace(analysis), *profile, table);
 }
 
 const struct table_definition TABLE_runtime_coalescing_profile = {

@@ -1,23 +1,23 @@
-/* The tables of busy and idle time. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/device_time.h"
 
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/tally.h"
 #include "analyzer/analysis/usage.h"
 #include "analyzer/tables/device_time.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Of folded operations only the union is known, so the rest of their time has no cause. */
-static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
+static bool add_folded(const struct trace *trace, struct device_usage *usage) {
     bool found = false;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_FOLDED_DEVICE_TIME,
+    sqlite3_stmt *row = session_query(trace->session, SQL_FOLDED_DEVICE_TIME,
                                       VALUES(value_integer(usage->device->number)));
-    while (session_step(analysis->session, row) && !found) {
-        struct interval folded = {load_moment(analysis, sqlite3_column_int64(row, 0)),
-                                  load_moment(analysis, sqlite3_column_int64(row, 1))};
-        int64_t busy_ns = load_amount(analysis, sqlite3_column_int64(row, 2), &(int64_t){0});
+    while (session_step(trace->session, row) && !found) {
+        struct interval folded = {checked_moment(trace, sqlite3_column_int64(row, 0)),
+                                  checked_moment(trace, sqlite3_column_int64(row, 1))};
+        int64_t busy_ns = checked_amount(trace, sqlite3_column_int64(row, 2), &(int64_t){0});
         if (folded.start_ns == UNKNOWN || folded.end_ns < folded.start_ns || busy_ns == UNKNOWN)
             continue;
         found = true;
@@ -31,7 +31,7 @@ static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
         usage->busy_high_ns += busy_ns;
         usage->idle_ns += added_ns - busy_ns;
         usage->idle_cause_ns[IDLE_UNKNOWN] += added_ns - busy_ns;
-        if (analysis->timing != TIMING_ALL)
+        if (trace->info.timing != TIMING_ALL)
             usage->unobserved_ns += added_ns - busy_ns;
     }
     return found;
@@ -40,13 +40,14 @@ static bool add_folded(struct analysis *analysis, struct device_usage *usage) {
 /* Gives each device that ran something, with its folded time, to `add_rows`. */
 static void each_device(struct analysis *analysis, struct table *table,
                         void (*add_rows)(struct table *, const struct device_usage *, bool)) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct usage *whole = analysis_usage(analysis);
-    ARRAY_EACH (device, analysis->devices) {
+    ARRAY_EACH (device, trace->devices) {
         struct device_usage usage = {.device = *device};
         ARRAY_EACH (used, whole->devices)
             if (used->device == *device)
                 usage = *used;
-        bool is_folded = analysis->has_rollups && add_folded(analysis, &usage);
+        bool is_folded = trace->has_rollups && add_folded(trace, &usage);
         if (usage.operations || is_folded)
             add_rows(table, &usage, is_folded);
     }
@@ -94,6 +95,19 @@ const struct table_definition TABLE_device_time = {
     .title = "Devices",
     .least_rows = 2};
 
+double device_time_mean_busy_share(struct analysis *analysis) {
+    struct table devices = definition_empty_table(&TABLE_device_time);
+    definition_fill(&TABLE_device_time, analysis, UNKNOWN, &devices);
+    struct weighted mean = {0};
+    for (size_t i = 0; i < devices.row_count; i++) {
+        double share = value_number(&table_row(&devices, i)[table_column(&devices, "busy_share")]);
+        if (!isnan(share))
+            mean = (struct weighted){mean.sum + share, mean.weight + 1};
+    }
+    table_clear(&devices);
+    return weighted_mean(mean);
+}
+
 static const struct column IDLE_TIME[] = {
     SESSION_COLUMN,
     {"device", COLUMN_INTEGER, NULL, "The device's ordinal"},
@@ -131,8 +145,9 @@ static const struct column IDLE_GAPS[] = {
 };
 
 static void compute_idle_gaps(struct analysis *analysis, struct table *table) {
+    const struct trace *trace = analysis_trace(analysis);
     struct interval steady = analysis_steps(analysis)->steady;
-    struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
+    struct idle_walk walk = idle_walk_begin(trace, ALL_TIME);
     while (idle_walk_next(&walk)) {
         const struct idle_gap *gap = &walk.gap;
         for (int cause = 0; walk.has_gap && cause < IDLE_CAUSES; cause++) {
@@ -142,7 +157,7 @@ static void compute_idle_gaps(struct analysis *analysis, struct table *table) {
             table_add(
                 table,
                 VALUES(value_integer(next->activity->device->number),
-                       value_integer(analysis_view_ns(analysis, gap->start_ns)),
+                       value_integer(trace_view_ns(trace, gap->start_ns)),
                        value_integer(gap->end_ns - gap->start_ns),
                        value_text(idle_cause_name(cause)), value_integer(gap->cause_ns[cause]),
                        value_integer(gap->end_ns > steady.start_ns && gap->end_ns < steady.end_ns),

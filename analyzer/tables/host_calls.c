@@ -1,5 +1,5 @@
 /* The tables of what the host did. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/analysis/failures.h"
 
@@ -19,11 +19,12 @@ struct call_sum {
 };
 
 static void compute_host_calls(struct analysis *analysis, struct table *table) {
+    const struct trace *trace = analysis_trace(analysis);
     static const char *const KINDS[] = {
         [CALL_SYNC] = "wait", [CALL_ALLOCATE] = "allocate", [CALL_FREE] = "free"};
     struct map sums = {0};
-    struct call_sum **of_site = memory_zeroed(analysis->sites.count, sizeof *of_site);
-    ARRAY_EACH (call, analysis->calls) {
+    struct call_sum **of_site = memory_zeroed(trace->sites.count, sizeof *of_site);
+    ARRAY_EACH (call, trace->calls) {
         const struct site *site = call->site;
         if (!of_site[site->index]) {
             const char *key[] = {site->api, location_of(site->caller, site->range)};
@@ -66,13 +67,14 @@ static const struct column FAILED_CALLS[] = {
 };
 
 static void compute_failed_calls(struct analysis *analysis, struct table *table) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct failures *failures = analysis_failures(analysis);
     ARRAY_EACH (group, failures->groups)
         table_add(table, VALUES(value_text(group->api), value_text(group->error),
                                 value_text(group->message), value_text(group->location),
                                 value_integer(group->count), value_integer(group->recovered),
                                 value_integer(group->is_sticky),
-                                value_ms((double)(group->first_ns - analysis->lifetime.start_ns))));
+                                value_ms((double)(group->first_ns - trace->lifetime.start_ns))));
 }
 
 const struct table_definition TABLE_failed_calls = {

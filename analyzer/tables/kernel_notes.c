@@ -45,13 +45,12 @@ char *kernel_notes_limits(const struct kernel_profile *profile) {
     return note;
 }
 
-char *kernel_notes_ncu_command(const struct analysis *analysis,
-                               const struct kernel_profile *profile) {
-    char *kernel = kernel_name_key(profile->launches.activity->name, NAME_FUNCTION);
+char *kernel_notes_ncu_command(const struct trace *trace, const struct kernel_profile *profile) {
+    char *kernel = kernel_name_key(profile->activity->name, NAME_FUNCTION);
     kernel[text_word_length(kernel)] = '\0'; /* The rest could mean something to a shell. */
     char *command = memory_format(
         "ncu --set full -k %s -c 10 --csv --page raw --log-file counters.csv %s", kernel,
-        analysis->is_recorded && analysis->command ? analysis->command : "PROGRAM");
+        trace->info.is_recorded && trace->info.command ? trace->info.command : "PROGRAM");
     free(kernel);
     return command;
 }

@@ -1,14 +1,14 @@
-/* What to tell a reader about a profile: where, what limits its figures, and how to measure it. */
+/* Texts about a kernel profile, for tables and the report's notes to share. */
 #pragma once
 
 #include "analyzer/kernel/profiles.h"
 
-/* What limits the figures, in a sentence or two for the caller to free; or NULL. */
+/* Why its estimate is missing, partial or inexact, in a sentence or two for the caller to free; or
+ * NULL. */
 char *kernel_notes_limits(const struct kernel_profile *profile);
 
 /* A command line that measures the kernel with Nsight Compute, for the caller to free. */
-char *kernel_notes_ncu_command(const struct analysis *analysis,
-                               const struct kernel_profile *profile);
+char *kernel_notes_ncu_command(const struct trace *trace, const struct kernel_profile *profile);
 
 /* "transpose.cu:16" for the caller to free, or NULL. */
 char *kernel_notes_source_line(struct ptx_location location);

@@ -1,5 +1,5 @@
 /* The tables of kernels, by name and by launch shape. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/analysis/totals.h"
 #include "analyzer/kernel/launch_fit.h"
@@ -47,22 +47,17 @@ static const struct column BY_SHAPE[] = {
     {"cluster", COLUMN_TEXT, NULL, "Its size in blocks, such as `2x2`. NULL with no clusters"},
 };
 
-struct builder {
-    struct analysis *analysis;
-    struct table *table;
-};
-
 static size_t put_values(struct value *row, const struct value *values, size_t count) {
     memcpy(row, values, count * sizeof *values);
     return count;
 }
 
-static size_t put_statistics(const struct builder *builder, const struct totals *totals,
+static size_t put_statistics(const struct trace *trace, const struct totals *totals,
                              struct shape_tally *pooled, double all_ns, struct value *row) {
     const struct tally *t = &pooled->tally;
-    struct percentiles percentiles = shape_tally_percentiles(pooled);
+    struct percentiles percentiles = duration_set_percentiles(&pooled->durations);
     return put_values(
-        row, VALUES(value_integer(analysis_unix_ns(builder->analysis, totals->interval.end_ns)),
+        row, VALUES(value_integer(trace_unix_ns(trace, totals->interval.end_ns)),
                     value_text(pooled->activity->name), value_integer(t->calls),
                     value_integer(t->timed.count), value_ms(tally_total_ns(t)),
                     value_text(tally_basis(t)), value_ms(tally_error_ns(t)),
@@ -87,9 +82,8 @@ static int compare_names(const void *left, const void *right) {
 }
 
 /* One name at a time, so that only its durations are held twice. */
-static void add_names(const struct totals *totals, void *data) {
-    const struct builder *builder = data;
-    size_t first_row = builder->table->row_count;
+static void add_names(struct analysis *analysis, const struct totals *totals, struct table *table) {
+    size_t first_row = table->row_count;
     ARRAY(const struct shape_tally *) shapes = {0};
     ARRAY_EACH (shape, totals->shapes)
         if (shape->activity->kind == OPERATION_KERNEL && shape->tally.calls)
@@ -102,23 +96,20 @@ static void add_names(const struct totals *totals, void *data) {
         do
             shape_tally_merge(&pooled, shapes.items[end++]);
         while (end < shapes.count && compare_names(&shapes.items[first], &shapes.items[end]) == 0);
-        table_add(builder->table, row, put_statistics(builder, totals, &pooled, all_ns, row));
+        table_add(table, row,
+                  put_statistics(analysis_trace(analysis), totals, &pooled, all_ns, row));
         shape_tally_clear(&pooled);
     }
     ARRAY_FREE(shapes);
-    table_sort(builder->table, first_row, "execution_count");
-    table_sort(builder->table, first_row, "total_time_ms");
-}
-
-static void compute_by_name(struct analysis *analysis, struct table *table) {
-    slices_visit(analysis, add_names, &(struct builder){analysis, table});
+    table_sort(table, first_row, "execution_count");
+    table_sort(table, first_row, "total_time_ms");
 }
 
 const struct table_definition TABLE_kernel_statistics = {
     "kernel_statistics", "One row for each kernel name in each `performance_snapshot`.",
-    TABLE_COLUMNS(BY_NAME), .compute = compute_by_name, .title = "Kernels"};
+    TABLE_COLUMNS(BY_NAME), .compute_period = add_names, .title = "Kernels"};
 
-static void add_shape(const struct builder *builder, const struct totals *totals,
+static void add_shape(struct table *table, const struct trace *trace, const struct totals *totals,
                       struct shape_tally *pooled, double all_ns) {
     const struct activity *activity = pooled->activity;
     const struct launch_shape *shape = &activity->shape;
@@ -126,7 +117,7 @@ static void add_shape(const struct builder *builder, const struct totals *totals
     struct words grid = words_extent(shape->grid), block = words_extent(shape->block);
     struct words cluster = words_extent(shape->cluster);
     struct value row[COUNT_OF(BY_SHAPE)];
-    size_t count = put_statistics(builder, totals, pooled, all_ns, row);
+    size_t count = put_statistics(trace, totals, pooled, all_ns, row);
     count += put_values(row + count,
                         VALUES(value_integer(activity->device->number), value_text(grid.text),
                                value_text(block.text), value_rounded(fit.blocks),
@@ -135,28 +126,24 @@ static void add_shape(const struct builder *builder, const struct totals *totals
                                value_real(fit.theoretical_occupancy), value_text(fit.limiter),
                                value_real(fit.waves),
                                value_text(shape->cluster[0] ? cluster.text : NULL)));
-    table_add(builder->table, row, count);
+    table_add(table, row, count);
 }
 
-static void add_shapes(const struct totals *totals, void *data) {
-    const struct builder *builder = data;
-    size_t first_row = builder->table->row_count;
+static void add_shapes(struct analysis *analysis, const struct totals *totals,
+                       struct table *table) {
+    size_t first_row = table->row_count;
     double all_ns = kernel_time_ns(totals);
     ARRAY_EACH (shape, totals->shapes) {
         if (shape->activity->kind != OPERATION_KERNEL || !shape->tally.calls)
             continue;
         struct shape_tally copy = {0};
         shape_tally_merge(&copy, shape);
-        add_shape(builder, totals, &copy, all_ns);
+        add_shape(table, analysis_trace(analysis), totals, &copy, all_ns);
         shape_tally_clear(&copy);
     }
-    table_sort(builder->table, first_row, "total_time_ms");
-}
-
-static void compute_by_shape(struct analysis *analysis, struct table *table) {
-    slices_visit(analysis, add_shapes, &(struct builder){analysis, table});
+    table_sort(table, first_row, "total_time_ms");
 }
 
 const struct table_definition TABLE_kernel_shapes = {
     "kernel_shapes", "As `kernel_statistics`, for each kernel, device and launch shape.",
-    TABLE_COLUMNS(BY_SHAPE), .compute = compute_by_shape};
+    TABLE_COLUMNS(BY_SHAPE), .compute_period = add_shapes};

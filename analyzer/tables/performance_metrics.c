@@ -1,7 +1,5 @@
-/* The tables of mergeable metrics, for a session and for a job. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/performance_metrics.h"
 
-#include "analyzer/job/survey.h"
 #include "analyzer/text/json.h"
 #include "analyzer/text/text.h"
 
@@ -45,21 +43,20 @@ static const struct column COLUMNS[] = {
 };
 
 static char *custom_as_json(const struct map *custom) {
-    struct text_stream json;
-    text_stream_open(&json);
-    FILE *out = json.out;
-    fputc('{', out);
+    struct text_stream stream;
+    text_stream_open(&stream);
+    struct json *json = json_open(stream.out, JSON_COMPACT);
+    json_begin_object(json);
     MAP_EACH (const struct custom_metric, metric, custom) {
-        fputs(metric == map_first(custom) ? "" : ",", out);
-        json_write_text(out, map_key(metric));
-        fputc(':', out);
+        json_key(json, map_key(metric));
         if (metric->count > 0)
-            json_write_real(out, metric->sum / metric->count);
+            json_real(json, metric->sum / metric->count);
         else
-            json_write_text(out, metric->text);
+            json_text(json, metric->text);
     }
-    fputc('}', out);
-    return text_stream_close(&json);
+    json_end_object(json);
+    json_close(json);
+    return text_stream_close(&stream);
 }
 
 static void add_row(struct table *table, const struct metric *row) {
@@ -92,8 +89,7 @@ static int order_of(const struct metric *row) {
     return strcmp(row->kind, "wait") == 0 ? 2 : strcmp(row->kind, "range") == 0;
 }
 
-/* Operations, then ranges, then waits, each largest first. */
-static void add_rows(struct table *table, const struct metrics *metrics) {
+void performance_metrics_add_rows(struct table *table, const struct metrics *metrics) {
     for (int order = 0; order < 3; order++) {
         size_t first_row = table->row_count;
         MAP_EACH (const struct metric, row, &metrics->rows)
@@ -104,19 +100,15 @@ static void add_rows(struct table *table, const struct metrics *metrics) {
 }
 
 static void compute(struct analysis *analysis, struct table *table) {
-    add_rows(table, analysis_metrics(analysis));
+    performance_metrics_add_rows(table, analysis_metrics(analysis));
 }
 
 const struct table_definition TABLE_performance_metrics = {
     "performance_metrics", "One row for each operation name, range and kind of wait.",
     TABLE_COLUMNS(COLUMNS), .compute = compute};
 
-static void fill_job(const struct survey *survey, struct table *table) {
-    add_rows(table, &survey->metrics);
-}
-
 const struct table_definition TABLE_job_metrics = {
     "job_metrics",
     "`performance_metrics` merged over all the sessions given, so `session_id` is NULL. Times and "
     "counts add, memory is the largest, and a tag on which sessions differ is null.",
-    TABLE_COLUMNS(COLUMNS), .job = fill_job, .title = "Operations of all sessions"};
+    TABLE_COLUMNS(COLUMNS), .title = "Operations of all sessions"};

@@ -1,8 +1,8 @@
-#include "analyzer/tables/registry.h"
-
 #include "analyzer/analysis/failures.h"
 #include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/totals.h"
+#include "analyzer/tables/definition.h"
+#include "analyzer/trace/sort.h"
 
 #include <math.h>
 
@@ -37,35 +37,32 @@ static const struct column COLUMNS[] = {
      "Those that were not sticky and whose next try on that thread succeeded"},
 };
 
-struct builder {
-    struct analysis *analysis;
-    struct table *table;
-    size_t next_failure;
-};
-
-static struct failure count_failures(struct builder *builder, int64_t end_ns) {
-    const struct failures *failures = analysis_failures(builder->analysis);
+/* Failures outside the selection count in its first or last period. */
+static struct failure count_failures(struct analysis *analysis, struct interval period) {
+    const struct failures *failures = analysis_failures(analysis);
+    if (!failures->are_known)
+        return (struct failure){0, UNKNOWN, UNKNOWN};
+    struct interval whole = analysis_trace(analysis)->selection;
+    size_t first =
+        period.start_ns == whole.start_ns ? 0 : COUNT_BELOW(failures->list, period.start_ns);
+    size_t end = period.end_ns == whole.end_ns ? failures->list.count
+                                               : COUNT_BELOW(failures->list, period.end_ns);
     struct failure sum = {0};
-    bool is_last = end_ns == builder->analysis->selection.end_ns;
-    for (; builder->next_failure < failures->list.count; builder->next_failure++) {
-        const struct failure *failure = &failures->list.items[builder->next_failure];
-        if (failure->moment_ns >= end_ns && !is_last)
-            break;
-        sum.count += failure->count;
-        sum.recovered += failure->recovered;
+    for (size_t i = first; i < end; i++) {
+        sum.count += failures->list.items[i].count;
+        sum.recovered += failures->list.items[i].recovered;
     }
-    return failures->are_known ? sum : (struct failure){0, UNKNOWN, UNKNOWN};
+    return sum;
 }
 
-static void add_row(const struct totals *totals, void *data) {
-    struct builder *builder = data;
-    struct analysis *analysis = builder->analysis;
+static void add_row(struct analysis *analysis, const struct totals *totals, struct table *table) {
+    const struct trace *trace = analysis_trace(analysis);
     struct tally kernels = totals_sum_of_kind(totals, OPERATION_KERNEL);
     struct tally copies = totals_sum_of_kind(totals, OPERATION_COPY);
     double peak_gigaflops = NAN, peak_gbps = NAN;
     const struct launch_costs *costs = analysis_launch_costs(analysis);
     ARRAY_EACH (counted, costs->counted)
-        if (!analysis->operations.count)
+        if (!trace->operations.count)
             peak_gigaflops = fmax(peak_gigaflops, ratio_of(counted->cost.flops, counted->mean_ns));
     ARRAY_EACH (shape, totals->shapes) {
         const struct tally *tally = &shape->tally;
@@ -75,11 +72,12 @@ static void add_row(const struct totals *totals, void *data) {
             peak_gbps = fmax(peak_gbps, shape->peak_gbps);
     }
     double length_ns = (double)(totals->interval.end_ns - totals->interval.start_ns);
-    struct memory_level memory = memory_level_over(analysis, totals->interval);
-    struct failure failed = count_failures(builder, totals->interval.end_ns);
-    table_add(builder->table,
-              VALUES(value_integer(analysis_unix_ns(analysis, totals->interval.end_ns)),
-                     value_ms((double)(totals->interval.start_ns - analysis->lifetime.start_ns)),
+    struct memory_level memory =
+        memory_levels_over(analysis_memory_levels(analysis), totals->interval);
+    struct failure failed = count_failures(analysis, totals->interval);
+    table_add(table,
+              VALUES(value_integer(trace_unix_ns(trace, totals->interval.end_ns)),
+                     value_ms((double)(totals->interval.start_ns - trace->lifetime.start_ns)),
                      value_ms(length_ns), value_integer(kernels.calls),
                      value_ms(kernels.calls ? tally_total_ns(&kernels) : 0),
                      value_text(kernels.calls ? tally_basis(&kernels) : "measured"),
@@ -98,11 +96,7 @@ static void add_row(const struct totals *totals, void *data) {
     tally_clear(&copies);
 }
 
-static void compute(struct analysis *analysis, struct table *table) {
-    slices_visit(analysis, add_row, &(struct builder){analysis, table, 0});
-}
-
 const struct table_definition TABLE_performance_snapshot = {
     "performance_snapshot", "One row for the session, or for each interval of `--every`.",
-    TABLE_COLUMNS(COLUMNS), .compute = compute,
+    TABLE_COLUMNS(COLUMNS), .compute_period = add_row,
     .title = "Intervals",   .least_rows = 2};

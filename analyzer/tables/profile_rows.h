@@ -1,8 +1,7 @@
 /* What the tables with a row for each kernel, launch shape and access pattern share. */
 #pragma once
 
-#include "analyzer/kernel/profiles.h"
-#include "analyzer/tables/table.h"
+#include "analyzer/tables/definition.h"
 #include "analyzer/text/words.h"
 
 #define PROFILE_COLUMNS(heading)                                                                   \
@@ -14,19 +13,18 @@
     }
 
 #define PROFILE_VALUES(profile)                                                                    \
-    value_text((profile)->launches.activity->name),                                                \
-        value_integer((profile)->launches.activity->device->number),                               \
-        value_text(words_extent((profile)->launches.activity->shape.grid).text),                   \
-        value_text(words_extent((profile)->launches.activity->shape.block).text),                  \
+    value_text((profile)->activity->name), value_integer((profile)->activity->device->number),     \
+        value_text(words_extent((profile)->activity->shape.grid).text),                            \
+        value_text(words_extent((profile)->activity->shape.block).text),                           \
         value_integer((profile)->number)
 
 /* Calls `add` for each profile that has an estimate or counters. */
 static inline void profile_rows_add(struct analysis *analysis, struct table *table,
                                     void (*add)(const struct kernel_profile *profile,
                                                 struct table *table)) {
-    if (!profiles_have_sources(analysis))
+    if (!profiles_have_sources(analysis_trace(analysis)))
         return;
-    const struct profiles *profiles = analysis_kernel_profiles(analysis);
+    const struct kernel_profiles *profiles = analysis_kernel_profiles(analysis);
     ARRAY_EACH (profile, profiles->all)
         if ((*profile)->estimate || (*profile)->measured)
             add(*profile, table);

@@ -1,4 +1,4 @@
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/tables/range_time.sql.h"
 
@@ -19,28 +19,29 @@ struct range_sum {
 };
 
 static void compute(struct analysis *analysis, struct table *table) {
-    if (!analysis->ranges.count)
+    const struct trace *trace = analysis_trace(analysis);
+    if (!trace->ranges.count)
         return;
-    struct range_sum *sums = memory_zeroed(analysis->range_families.count, sizeof *sums);
-    ARRAY_EACH (op, analysis->operations) {
+    struct range_sum *sums = memory_zeroed(trace->range_families.count, sizeof *sums);
+    ARRAY_EACH (op, trace->operations) {
         for (const struct range *range = op->site->range; range; range = range->parent) {
             sums[range->family->index].operations++;
             sums[range->family->index].gpu_ns += op->duration_ns;
         }
     }
-    sqlite3_stmt *row = session_query(analysis->session, SQL_RANGE_INSTANCES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        const struct range *range = analysis_range(analysis, column_integer(row, 0));
+    sqlite3_stmt *row = session_query(trace->session, SQL_RANGE_INSTANCES, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        const struct range *range = trace_range(trace, column_integer(row, 0));
         if (range) {
             sums[range->family->index].count += column_integer(row, 1);
             sums[range->family->index].host_ns += column_real(row, 2);
         }
     }
     size_t first_row = table->row_count;
-    bool is_timed = analysis->operations.count > 0;
-    ARRAY_EACH (family, analysis->range_families) {
+    bool is_timed = trace->operations.count > 0;
+    ARRAY_EACH (family, trace->range_families) {
         const struct range_sum *sum = &sums[(*family)->index];
-        if (sum->operations || (sum->count && !analysis->filter->kernel))
+        if (sum->operations || (sum->count && !trace->filter->kernel))
             table_add(table, VALUES(value_text((*family)->label), value_id(sum->count),
                                     value_rounded(sum->count ? sum->host_ns : NAN),
                                     value_integer(is_timed ? sum->operations : UNKNOWN),

@@ -1,7 +1,7 @@
 #include "analyzer/kernel/efficiency.h"
 #include "analyzer/kernel/peaks.h"
+#include "analyzer/tables/definition.h"
 #include "analyzer/tables/profile_rows.h"
-#include "analyzer/tables/registry.h"
 
 #include <math.h>
 
@@ -26,11 +26,11 @@ static void add_roofline(const struct kernel_profile *profile, struct table *tab
     struct efficiency f = efficiency_of(profile);
     if (isnan(f.flops) && isnan(f.dram_bytes))
         return;
-    double mean_ns = tally_mean_ns(&profile->launches.tally);
+    double mean_ns = profile_mean_ns(profile);
     const char *bound = f.compute_floor_ns > f.memory_floor_ns   ? "compute"
                         : f.memory_floor_ns > f.compute_floor_ns ? "memory"
                                                                  : NULL;
-    double byte_ns = peaks_memory_ns(&profile->launches.activity->device->limits, 1);
+    double byte_ns = peaks_memory_ns(&profile->activity->device->limits, 1);
     table_add(table,
               VALUES(PROFILE_VALUES(profile), value_ms(mean_ns), value_rounded(f.flops),
                      value_text(f.flops_basis), value_text(f.unit), value_rounded(f.dram_bytes),

@@ -1,4 +1,4 @@
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/analysis/memory_levels.h"
 #include "analyzer/analysis/steps.h"
@@ -16,14 +16,18 @@ static const struct column COLUMNS[] = {
 };
 
 static void compute(struct analysis *analysis, struct table *table) {
+    const struct trace *trace = analysis_trace(analysis);
     const struct steps *steps = analysis_steps(analysis);
     ARRAY_EACH (step, steps->list)
-        table_add(table, VALUES(value_integer(step - steps->list.items + 1),
-                                value_text(steps->marker), value_integer(step->is_steady),
-                                value_integer(analysis_view_ns(analysis, step->start_ns)),
-                                value_integer(step->end_ns - step->start_ns),
-                                value_integer(step->operations), value_integer(step->total_ns),
-                                value_integer(memory_level_at(analysis, step->end_ns).live_bytes)));
+        table_add(
+            table,
+            VALUES(
+                value_integer(step - steps->list.items + 1), value_text(steps->marker),
+                value_integer(step->is_steady), value_integer(trace_view_ns(trace, step->start_ns)),
+                value_integer(step->end_ns - step->start_ns), value_integer(step->operations),
+                value_integer(step->total_ns),
+                value_integer(
+                    memory_levels_at(analysis_memory_levels(analysis), step->end_ns).live_bytes)));
 }
 
 const struct table_definition TABLE_steps = {

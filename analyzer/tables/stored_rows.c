@@ -1,5 +1,5 @@
 /* The tables that only sum up a session's stored rows. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/tables/stored_rows.sql.h"
 
@@ -16,8 +16,9 @@ static const struct column UNFINISHED[] = {
 };
 
 static void compute_unfinished(struct analysis *analysis, struct table *table) {
-    struct session *session = analysis->session;
-    if (analysis->untimed.count)
+    const struct trace *trace = analysis_trace(analysis);
+    struct session *session = trace->session;
+    if (trace->untimed.count)
         table_add_query(table, session,
                         session_query(session, SQL_TABLE_UNFINISHED_OPERATIONS, NO_VALUES));
     table_add_query(table, session, session_query(session, SQL_TABLE_OPEN_CALLS, NO_VALUES));

@@ -33,13 +33,16 @@ struct column {
 #define SESSION_COLUMN                                                                             \
     { "session_id", COLUMN_TEXT, NULL, "The session" }
 
+struct table;
+typedef void table_sink(const struct table *table, const struct value *row, void *data);
+
 struct table {
     const struct column *columns;
     size_t column_count, row_count;
     ARRAY(struct value) cells; /* Row after row. The table owns their texts. */
     const char *session_id;    /* For `table_add`. */
     /* If set, each row goes here, to last only for the call, and is not kept. */
-    void (*sink)(const struct table *table, const struct value *row, void *data);
+    table_sink *sink;
     void *data;
 };
 

@@ -1,5 +1,5 @@
 /* The tables of operations that are not kernels. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 #include "analyzer/analysis/totals.h"
 

@@ -1,5 +1,5 @@
 /* Describes the views that every session file holds. */
-#include "analyzer/tables/registry.h"
+#include "analyzer/tables/definition.h"
 
 static const struct column SESSIONS[] = {
     SESSION_COLUMN,

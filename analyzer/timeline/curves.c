@@ -1,7 +1,7 @@
 #include "analyzer/timeline/curves.h"
 
 #include "analyzer/timeline/curves.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 
 static const struct {
     const char *name, *sql;
@@ -12,7 +12,7 @@ static const struct {
     {"cpu", SQL_CURVE_CPU},
 };
 
-static void thin(struct curve *curve, size_t most_points) {
+void curve_thin(struct curve *curve, size_t most_points) {
     struct curve_point *points = curve->points.items;
     size_t count = curve->points.count, kept = 0;
     if (count <= most_points)
@@ -44,28 +44,27 @@ static void add_point(struct curve *curve, struct interval selection, struct cur
     ARRAY_PUSH(curve->points, point);
 }
 
-curve_list curves_of(struct analysis *analysis, size_t most_points) {
+curve_list curves_of(const struct trace *trace) {
     curve_list curves = {0};
     for (size_t i = 0; i < COUNT_OF(SOURCES); i++) {
         struct curve *curve = NULL;
-        sqlite3_stmt *row = session_query(analysis->session, SOURCES[i].sql,
-                                          VALUES(value_integer(analysis->filter->device)));
-        while (session_step(analysis->session, row)) {
+        sqlite3_stmt *row = session_query(trace->session, SOURCES[i].sql,
+                                          VALUES(value_integer(trace->filter->device)));
+        while (session_step(trace->session, row)) {
             int64_t device = column_integer(row, 0);
             struct curve_point point = {
-                load_moment(analysis, column_integer(row, 1)),
-                load_amount(analysis, column_integer(row, 2), &(int64_t){0})};
-            if (point.time_ns > analysis->selection.end_ns || point.value == UNKNOWN)
+                checked_moment(trace, column_integer(row, 1)),
+                checked_amount(trace, column_integer(row, 2), &(int64_t){0})};
+            if (point.time_ns > trace->selection.end_ns || point.value == UNKNOWN)
                 continue;
             if (!curve || curve->device != device) {
                 ARRAY_PUSH(curves, (struct curve){.name = SOURCES[i].name, .device = device});
                 curve = &curves.items[curves.count - 1];
             }
-            add_point(curve, analysis->selection, point);
+            add_point(curve, trace->selection, point);
         }
     }
-    ARRAY_EACH (curve, curves)
-        thin(curve, most_points);
+
     return curves;
 }
 

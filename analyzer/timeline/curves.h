@@ -1,4 +1,4 @@
-/* Levels over time, such as memory in use, thinned for drawing. */
+/* Levels over time, such as memory in use. */
 #pragma once
 
 #include "analyzer/trace/trace.h"
@@ -17,8 +17,10 @@ struct curve {
 
 typedef ARRAY(struct curve) curve_list;
 
-/* Over the selected time, with about `most_points` points each. Thinning keeps the highest, lowest
- * and last point of each stretch. */
-curve_list curves_of(struct analysis *analysis, size_t most_points);
+/* Over the selected time. */
+curve_list curves_of(const struct trace *trace);
+
+/* Leaves about `most_points` points: the highest, lowest and last of each stretch of time. */
+void curve_thin(struct curve *curve, size_t most_points);
 
 void curves_clear(curve_list *curves);

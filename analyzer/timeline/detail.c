@@ -5,12 +5,12 @@
 
 enum { COARSE_GRAIN_NS = 100, FIRST_MERGE_NS = 10000, DEVICE_ADVANTAGE = 100 };
 
-struct timeline_detail detail_begin(const struct timeline *timeline) {
-    return (struct timeline_detail){.timeline = timeline, .grain_ns = 1, .has_links = true};
-}
+/* More blocks than this take a browser too long to unpack, however well they compress. */
+enum { MOST_BLOCKS = 4000000, MOST_CURVE_POINTS = 30000, MOST_KEPT_OPERATIONS = 1000 };
 
-void detail_keep_around(struct timeline_detail *detail, int64_t moment_ns, size_t count) {
-    const operation_list *list = &detail->timeline->analysis->operations;
+/* Spans among the `count` operations on each side of the moment will never be merged. */
+static void keep_around(struct timeline_detail *detail, int64_t moment_ns, size_t count) {
+    const operation_list *list = &detail->timeline->trace->operations;
     if (!list->count)
         return;
     size_t at = COUNT_BELOW(*list, moment_ns);
@@ -35,7 +35,7 @@ struct row_cursor {
 
 static struct row_cursor cursor_begin(const struct timeline_detail *detail, const struct lane *lane,
                                       const span_list *row) {
-    const operation_list *operations = &detail->timeline->analysis->operations;
+    const operation_list *operations = &detail->timeline->trace->operations;
     struct row_cursor cursor = {detail, row, merge_ns_of(detail, lane->kind), 0, 0};
     ARRAY_EACH (kept, detail->kept.list)
         cursor.kept_left += 4 * (COUNT_BELOW(*operations, kept->end_ns + 1) -
@@ -97,9 +97,24 @@ static bool merge_more(struct timeline_detail *detail) {
     return true;
 }
 
-void detail_limit(struct timeline_detail *detail, size_t most_blocks) {
+/* Merges until at most this many blocks are left, or nothing more can merge. */
+static void limit_blocks(struct timeline_detail *detail, size_t most_blocks) {
     while (census_of(detail).blocks > most_blocks && merge_more(detail))
         ;
+}
+
+struct timeline_detail detail_begin(struct timeline *timeline, size_t budget_bytes) {
+    struct timeline_detail detail = {.timeline = timeline, .grain_ns = 1, .has_links = true};
+    /* Curves and highlights are not reduced later, so each gets only a small part of the budget. */
+    size_t points = budget_bytes / 200 / MAX(timeline->trace->devices.count, 1);
+    ARRAY_EACH (curve, timeline->curves)
+        curve_thin(curve, MIN(MAX(points, 30), MOST_CURVE_POINTS));
+    size_t kept = budget_bytes / 500 / MAX(timeline->highlights_ns.count, 1);
+    ARRAY_EACH (moment_ns, timeline->highlights_ns)
+        if (*moment_ns != UNKNOWN)
+            keep_around(&detail, *moment_ns, MIN(kept, MOST_KEPT_OPERATIONS));
+    limit_blocks(&detail, MOST_BLOCKS);
+    return detail;
 }
 
 bool detail_reduce(struct timeline_detail *detail, double share) {
@@ -118,7 +133,7 @@ bool detail_reduce(struct timeline_detail *detail, double share) {
     detail->grain_ns = COARSE_GRAIN_NS;
     if (!merge_more(detail))
         return false;
-    detail_limit(detail, (size_t)wanted);
+    limit_blocks(detail, (size_t)wanted);
     return true;
 }
 
@@ -175,7 +190,7 @@ void detail_visit(const struct timeline_detail *detail, const struct lane *lane,
         end = block_end(&cursor, first);
         struct drawn_span block = merge(span, end - first, style_ns);
         if (block.count == 1 && span->operation)
-            block.operation = &timeline->analysis->operations.items[span->operation - 1];
+            block.operation = &timeline->trace->operations.items[span->operation - 1];
         visit(&block, data);
     }
     free(style_ns);

@@ -2,7 +2,7 @@
  *
  * Detail goes in this order: times are rounded, operations lose the link to their calls, and then
  * short neighbours merge into blocks, on the host long before on the device. Spans around the
- * moments of interest never merge. */
+ * timeline's highlights never merge. */
 #pragma once
 
 #include "analyzer/timeline/timeline.h"
@@ -15,17 +15,11 @@ struct timeline_detail {
     struct intervals kept; /* Private. */
 };
 
-/* Everything. */
-struct timeline_detail detail_begin(const struct timeline *timeline);
-
-/* Keeps whole whatever lies among the `count` operations on each side of a moment. */
-void detail_keep_around(struct timeline_detail *detail, int64_t moment_ns, size_t count);
+/* The most detail worth trying for an output of this size. Thins the timeline's curves to suit. */
+struct timeline_detail detail_begin(struct timeline *timeline, size_t budget_bytes);
 
 /* Takes the next step, which aims at this share of the size. False when nothing is left to lose. */
 bool detail_reduce(struct timeline_detail *detail, double share);
-
-/* Merges until at most this many blocks are left, or nothing more can merge. */
-void detail_limit(struct timeline_detail *detail, size_t most_blocks);
 
 /* Sentences on what was given up, for the caller to free. NULL if nothing was. */
 char *detail_describe(const struct timeline_detail *detail);

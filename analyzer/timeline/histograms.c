@@ -1,7 +1,5 @@
 #include "analyzer/timeline/histograms.h"
 
-#include "analyzer/analysis/totals.h"
-
 #include <string.h>
 
 static void fill(struct histogram *histogram, const struct distribution *timed) {
@@ -21,27 +19,28 @@ static void fill(struct histogram *histogram, const struct distribution *timed) 
     histogram->edges_ns[histogram->bin_count] = timed->max_ns;
 }
 
-static void compute(struct analysis *analysis, void *by_name) {
-    const struct totals *totals = analysis_totals(analysis);
-    struct tally *pooled = memory_zeroed(analysis->names.count, sizeof *pooled);
+struct histograms histograms_of_kernels(const struct trace *trace, const struct totals *totals) {
+    struct histograms histograms = {0};
+    struct tally *pooled = memory_zeroed(trace->names.count, sizeof *pooled);
     ARRAY_EACH (shape, totals->shapes)
         if (shape->activity->kind == OPERATION_KERNEL)
             tally_merge(&pooled[shape->activity->by_name->index], &shape->tally);
-    for (size_t i = 0; i < analysis->names.count; i++) {
-        const char *name = analysis->names.items[i]->activity->name;
+    for (size_t i = 0; i < trace->names.count; i++) {
+        const char *name = trace->names.items[i]->activity->name;
         if (pooled[i].timed.count)
-            fill(memory_check(map_put(by_name, name, strlen(name), sizeof(struct histogram), NULL)),
+            fill(memory_check(map_put(&histograms.by_name, name, strlen(name),
+                                      sizeof(struct histogram), NULL)),
                  &pooled[i].timed);
         tally_clear(&pooled[i]);
     }
     free(pooled);
+    return histograms;
 }
 
-static void release(void *by_name) {
-    map_clear(by_name);
+const struct histogram *histograms_find(const struct histograms *histograms, const char *name) {
+    return map_get(&histograms->by_name, name, strlen(name));
 }
 
-const struct histogram *histogram_of_kernel(struct analysis *analysis, const char *name) {
-    static const struct analysis_part PART = {sizeof(struct map), compute, release};
-    return map_get(analysis_get(analysis, &PART), name, strlen(name));
+void histograms_clear(struct histograms *histograms) {
+    map_clear(&histograms->by_name);
 }

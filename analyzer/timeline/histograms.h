@@ -1,7 +1,7 @@
 /* How each kernel's durations are spread, in few enough bins to draw. */
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/analysis/totals.h"
 
 enum { HISTOGRAM_BINS = 28 };
 
@@ -12,5 +12,14 @@ struct histogram {
     int64_t edges_ns[HISTOGRAM_BINS + 1]; /* The first is the shortest, and the last the longest. */
 };
 
-/* NULL if no kernel of this name was timed. The analysis owns it. */
-const struct histogram *histogram_of_kernel(struct analysis *analysis, const char *name);
+/* A zeroed one is empty. */
+struct histograms {
+    struct map by_name;
+};
+
+struct histograms histograms_of_kernels(const struct trace *trace, const struct totals *totals);
+
+/* NULL if no kernel of this name was timed. */
+const struct histogram *histograms_find(const struct histograms *histograms, const char *name);
+
+void histograms_clear(struct histograms *histograms);

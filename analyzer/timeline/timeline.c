@@ -3,7 +3,7 @@
 #include "analyzer/analysis/idle.h"
 #include "analyzer/text/words.h"
 #include "analyzer/timeline/timeline.sql.h"
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 #include "analyzer/trace/rollups.h"
 #include "analyzer/trace/sort.h"
 
@@ -13,7 +13,8 @@
 /* Gives each span the index of its style, which is worded once for all spans that are alike. */
 struct styler {
     struct timeline *timeline;
-    struct map indices; /* Clear it at the end. */
+    struct abbreviations *short_names;
+    struct map indices; /* struct style_key -> uint32_t */
 };
 
 struct style_key {
@@ -54,7 +55,7 @@ static void add_fact(char **facts, const char *prefix, const char *text) {
 }
 
 static void set_facts(struct styler *styler, struct style *style, char *facts) {
-    style->facts = analysis_intern(styler->timeline->analysis, facts);
+    style->facts = text_pool_add(&styler->timeline->texts, facts);
     free(facts);
 }
 
@@ -94,7 +95,7 @@ static uint32_t styler_operation(struct styler *styler, const struct operation *
     if (!style)
         return index;
     style->name = activity->name;
-    style->label = abbreviations_get(&styler->timeline->analysis->abbreviations, activity->name);
+    style->label = abbreviations_get(styler->short_names, activity->name);
     char *facts = describe_activity(activity);
     add_fact(&facts, "from ", caller);
     add_fact(&facts, "in ", range);
@@ -137,10 +138,9 @@ struct lane_key {
 };
 
 struct timeline_builder {
-    struct analysis *analysis;
+    const struct trace *trace;
     struct styler styler;
     struct map lanes; /* A span_list for each lane_key, in any order. */
-    struct map api_names;
 };
 
 static span_list *spans_of(struct timeline_builder *builder, enum lane_kind kind,
@@ -174,8 +174,8 @@ static void add_launch(struct timeline_builder *builder, const struct operation 
 }
 
 static void add_timed(struct timeline_builder *builder) {
-    const struct analysis *analysis = builder->analysis;
-    struct idle_walk walk = idle_walk_begin(analysis, ALL_TIME);
+    const struct trace *trace = builder->trace;
+    struct idle_walk walk = idle_walk_begin(trace, ALL_TIME);
     while (idle_walk_next(&walk)) {
         const struct operation *op = walk.operation;
         if (walk.has_gap)
@@ -184,15 +184,15 @@ static void add_timed(struct timeline_builder *builder) {
                               styler_gap(&builder->styler, &walk.gap), 0});
         add(stream_of(builder, op),
             (struct span){op->start_ns, op->end_ns, styler_operation(&builder->styler, op),
-                          (uint32_t)(op - analysis->operations.items + 1)});
+                          (uint32_t)(op - trace->operations.items + 1)});
         add_launch(builder, op);
     }
 }
 
 /* Of a stream's unfinished operations only the first is drawn: the rest wait behind it. */
 static void add_untimed(struct timeline_builder *builder) {
-    int64_t end_ns = builder->analysis->lifetime.end_ns;
-    ARRAY_EACH (op, builder->analysis->untimed) {
+    int64_t end_ns = builder->trace->lifetime.end_ns;
+    ARRAY_EACH (op, builder->trace->untimed) {
         add_launch(builder, op);
         if (!(op->flags & (OPERATION_PENDING | OPERATION_SUSPECT)) || op->call_ns == UNKNOWN)
             continue;
@@ -206,7 +206,7 @@ static void add_untimed(struct timeline_builder *builder) {
 }
 
 static void add_rollups(struct timeline_builder *builder) {
-    struct rollup_cursor cursor = rollups_begin(builder->analysis);
+    struct rollup_cursor cursor = rollups_begin(builder->trace);
     while (rollups_next(&cursor)) {
         struct interval interval = cursor.rollup.interval;
         span_list *spans = spans_of(builder, LANE_ROLLUPS, cursor.rollup.activity->device, UNKNOWN);
@@ -226,38 +226,31 @@ static void add_rollups(struct timeline_builder *builder) {
 /* From a row that starts with a thread, a start and a duration, which is NULL if it never ended. */
 static void add_row(struct timeline_builder *builder, enum lane_kind kind, sqlite3_stmt *row,
                     uint32_t style) {
-    struct analysis *analysis = builder->analysis;
-    int64_t start_ns = load_moment(analysis, column_integer(row, 1));
-    int64_t duration_ns = load_amount(analysis, column_integer(row, 2), &(int64_t){0});
+    const struct trace *trace = builder->trace;
+    int64_t start_ns = checked_moment(trace, column_integer(row, 1));
+    int64_t duration_ns = checked_amount(trace, column_integer(row, 2), &(int64_t){0});
     if (start_ns == UNKNOWN)
         return;
     int64_t end_ns =
-        duration_ns == UNKNOWN ? MAX(analysis->lifetime.end_ns, start_ns) : start_ns + duration_ns;
+        duration_ns == UNKNOWN ? MAX(trace->lifetime.end_ns, start_ns) : start_ns + duration_ns;
     add(spans_of(builder, kind, NULL, column_integer(row, 0)),
         (struct span){start_ns, end_ns, style, 0});
 }
 
-static const char *api_name(struct timeline_builder *builder, int64_t id) {
-    const char **name =
-        memory_check(map_put(&builder->api_names, &id, sizeof id, sizeof *name, NULL));
-    if (!*name)
-        *name = load_name(builder->analysis, id);
-    return *name ? *name : "call";
-}
-
 static void add_calls(struct timeline_builder *builder) {
-    struct analysis *analysis = builder->analysis;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_CALLS, NO_VALUES);
-    while (session_step(analysis->session, row)) {
+    const struct trace *trace = builder->trace;
+    sqlite3_stmt *row = session_query(trace->session, SQL_TIMELINE_CALLS, NO_VALUES);
+    while (session_step(trace->session, row)) {
         int64_t kind = column_integer(row, 3);
-        const struct caller *caller = analysis_caller(analysis, column_integer(row, 5));
-        const char *fault = analysis_intern(analysis, column_text(row, 6));
+        const struct caller *caller = trace_caller(trace, column_integer(row, 5));
+        const char *fault = text_pool_add(&builder->styler.timeline->texts, column_text(row, 6));
         const char *category = fault                                        ? "fault"
                                : kind == CALL_SYNC                          ? "wait"
                                : kind == CALL_ALLOCATE || kind == CALL_FREE ? "allocate"
                                                                             : "call";
         const char *name =
-            caller && caller->api ? caller->api : api_name(builder, column_integer(row, 4));
+            caller && caller->api ? caller->api : trace_name(trace, column_integer(row, 4));
+        name = name ? name : "call";
         add_row(builder, LANE_CALLS, row,
                 styler_plain(&builder->styler, category, name, caller ? caller->location : NULL,
                              fault));
@@ -265,10 +258,10 @@ static void add_calls(struct timeline_builder *builder) {
 }
 
 static void add_ranges(struct timeline_builder *builder) {
-    struct analysis *analysis = builder->analysis;
-    sqlite3_stmt *row = session_query(analysis->session, SQL_TIMELINE_RANGES, NO_VALUES);
-    while (session_step(analysis->session, row)) {
-        const struct range *range = analysis_range(analysis, column_integer(row, 4));
+    const struct trace *trace = builder->trace;
+    sqlite3_stmt *row = session_query(trace->session, SQL_TIMELINE_RANGES, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        const struct range *range = trace_range(trace, column_integer(row, 4));
         bool is_operator = column_integer(row, 3) == RANGE_OPERATOR;
         const char *note = column_integer(row, 2) == UNKNOWN ? "Never ended." : NULL;
         if (range)
@@ -339,9 +332,10 @@ static int compare_lanes(const void *left, const void *right) {
     return by_number ? by_number : by_kind;
 }
 
-struct timeline timeline_of(struct analysis *analysis) {
-    struct timeline timeline = {.analysis = analysis, .extent = {INT64_MAX, INT64_MIN}};
-    struct timeline_builder builder = {.analysis = analysis, .styler = {.timeline = &timeline}};
+struct timeline timeline_of(const struct trace *trace, struct abbreviations *short_names) {
+    struct timeline timeline = {.trace = trace, .extent = {INT64_MAX, INT64_MIN}};
+    struct timeline_builder builder = {
+        .trace = trace, .styler = {.timeline = &timeline, .short_names = short_names}};
     add_timed(&builder);
     add_untimed(&builder);
     add_rollups(&builder);
@@ -349,11 +343,15 @@ struct timeline timeline_of(struct analysis *analysis) {
     add_ranges(&builder);
     MAP_EACH (span_list, spans, &builder.lanes)
         add_lane(&timeline, spans);
+    timeline.curves = curves_of(trace);
     ARRAY_SORT(timeline.lanes, compare_lanes);
     if (!timeline.span_count)
-        timeline.extent = analysis->selection;
+        timeline.extent = trace->selection;
+    timeline.origin_ns = trace->lifetime.start_ns;
+    timeline.view = (struct interval){MIN(timeline.extent.start_ns, trace->selection.start_ns),
+                                      MAX(timeline.extent.end_ns, trace->selection.end_ns)};
     map_clear(&builder.lanes);
-    map_clear(&builder.api_names);
+
     map_clear(&builder.styler.indices);
     return timeline;
 }
@@ -366,4 +364,7 @@ void timeline_clear(struct timeline *timeline) {
     }
     ARRAY_FREE(timeline->lanes);
     ARRAY_FREE(timeline->styles);
+    ARRAY_FREE(timeline->highlights_ns);
+    curves_clear(&timeline->curves);
+    text_pool_clear(&timeline->texts);
 }

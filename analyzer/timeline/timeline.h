@@ -1,6 +1,9 @@
 /* A session laid out for drawing: lanes of spans, for each device, stream and thread. */
 #pragma once
 
+#include "analyzer/text/abbreviations.h"
+#include "analyzer/timeline/curves.h"
+#include "analyzer/trace/text_pool.h"
 #include "analyzer/trace/trace.h"
 
 /* The lanes of one device, or of one thread, come in this order. */
@@ -13,7 +16,7 @@ enum lane_kind {
     LANE_CALLS,
 };
 
-/* What many spans have in common. The analysis owns its texts. */
+/* What many spans have in common.  */
 struct style {
     const char *category; /* "kernel", "wait", "range", an idle cause's name, and so on. */
     const char *label;
@@ -25,7 +28,7 @@ struct style {
 struct span {
     int64_t start_ns, end_ns;
     uint32_t style;
-    uint32_t operation; /* In a stream's lane, 1 more than its index in the analysis; or 0. */
+    uint32_t operation; /* In a stream's lane, 1 more than its index in the trace; or 0. */
 };
 
 typedef ARRAY(struct span) span_list;
@@ -41,12 +44,19 @@ struct lane {
 #define OTHER_LANES INT64_MAX
 
 struct timeline {
-    struct analysis *analysis;
+    const struct trace *trace;
     ARRAY(struct lane) lanes; /* Devices, and then threads. None is empty. */
     ARRAY(struct style) styles;
     size_t span_count;
+    int64_t origin_ns;      /* The session's start, from which a drawing counts time. */
     struct interval extent; /* Of all the spans. */
+    struct interval view;   /* That and the selection together. */
+    curve_list curves;
+    /* The moment of each finding, or UNKNOWN, for the caller to add. Detail is kept around them. */
+    ARRAY(int64_t) highlights_ns;
+    struct text_pool texts; /* Private. */
 };
 
-struct timeline timeline_of(struct analysis *analysis);
+/* The trace and the short names must outlive the timeline. */
+struct timeline timeline_of(const struct trace *trace, struct abbreviations *short_names);
 void timeline_clear(struct timeline *timeline);

@@ -40,17 +40,16 @@ static bool has_all(const struct operation *op, int32_t flags) {
 }
 
 /* By shape, for the caller to free. NULL if no operation has all of `doubtful_flags`. */
-static struct usual_rate *learn_usual_rates(const struct analysis *analysis,
-                                            int32_t doubtful_flags) {
+static struct usual_rate *learn_usual_rates(const struct trace *trace, int32_t doubtful_flags) {
     bool is_needed = false;
-    ARRAY_EACH (op, analysis->operations)
+    ARRAY_EACH (op, trace->operations)
         is_needed |= has_all(op, doubtful_flags);
     if (!is_needed)
         return NULL;
-    struct usual_rate *rates = memory_zeroed(analysis->shapes.count, sizeof *rates);
-    for (size_t i = 0; i < analysis->shapes.count; i++)
+    struct usual_rate *rates = memory_zeroed(trace->shapes.count, sizeof *rates);
+    for (size_t i = 0; i < trace->shapes.count; i++)
         rates[i].least_ns_per_unit = INFINITY;
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         struct usual_rate *usual = &rates[op->site->activity->by_shape->index];
         usual->least_ns_per_unit =
             fmin(usual->least_ns_per_unit, (double)op->duration_ns / units_of(op));
@@ -91,12 +90,12 @@ static void sweep_to(struct map *streams, const struct claim_edge *edge) {
     op->duration_ns = llround(fmin(share_ns, (double)op->duration_ns));
 }
 
-void interleaved_divide(struct analysis *analysis) {
-    struct usual_rate *rates = learn_usual_rates(analysis, OPERATION_INTERLEAVED);
+void interleaved_divide(struct trace *trace) {
+    struct usual_rate *rates = learn_usual_rates(trace, OPERATION_INTERLEAVED);
     if (!rates)
         return;
     ARRAY(struct claim) claims = {0};
-    ARRAY_EACH (op, analysis->operations) {
+    ARRAY_EACH (op, trace->operations) {
         if (!has_all(op, OPERATION_INTERLEAVED))
             continue;
         double weight = fmax(expected_ns(rates, op) / (double)op->duration_ns, LEAST_WEIGHT);
@@ -118,13 +117,13 @@ void interleaved_divide(struct analysis *analysis) {
     free(rates);
 }
 
-void interleaved_cut_spot_checks(struct analysis *analysis) {
-    if (!analysis->has_spot_checks)
+void interleaved_cut_spot_checks(struct trace *trace) {
+    if (!trace->has_spot_checks)
         return;
-    struct usual_rate *rates = learn_usual_rates(analysis, INTERLEAVED_SPOT_CHECK);
+    struct usual_rate *rates = learn_usual_rates(trace, INTERLEAVED_SPOT_CHECK);
     if (!rates)
         return;
-    ARRAY_EACH (op, analysis->operations)
+    ARRAY_EACH (op, trace->operations)
         if (has_all(op, INTERLEAVED_SPOT_CHECK))
             op->duration_ns = llround(expected_ns(rates, op));
     free(rates);

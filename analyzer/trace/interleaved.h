@@ -7,11 +7,11 @@
 
 /* A stream runs one operation at a time, so time that lies between the events of several is divided
  * among them, by how long each usually takes. Their durations then add up to the stream's time. */
-void interleaved_divide(struct analysis *analysis);
+void interleaved_divide(struct trace *trace);
 
 /* The flags of an operation that the next function cuts. */
 enum { INTERLEAVED_SPOT_CHECK = OPERATION_INTERLEAVED | OPERATION_SPOT_CHECK };
 
 /* Between sampled windows the other threads' work has no row to take its share. An operation timed
  * there is cut to the usual time of its shape. */
-void interleaved_cut_spot_checks(struct analysis *analysis);
+void interleaved_cut_spot_checks(struct trace *trace);

@@ -3,7 +3,8 @@ SELECT session_id, source, command, host, timing_mode, pid, rank, world_size, or
     epoch_offset_ns, complete_ns, clean_exit, operations_seen, operations_timed,
     operations_dropped, recorder_cost_ns, recorder_cpu_ns, start_ns, end_ns,
     EXISTS (SELECT 1 FROM operation_rollups),
-    EXISTS (SELECT 1 FROM call_rollups WHERE result != 0)
+    EXISTS (SELECT 1 FROM call_rollups WHERE result != 0),
+    clock IS 'events'
 FROM session
 
 -- name: load_devices
@@ -22,8 +23,8 @@ SELECT id, name, path FROM range_paths
 -- name: load_call_sites
 SELECT stack_id, api, function, file, line, module, address FROM call_sites
 
--- name: load_name
-SELECT text FROM names WHERE id = ?
+-- name: load_names
+SELECT id, text FROM names
 
 -- name: load_windows
 SELECT start_ns, end_ns FROM windows

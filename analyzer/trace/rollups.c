@@ -1,27 +1,27 @@
 #include "analyzer/trace/rollups.h"
 
-#include "analyzer/trace/load.h"
+#include "analyzer/trace/checked.h"
 #include "analyzer/trace/rollups.sql.h"
 
-struct rollup_cursor rollups_begin(struct analysis *analysis) {
+struct rollup_cursor rollups_begin(const struct trace *trace) {
     return (struct rollup_cursor){
-        .analysis = analysis,
-        .row = analysis->has_rollups ? session_query(analysis->session, SQL_READ_ROLLUPS, NO_VALUES)
-                                     : NULL};
+        .trace = trace,
+        .row =
+            trace->has_rollups ? session_query(trace->session, SQL_READ_ROLLUPS, NO_VALUES) : NULL};
 }
 
 static int64_t amount_at(struct rollup_cursor *cursor, int column, int64_t *total) {
-    return load_amount(cursor->analysis, sqlite3_column_int64(cursor->row, column), total);
+    return checked_amount(cursor->trace, sqlite3_column_int64(cursor->row, column), total);
 }
 
 static bool read_row(struct rollup_cursor *cursor) {
-    struct analysis *analysis = cursor->analysis;
+    const struct trace *trace = cursor->trace;
     sqlite3_stmt *row = cursor->row;
     struct rollup *rollup = &cursor->rollup;
     *rollup = (struct rollup){
-        .activity = analysis_activity(analysis, column_integer(row, 0)),
-        .interval = {load_moment(analysis, column_integer(row, 1)),
-                     load_moment(analysis, column_integer(row, 2))},
+        .activity = trace_activity(trace, column_integer(row, 0)),
+        .interval = {checked_moment(trace, column_integer(row, 1)),
+                     checked_moment(trace, column_integer(row, 2))},
         .calls = amount_at(cursor, 3, &cursor->total_calls),
         .bytes = amount_at(cursor, 4, &cursor->total_bytes),
         .timed_bytes = sqlite3_column_int64(row, 5),
@@ -41,11 +41,11 @@ static bool read_row(struct rollup_cursor *cursor) {
 
 bool rollups_next(struct rollup_cursor *cursor) {
     distribution_clear(&cursor->rollup.timed);
-    if (!session_step(cursor->analysis->session, cursor->row))
+    if (!session_step(cursor->trace->session, cursor->row))
         return false;
     if (read_row(cursor))
         return true;
     distribution_clear(&cursor->rollup.timed);
-    session_fail(cursor->analysis->session, "the file is damaged (a roll-up makes no sense)");
+    session_fail(cursor->trace->session, "the file is damaged (a roll-up makes no sense)");
     return false;
 }

@@ -14,11 +14,11 @@ struct rollup {
 struct rollup_cursor {
     struct rollup rollup; /* Lasts until the next step. */
 
-    struct analysis *analysis; /* Private, like the rest. */
+    const struct trace *trace; /* Private, like the rest. */
     sqlite3_stmt *row;
     int64_t total_calls, total_bytes, total_ns;
 };
 
 /* In order of start. One cursor at a time, and always to its end. */
-struct rollup_cursor rollups_begin(struct analysis *analysis);
+struct rollup_cursor rollups_begin(const struct trace *trace);
 bool rollups_next(struct rollup_cursor *cursor);

@@ -29,3 +29,36 @@ struct spread spread_of(const int64_t *values, size_t count) {
     free(sorted);
     return spread;
 }
+
+void duration_set_merge(struct duration_set *into, const struct duration_set *from) {
+    memory_require(distribution_merge(&into->folded, &from->folded));
+    ARRAY_RESERVE(into->exact, into->exact.count + from->exact.count);
+    ARRAY_EACH (duration_ns, from->exact)
+        ARRAY_PUSH(into->exact, *duration_ns);
+}
+
+static double percentile(const struct duration_set *set, double share) {
+    if (set->folded.count)
+        return distribution_quantile(&set->folded, share);
+    const duration_list *sorted = &set->exact;
+    return sorted->count ? (double)quantile_of_sorted(sorted->items, sorted->count, share) : NAN;
+}
+
+struct percentiles duration_set_percentiles(struct duration_set *set) {
+    if (set->folded.count) {
+        ARRAY_EACH (duration_ns, set->exact)
+            memory_require(distribution_add(&set->folded, *duration_ns));
+        set->exact.count = 0;
+    }
+    SORT_BY_KEY(set->exact);
+    return (struct percentiles){percentile(set, 0.5), percentile(set, 0.95), percentile(set, 0.99)};
+}
+
+void duration_set_clear(struct duration_set *set) {
+    distribution_clear(&set->folded);
+    ARRAY_FREE(set->exact);
+}
+
+double ratio_of(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
+}

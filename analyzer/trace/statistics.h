@@ -1,6 +1,7 @@
-/* Exact order statistics of a list of durations. */
+/* Medians, percentiles and deviations of durations. */
 #pragma once
 
+#include "schema/distribution.h"
 #include "support/array.h"
 
 typedef ARRAY(int64_t) duration_list;
@@ -8,7 +9,8 @@ typedef ARRAY(int64_t) duration_list;
 /* By nearest rank, of sorted values. UNKNOWN when there are none. */
 int64_t quantile_of_sorted(const int64_t *values, size_t count, double share);
 
-/* Of normal values: the standard deviation over the median absolute deviation. */
+/* For normally distributed values, one median absolute deviation (MAD) times this is one standard
+ * deviation. */
 #define DEVIATIONS_IN_A_MAD 1.4826
 
 struct spread {
@@ -17,3 +19,23 @@ struct spread {
 
 /* Of values in any order, which stay as they are. */
 struct spread spread_of(const int64_t *values, size_t count);
+
+/* Durations, some of which may be known only as a histogram. A zeroed one is empty. */
+struct duration_set {
+    duration_list exact;
+    struct distribution folded; /* Timed, but their rows were folded to save space. */
+};
+
+struct percentiles {
+    double median_ns, p95_ns, p99_ns;
+};
+
+void duration_set_merge(struct duration_set *into, const struct duration_set *from);
+
+/* Exact unless some durations were folded. Reorders the set. */
+struct percentiles duration_set_percentiles(struct duration_set *set);
+
+void duration_set_clear(struct duration_set *set);
+
+/* The quotient, or NAN unless `whole` is positive. */
+double ratio_of(double part, double whole);

@@ -4,16 +4,10 @@
 
 #include <string.h>
 
-struct kept_part {
-    const struct analysis_part *part;
-    void *value;
-};
-
 static void sql_location(sqlite3_context *context, int count, sqlite3_value **values) {
-    const struct analysis *analysis = sqlite3_user_data(context);
-    const char *location =
-        location_of(analysis_caller(analysis, sqlite3_value_int64(values[0])),
-                    analysis_range(analysis, sqlite3_value_int64(values[count - 1])));
+    const struct trace *trace = sqlite3_user_data(context);
+    const char *location = location_of(trace_caller(trace, sqlite3_value_int64(values[0])),
+                                       trace_range(trace, sqlite3_value_int64(values[count - 1])));
     sqlite3_result_text(context, location, -1, SQLITE_STATIC);
 }
 
@@ -21,68 +15,53 @@ static void sql_is_sticky(sqlite3_context *context, int count, sqlite3_value **v
     sqlite3_result_int(context, result_is_sticky(sqlite3_value_int64(values[count - 1])));
 }
 
-struct analysis *analysis_open(struct session *session, const struct filter *filter,
-                               struct error *error) {
-    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
-    analysis->session = session;
-    analysis->filter = filter;
+struct trace *trace_open(struct session *session, const struct filter *filter,
+                         struct error *error) {
+    struct trace *trace = memory_zeroed(1, sizeof *trace);
+    trace->index = memory_zeroed(1, sizeof *trace->index);
+    trace->session = session;
+    trace->filter = filter;
     sqlite3 *database = session_database(session);
-    sqlite3_create_function(database, "location", 2, SQLITE_UTF8, analysis, sql_location, NULL,
-                            NULL);
+    sqlite3_create_function(database, "location", 2, SQLITE_UTF8, trace, sql_location, NULL, NULL);
     sqlite3_create_function(database, "is_sticky", 1, SQLITE_UTF8, NULL, sql_is_sticky, NULL, NULL);
-    load_catalog(analysis);
-    load_timeline(analysis);
-    if (analysis_check(analysis, error))
-        return analysis;
-    analysis_close(analysis);
+    load_trace(trace);
+    if (trace_check(trace, error))
+        return trace;
+    trace_close(trace);
     return NULL;
 }
 
-bool analysis_check(const struct analysis *analysis, struct error *error) {
-    return session_check(analysis->session, error);
+bool trace_check(const struct trace *trace, struct error *error) {
+    return session_check(trace->session, error);
 }
 
-void analysis_close(struct analysis *analysis) {
-    if (!analysis)
+void trace_close(struct trace *trace) {
+    if (!trace)
         return;
-    MAP_EACH (struct kept_part, kept, &analysis->parts) {
-        if (kept->part->release)
-            kept->part->release(kept->value);
-        free(kept->value);
-    }
-    ARRAY_FREE_WITH_ITEMS(analysis->devices);
-    ARRAY_FREE_WITH_ITEMS(analysis->activities);
-    ARRAY_FREE_WITH_ITEMS(analysis->names);
-    ARRAY_FREE_WITH_ITEMS(analysis->shapes);
-    ARRAY_FREE_WITH_ITEMS(analysis->ranges);
-    ARRAY_FREE_WITH_ITEMS(analysis->range_families);
-    ARRAY_FREE_WITH_ITEMS(analysis->sites);
-    ARRAY_FREE(analysis->operations);
-    ARRAY_FREE(analysis->untimed);
-    ARRAY_FREE(analysis->calls);
-    ARRAY_FREE(analysis->host_activity.allocating.list);
-    ARRAY_FREE(analysis->host_activity.blocked.list);
-    ARRAY_FREE(analysis->host_activity.stalled.list);
-    ARRAY_FREE(analysis->host_activity.waiting.list);
-    ARRAY_FREE(analysis->windows.list);
-    abbreviations_clear(&analysis->abbreviations);
-    map_clear(&analysis->texts);
-    map_clear(&analysis->activity_ids);
-    map_clear(&analysis->range_ids);
-    map_clear(&analysis->callers);
-    map_clear(&analysis->parts);
-    session_close(analysis->session);
-    free(analysis);
-}
 
-void *analysis_get(struct analysis *analysis, const struct analysis_part *part) {
-    struct kept_part *kept =
-        memory_check(map_put(&analysis->parts, &part, sizeof part, sizeof *kept, NULL));
-    if (!kept->value) {
-        *kept = (struct kept_part){part, memory_zeroed(1, part->size)};
-        part->compute(analysis, kept->value);
-    }
-    return kept->value;
+    ARRAY_FREE_WITH_ITEMS(trace->devices);
+    ARRAY_FREE_WITH_ITEMS(trace->activities);
+    ARRAY_FREE_WITH_ITEMS(trace->names);
+    ARRAY_FREE_WITH_ITEMS(trace->shapes);
+    ARRAY_FREE_WITH_ITEMS(trace->ranges);
+    ARRAY_FREE_WITH_ITEMS(trace->range_families);
+    ARRAY_FREE_WITH_ITEMS(trace->sites);
+    ARRAY_FREE(trace->operations);
+    ARRAY_FREE(trace->untimed);
+    ARRAY_FREE(trace->calls);
+    ARRAY_FREE(trace->host_activity.allocating.list);
+    ARRAY_FREE(trace->host_activity.blocked.list);
+    ARRAY_FREE(trace->host_activity.stalled.list);
+    ARRAY_FREE(trace->host_activity.waiting.list);
+    ARRAY_FREE(trace->windows.list);
+    text_pool_clear(&trace->index->texts);
+    map_clear(&trace->index->names);
+    map_clear(&trace->index->activities);
+    map_clear(&trace->index->ranges);
+    map_clear(&trace->index->callers);
+    free(trace->index);
+    session_close(trace->session);
+    free(trace);
 }
 
 static const void *by_id(const struct map *map, int64_t id) {
@@ -90,21 +69,20 @@ static const void *by_id(const struct map *map, int64_t id) {
     return place ? *place : NULL;
 }
 
-const struct activity *analysis_activity(const struct analysis *analysis, int64_t id) {
-    return by_id(&analysis->activity_ids, id);
+const char *trace_name(const struct trace *trace, int64_t id) {
+    return by_id(&trace->index->names, id);
 }
 
-const struct range *analysis_range(const struct analysis *analysis, int64_t id) {
-    return by_id(&analysis->range_ids, id);
+const struct activity *trace_activity(const struct trace *trace, int64_t id) {
+    return by_id(&trace->index->activities, id);
 }
 
-const struct caller *analysis_caller(const struct analysis *analysis, int64_t stack_id) {
-    return map_get(&analysis->callers, &stack_id, sizeof stack_id);
+const struct range *trace_range(const struct trace *trace, int64_t id) {
+    return by_id(&trace->index->ranges, id);
 }
 
-const char *analysis_intern(struct analysis *analysis, const char *text) {
-    return text ? map_key(memory_check(map_put(&analysis->texts, text, strlen(text), 0, NULL)))
-                : NULL;
+const struct caller *trace_caller(const struct trace *trace, int64_t stack_id) {
+    return map_get(&trace->index->callers, &stack_id, sizeof stack_id);
 }
 
 int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns) {
@@ -113,12 +91,12 @@ int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns) {
     return unknown || __builtin_add_overflow(moment_ns, offset_ns, &sum) ? UNKNOWN : sum;
 }
 
-int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns) {
-    return moment_shifted(moment_ns, analysis->origin_ns);
+int64_t trace_view_ns(const struct trace *trace, int64_t moment_ns) {
+    return moment_shifted(moment_ns, trace->info.origin_ns);
 }
 
-int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns) {
-    return moment_shifted(analysis_view_ns(analysis, moment_ns), analysis->epoch_offset_ns);
+int64_t trace_unix_ns(const struct trace *trace, int64_t moment_ns) {
+    return moment_shifted(trace_view_ns(trace, moment_ns), trace->info.epoch_offset_ns);
 }
 
 const char *location_of(const struct caller *caller, const struct range *range) {

@@ -1,11 +1,12 @@
-/* One session, read once into memory for every table and rule to share. One thread at a time.
+/* One session in memory: its operations and host calls in order of time, and the devices, kernels,
+ * ranges and call sites that they refer to. Nothing changes it after `trace_open`, so it is passed
+ * as const. It owns everything that it points to. One thread at a time.
  *
- * Moments are nanoseconds from `origin_ns`, as stored. They lie within 2^61 of 0, and neither
- * durations nor bytes total more than that, so sums and differences cannot overflow. The analysis
- * owns everything that it points to. */
+ * A moment is in nanoseconds from the session's `origin_ns`, as stored. Moments lie within 2^61 of
+ * 0, and neither durations nor bytes total more than that, so sums and differences cannot overflow.
+ */
 #pragma once
 
-#include "analyzer/text/abbreviations.h"
 #include "analyzer/trace/filter.h"
 #include "analyzer/trace/intervals.h"
 #include "schema/rows.h"
@@ -14,18 +15,19 @@
 #include "support/map.h"
 
 struct device {
-    size_t index;     /* In `devices`. Every `index` below is likewise dense. */
+    size_t index;     /* Its position in the trace's array, like every `index` below. */
     int64_t number;   /* UNKNOWN for operations whose device was not recorded. */
     const char *name; /* Or NULL. */
     struct device_limits limits;
 };
 
-/* Activities that are reported together. */
+/* Activities that are reported together: those of one name, or of one launch shape. */
 struct activity_group {
     size_t index;
     const struct activity *activity; /* The first of them. */
 };
 
+/* What an operation does: one kernel with one launch shape, or one kind of copy, on one device. */
 struct activity {
     int64_t id, graph_id;
     enum operation_kind kind;
@@ -54,14 +56,15 @@ struct range {
     const struct range_family *family;
 };
 
-/* What a call stack means. */
+/* A call stack, resolved to the runtime call and the user's source line. */
 struct caller {
     const char *api;      /* The runtime call, or NULL. */
     const char *location; /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
     bool has_function;
 };
 
-/* What many operations or host calls have in common. */
+/* What is called, from where, on which thread and stream. Operations and host calls share sites,
+ * which keeps each of them small. */
 struct site {
     size_t index;
     const struct activity *activity; /* NULL for a host call. */
@@ -72,15 +75,16 @@ struct site {
     int64_t thread, stream, arguments_id;
 };
 
-/* Added to the stored flags. */
+/* Flags that the loader adds to the stored ones. */
 enum {
-    /* Timed on its own, between windows. It tells its kernel's duration, and nothing about how
-     * busy the device was. */
+    /* Timed alone, outside the windows in which sampled timing times everything. It gives its
+     * kernel's duration, but says nothing of how busy the device was. */
     OPERATION_SPOT_CHECK = 1 << 28,
     OPERATION_AFTER_EXCLUDED = 1 << 29, /* Work that the filter left out ran just before it. */
 };
 
-/* How much of an idle-stream bracket, after its call has returned, may be launch latency. */
+/* On an idle stream the first event is stamped before the kernel starts. This much of the time
+ * after the launch call returned may still be launch latency. */
 #define TIMING_FLOOR_NS (5 * NS_PER_US)
 
 struct operation {
@@ -113,19 +117,24 @@ struct host_activity {
 
 typedef ARRAY(struct operation) operation_list;
 
-struct analysis {
-    /* For other rows. Its tables and views obey the filter, and its SQL has the functions
-     * location(stack_id, range_id) and is_sticky(result). */
-    struct session *session;
-    const struct filter *filter;
-
-    /* The `session` row. Texts may be NULL, except the first two, and numbers UNKNOWN. */
+/* The `session` row. Texts other than `id` and `source` may be NULL, and numbers UNKNOWN. */
+struct trace_info {
     const char *id, *source, *command, *host;
     enum timing_mode timing; /* `all` where the row does not say. */
     int64_t pid, rank, world_size, origin_ns, epoch_offset_ns, complete_ns, clean_exit;
     int64_t operations_seen, operations_timed, operations_dropped;
     int64_t recorder_cost_ns, recorder_cpu_ns;
-    bool is_recorded;          /* Its durations are event brackets, not hardware timestamps. */
+
+    /* The recorder wrote it, not an importer. So it has result codes, host calls and a command that
+     * can be run again, and it may have kernel code. */
+    bool is_recorded;
+    /* Each duration is the time between two CUDA events, not between hardware timestamps. It is an
+     * upper bound, and its place on the host's clock is approximate. */
+    bool has_event_brackets;
+};
+
+struct trace {
+    struct trace_info info;
     struct interval lifetime;  /* Always known, and holds every operation. */
     struct interval selection; /* The part of it between --since and --until. */
 
@@ -140,47 +149,41 @@ struct analysis {
     operation_list untimed;    /* Untimed, pending or refused. Start and end are the call's time. */
     ARRAY(struct host_call) calls; /* Waits, allocations and frees, in order of start. */
     struct host_activity host_activity;
-    struct intervals windows; /* In which operations got rows. None: always. */
+    struct intervals windows; /* When operations were given rows. Empty means always. */
     int64_t longest_trim_ns;  /* The most by which a start was moved up to its call's return. */
     bool has_spot_checks, has_failed_calls;
-    bool has_rollups;                   /* Some operations have no row: see rollups.h. */
-    struct abbreviations abbreviations; /* Knows every activity's name. */
+    bool has_rollups; /* Some operations have no row: see rollups.h. */
 
-    struct map texts, activity_ids, range_ids, callers, parts; /* Private. */
+    /* For reading the rows that are not loaded. Its tables and views obey the filter, and its SQL
+     * has the functions location(stack_id, range_id) and is_sticky(result). */
+    struct session *session;
+    const struct filter *filter;
+
+    struct trace_index *index; /* Private. */
 };
 
-/* Takes over the session, even when it fails. The filter must outlive the analysis. */
-struct analysis *analysis_open(struct session *session, const struct filter *filter,
-                               struct error *error);
+/* Takes over the session, even when it fails. The filter must have been applied to the session, and
+ * must outlive the trace. */
+struct trace *trace_open(struct session *session, const struct filter *filter, struct error *error);
 
-/* False if any read of the session has failed. Results are complete only if this is true. */
-bool analysis_check(const struct analysis *analysis, struct error *error);
+/* False if any read of the session has failed, during or since loading. Whatever was computed from
+ * the trace is complete only if this is true. */
+bool trace_check(const struct trace *trace, struct error *error);
 
-void analysis_close(struct analysis *analysis); /* Accepts NULL. */
-
-/* Something that is worked out when first asked for, and kept until the analysis closes. */
-struct analysis_part {
-    size_t size;
-    void (*compute)(struct analysis *analysis, void *zeroed);
-    void (*release)(void *value); /* Frees what the value points to. May be NULL. */
-};
-
-void *analysis_get(struct analysis *analysis, const struct analysis_part *part);
+void trace_close(struct trace *trace); /* Accepts NULL. */
 
 /* By stored id. NULL if there is none. */
-const struct activity *analysis_activity(const struct analysis *analysis, int64_t id);
-const struct range *analysis_range(const struct analysis *analysis, int64_t id);
-const struct caller *analysis_caller(const struct analysis *analysis, int64_t stack_id);
-
-/* A copy that lasts as long as the analysis, the same for equal texts. NULL stays NULL. */
-const char *analysis_intern(struct analysis *analysis, const char *text);
+const char *trace_name(const struct trace *trace, int64_t id);
+const struct activity *trace_activity(const struct trace *trace, int64_t id);
+const struct range *trace_range(const struct trace *trace, int64_t id);
+const struct caller *trace_caller(const struct trace *trace, int64_t stack_id);
 
 /* The sum, or UNKNOWN if either is or it would overflow. */
 int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns);
 
 /* A moment as the views give it, and as Unix time. UNKNOWN if that cannot be told. */
-int64_t analysis_view_ns(const struct analysis *analysis, int64_t moment_ns);
-int64_t analysis_unix_ns(const struct analysis *analysis, int64_t moment_ns);
+int64_t trace_view_ns(const struct trace *trace, int64_t moment_ns);
+int64_t trace_unix_ns(const struct trace *trace, int64_t moment_ns);
 
 /* Where a call was made: its source line or function, else its range, else its address, or NULL. */
 const char *location_of(const struct caller *caller, const struct range *range);

@@ -35,8 +35,8 @@ def test_a_stored_view_has_the_columns_that_are_described(job, view):
 
 
 def test_every_rule_has_a_row_on_the_page_of_findings():
-    table = (ROOT / "analyzer" / "rules" / "rule.h").read_text().split("#define EACH_RULE")[1]
-    rules = re.findall(r"X\((\w+)\)", table.split("\n\n")[0])
+    table = (ROOT / "analyzer" / "rules" / "finding.h").read_text().split("#define EACH_RULE")[1]
+    rules = re.findall(r"X\((\w+),", table.split("\n\n")[0])
     page = (ROOT / "docs" / "findings.md").read_text()
     assert rules and [rule for rule in rules if f"| `{rule}` |" not in page] == []
 

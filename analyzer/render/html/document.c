@@ -1,203 +1,173 @@
 #include "analyzer/render/html/document.h"
 
 #include "analyzer/render/grid.h"
-#include "analyzer/text/json.h"
 #include "analyzer/text/terminal.h"
-#include "analyzer/timeline/histograms.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Longer names are cut in the middle, so that no one name can fill the file. */
 enum { LONGEST_TEXT = 8192 };
 
-void document_write_text(FILE *out, const char *text) {
+void document_write_text(struct json *json, const char *text) {
     char *cut = text ? abbreviate_middle(text, LONGEST_TEXT) : NULL;
     char *safe = cut ? terminal_escape(cut) : NULL;
-    json_write_text(out, safe);
+    json_text(json, safe);
     free(safe);
     free(cut);
 }
 
-void document_write_lines(FILE *out, const char *text) {
+void document_write_lines(struct json *json, const char *text) {
     char *copy = memory_copy_text(text), *rest = copy;
-    fputc('[', out);
-    while (rest) {
-        document_write_text(out, strsep(&rest, "\n"));
-        fputs(rest ? "," : "", out);
-    }
-    fputc(']', out);
+    json_begin_array(json);
+    while (rest)
+        document_write_text(json, strsep(&rest, "\n"));
+    json_end_array(json);
     free(copy);
 }
 
-void document_write_integer(FILE *out, int64_t integer) {
-    if (integer == UNKNOWN)
-        fputs("null", out);
-    else
-        fprintf(out, "%" PRId64, integer);
+static void write_member(struct json *json, const char *key, const char *text) {
+    document_write_text(json_key(json, key), text);
 }
 
-static void write_member(FILE *out, const char *key, const char *text) {
-    fprintf(out, "\"%s\":", key);
-    document_write_text(out, text);
-    fputc(',', out);
+static void write_texts(struct json *json, const char *key, const text_list *texts) {
+    json_begin_array(json_key(json, key));
+    ARRAY_EACH (text, *texts)
+        document_write_text(json, *text);
+    json_end_array(json);
 }
 
-static void write_texts(FILE *out, const char *key, const text_list *texts) {
-    fprintf(out, ",\"%s\":[", key);
-    ARRAY_EACH (text, *texts) {
-        fputs(text == texts->items ? "" : ",", out);
-        document_write_text(out, *text);
-    }
-    fputc(']', out);
-}
-
-static void write_finding(FILE *out, const struct finding *finding, const int64_t *starts_ns,
-                          size_t session_number) {
+static void write_finding(struct json *json, const struct report_finding *finding,
+                          const int64_t *starts_ns, size_t session_number) {
     const struct example *example = &finding->example;
-    fputc('{', out);
-    write_member(out, "rule", finding->rule);
-    write_member(out, "severity", finding->severity);
-    write_member(out, "headline", finding->headline);
-    write_member(out, "where", finding->where);
-    write_member(out, "evidence", finding->evidence);
-    write_member(out, "fix", finding->recommendation);
-    fputs("\"query\":", out);
-    document_write_lines(out, finding->query);
+    json_begin_object(json);
+    write_member(json, "rule", finding_rule_name(finding->rule));
+    write_member(json, "severity", finding_severity_name(finding->severity));
+    write_member(json, "headline", finding->headline);
+    write_member(json, "where", finding->where);
+    write_member(json, "evidence", finding->evidence);
+    write_member(json, "fix", finding->recommendation);
+    document_write_lines(json_key(json, "query"), finding->query);
     if (session_number)
-        fprintf(out, ",\"session\":%zu", session_number - 1);
+        json_integer(json_key(json, "session"), (int64_t)session_number - 1);
     if (session_number && example->start_ns != UNKNOWN) {
         int64_t origin_ns = starts_ns[session_number - 1];
-        fprintf(out, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"device\":",
-                example->start_ns - origin_ns, MAX(example->end_ns, example->start_ns) - origin_ns);
-        document_write_integer(out, example->device);
+        json_integer(json_key(json, "start"), example->start_ns - origin_ns);
+        json_integer(json_key(json, "end"), MAX(example->end_ns, example->start_ns) - origin_ns);
+        json_integer(json_key(json, "device"), example->device);
     }
-    fputc('}', out);
+    json_end_object(json);
 }
 
-void document_write_words(FILE *out, const struct report *report, const int64_t *starts_ns,
+void document_write_words(struct json *json, const struct report *report, const int64_t *starts_ns,
                           size_t session_number) {
-    write_member(out, "verdict", report->verdict);
-    write_member(out, "findingsNote", report->findings_note);
-    fputs("\"findings\":[", out);
-    ARRAY_EACH (finding, report->findings) {
-        fputs(finding == report->findings.items ? "" : ",", out);
-        write_finding(out, finding, starts_ns,
+    write_member(json, "verdict", report->verdict);
+    write_member(json, "findingsNote", report->findings_note);
+    json_begin_array(json_key(json, "findings"));
+    ARRAY_EACH (finding, report->findings)
+        write_finding(json, finding, starts_ns,
                       session_number ? session_number : finding->session_number);
-    }
-    fputc(']', out);
-    write_texts(out, "breakdown", &report->breakdown);
-    write_texts(out, "notes", &report->notes);
+    json_end_array(json);
+    write_texts(json, "breakdown", &report->breakdown);
+    write_texts(json, "notes", &report->notes);
 }
 
-struct writer {
-    FILE *out;
+struct section_writer {
+    struct json *json;
     struct abbreviations abbreviations;
     size_t most_rows;
 };
 
-/* What is shown, and then what it sorts by or stands for. */
-static void write_cell(struct writer *writer, const struct value *value, enum column_type type) {
-    FILE *out = writer->out;
+/* An array: the text that is shown, and then the full name or the number to sort by. */
+static void write_cell(struct section_writer *writer, const struct value *value,
+                       enum column_type type) {
+    struct json *json = writer->json;
     if (value->type == SQLITE_NULL) {
-        fputs("null", out);
+        json_null(json);
         return;
     }
     char *text = grid_format(value, type);
-    fputc('[', out);
-    if (type == COLUMN_NAME) {
-        document_write_text(out, abbreviations_get(&writer->abbreviations, text));
-        fputc(',', out);
-    }
-    document_write_text(out, text);
-    if (value->type == SQLITE_INTEGER || value->type == SQLITE_FLOAT) {
-        fputc(',', out);
-        json_write_real(out, value_number(value));
-    }
-    fputc(']', out);
+    json_begin_array(json);
+    if (type == COLUMN_NAME)
+        document_write_text(json, abbreviations_get(&writer->abbreviations, text));
+    document_write_text(json, text);
+    if (value->type == SQLITE_INTEGER || value->type == SQLITE_FLOAT)
+        json_real(json, value_number(value));
+    json_end_array(json);
     free(text);
 }
 
-static void write_integers(FILE *out, const int64_t *integers, size_t count) {
-    fputc('[', out);
+static void write_integers(struct json *json, const char *key, const int64_t *integers,
+                           size_t count) {
+    json_begin_array(json_key(json, key));
     for (size_t i = 0; i < count; i++)
-        fprintf(out, "%s%" PRId64, i ? "," : "", integers[i]);
-    fputc(']', out);
+        json_integer(json, integers[i]);
+    json_end_array(json);
 }
 
-static void write_histograms(FILE *out, const struct table *kernels, size_t rows,
-                             struct analysis *analysis) {
-    size_t column = table_column(kernels, "kernel_name");
-    fputs(",\"histograms\":[", out);
-    for (size_t row = 0; row < rows; row++) {
-        const struct value *name = &table_row(kernels, row)[column];
-        const struct histogram *histogram =
-            name->type == SQLITE_TEXT ? histogram_of_kernel(analysis, name->bytes) : NULL;
-        fprintf(out, "%s%s", row ? "," : "", histogram ? "{\"counts\":" : "null");
-        if (!histogram)
-            continue;
-        write_integers(out, histogram->counts, histogram->bin_count);
-        fputs(",\"edges\":", out);
-        write_integers(out, histogram->edges_ns, histogram->bin_count + 1);
-        fputc('}', out);
+static void write_histogram(struct json *json, const struct histogram *histogram) {
+    if (!histogram) {
+        json_null(json);
+        return;
     }
-    fputc(']', out);
+    json_begin_object(json);
+    write_integers(json, "counts", histogram->counts, histogram->bin_count);
+    write_integers(json, "edges", histogram->edges_ns, histogram->bin_count + 1);
+    json_end_object(json);
 }
 
-/* Leaves the object open, and returns how many rows it has. The session's id is left out. */
-static size_t begin_section(struct writer *writer, const struct section *section) {
-    FILE *out = writer->out;
+static void write_column(struct json *json, const struct column *column) {
+    json_begin_object(json);
+    write_member(json, "name", column->name);
+    write_member(json, "heading", column->heading);
+    write_member(json, "description", column->description);
+    json_integer(json_key(json, "isKernel"), column->type == COLUMN_NAME);
+    json_end_object(json);
+}
+
+/* Leaves out the session's id. `histograms` has one for each row, or is NULL. */
+static void write_section(struct section_writer *writer, const struct section *section,
+                          const struct histogram *const *histograms) {
+    struct json *json = writer->json;
     const struct table *table = &section->table;
     size_t rows = MIN(table->row_count, writer->most_rows);
-    fputc('{', out);
-    write_member(out, "name", section->definition->name);
-    write_member(out, "title", section->definition->title);
-    fprintf(out, "\"omitted\":%zu,\"columns\":[", section->omitted_rows + table->row_count - rows);
     size_t first = table->columns->heading ? 0 : 1;
-    for (size_t i = first; rows && i < table->column_count; i++) {
-        fputs(i > first ? ",{" : "{", out);
-        write_member(out, "name", table->columns[i].name);
-        write_member(out, "heading", table->columns[i].heading);
-        write_member(out, "description", table->columns[i].description);
-        fprintf(out, "\"isKernel\":%d}", table->columns[i].type == COLUMN_NAME);
-    }
-    fputs("],\"rows\":[", out);
+    json_begin_object(json);
+    write_member(json, "name", section->definition->name);
+    write_member(json, "title", section->definition->title);
+    json_integer(json_key(json, "omitted"),
+                 (int64_t)(section->omitted_rows + table->row_count - rows));
+    json_begin_array(json_key(json, "columns"));
+    for (size_t i = first; rows && i < table->column_count; i++)
+        write_column(json, &table->columns[i]);
+    json_end_array(json);
+    json_begin_array(json_key(json, "rows"));
     for (size_t row = 0; row < rows; row++) {
-        fputs(row ? ",[" : "[", out);
-        for (size_t i = first; i < table->column_count; i++) {
-            fputs(i > first ? "," : "", out);
+        json_begin_array(json);
+        for (size_t i = first; i < table->column_count; i++)
             write_cell(writer, &table_row(table, row)[i], table->columns[i].type);
-        }
-        fputc(']', out);
+        json_end_array(json);
     }
-    fputc(']', out);
-    return rows;
+    json_end_array(json);
+    if (histograms) {
+        json_begin_array(json_key(json, "histograms"));
+        for (size_t row = 0; row < rows; row++)
+            write_histogram(json, histograms[row]);
+        json_end_array(json);
+    }
+    json_end_object(json);
 }
 
-static void write_shapes(struct writer *writer, struct analysis *analysis) {
-    struct section shapes = {registry_find("kernel_shapes"),
-                             registry_compute("kernel_shapes", analysis), 0};
-    fputc(',', writer->out);
-    begin_section(writer, &shapes);
-    fputc('}', writer->out);
-    table_clear(&shapes.table);
-}
-
-void document_write_sections(FILE *out, const struct report *report, struct analysis *analysis,
-                             size_t most_rows) {
-    struct writer writer = {.out = out, .most_rows = most_rows};
+void document_write_sections(struct json *json, const struct report *report,
+                             const struct session_document *session, size_t most_rows) {
+    struct section_writer writer = {.json = json, .most_rows = most_rows};
     abbreviations_copy(&writer.abbreviations, &report->abbreviations);
-    fputs("\"sections\":[", out);
+    json_begin_array(json_key(json, "sections"));
     ARRAY_EACH (section, report->sections) {
-        bool of_kernels = analysis && section->definition == registry_find("kernel_statistics");
-        fputs(section == report->sections.items ? "" : ",", out);
-        size_t rows = begin_section(&writer, section);
+        bool of_kernels = session && section == session->kernels;
+        write_section(&writer, section, of_kernels ? session->kernel_histograms.items : NULL);
         if (of_kernels)
-            write_histograms(out, &section->table, rows, analysis);
-        fputc('}', out);
-        if (of_kernels)
-            write_shapes(&writer, analysis);
+            write_section(&writer, &session->kernel_shapes, NULL);
     }
-    fputc(']', out);
+    json_end_array(json);
     abbreviations_clear(&writer.abbreviations);
 }

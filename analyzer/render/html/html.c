@@ -1,8 +1,6 @@
 /* The report as one page that needs no other file: its style and scripts, two packets for each
  * session, and last what is said of them all. */
 #include "analyzer/render/formats.h"
-
-#include "analyzer/analysis/totals.h"
 #include "analyzer/render/html/charts.js.h"
 #include "analyzer/render/html/common.js.h"
 #include "analyzer/render/html/data.js.h"
@@ -26,7 +24,7 @@ static const char *const SCRIPTS[] = {
     COMMON_JS,        DATA_JS,           CHARTS_JS,         ROOFLINE_JS, TABLES_JS,
     TIMELINE_ROWS_JS, TIMELINE_PAINT_JS, TIMELINE_INPUT_JS, TIMELINE_JS, PAGE_JS};
 
-struct page {
+struct html_page {
     ARRAY(int64_t) starts_ns; /* Of each session. */
     size_t spent_bytes, working_count;
 };
@@ -39,17 +37,18 @@ static void begin_page(FILE *out) {
 
 /* Tables lose rows until the document fits. */
 static size_t pack_document(struct packet *packet, const struct rendering *rendering,
-                            struct analysis *analysis, const struct report *report,
-                            size_t budget_bytes) {
-    const struct page *page = rendering->state;
+                            const struct session_document *session, size_t budget_bytes) {
+    const struct html_page *page = rendering->state;
     size_t rows = rendering->most_rows;
     for (;;) {
         packet_begin(packet);
-        fprintf(packet->stream, "{\"isRecorded\":%d,", analysis->is_recorded);
-        document_write_words(packet->stream, report, page->starts_ns.items, page->starts_ns.count);
-        fputc(',', packet->stream);
-        document_write_sections(packet->stream, report, analysis, rows);
-        fputc('}', packet->stream);
+        struct json *json = json_open(packet->stream, JSON_COMPACT);
+        json_begin_object(json);
+        json_integer(json_key(json, "isRecorded"), session->info->is_recorded);
+        document_write_words(json, session->report, page->starts_ns.items, page->starts_ns.count);
+        document_write_sections(json, session->report, session, rows);
+        json_end_object(json);
+        json_close(json);
         size_t size = packet_seal(packet);
         if (size <= budget_bytes || !rows)
             return size;
@@ -58,40 +57,40 @@ static size_t pack_document(struct packet *packet, const struct rendering *rende
     }
 }
 
-static void print_entry(FILE *out, const struct analysis *analysis, const struct report *report,
-                        bool works) {
-    fprintf(out,
-            "<script type=\"application/json\" class=\"session\">{\"works\":%d,\"rank\":", works);
-    document_write_integer(out, analysis->rank);
-    fputs(",\"id\":", out);
-    document_write_text(out, analysis->id);
-    fputs(",\"verdict\":", out);
-    document_write_text(out, report->verdict);
-    fputs("}</script>\n", out);
+/* What the page lists of a session before it unpacks any. */
+static void print_entry(FILE *out, const struct session_document *session) {
+    fputs("<script type=\"application/json\" class=\"session\">", out);
+    struct json *json = json_open(out, JSON_COMPACT);
+    json_begin_object(json);
+    json_integer(json_key(json, "works"), session->has_gpu_work);
+    json_integer(json_key(json, "rank"), session->info->rank);
+    document_write_text(json_key(json, "id"), session->info->id);
+    document_write_text(json_key(json, "verdict"), session->report->verdict);
+    json_end_object(json);
+    json_close(json);
+    fputs("</script>\n", out);
 }
 
-static void add_session(struct rendering *rendering, struct analysis *analysis,
-                        const struct report *report) {
+static void add_session(struct rendering *rendering, struct session_document *session) {
     if (!rendering->state) {
-        rendering->state = memory_zeroed(1, sizeof(struct page));
+        rendering->state = memory_zeroed(1, sizeof(struct html_page));
         begin_page(rendering->out);
     }
-    struct page *page = rendering->state;
-    bool works = totals_calls(analysis_totals(analysis)) > 0;
-    page->working_count += works;
-    ARRAY_PUSH(page->starts_ns, analysis->lifetime.start_ns);
-    print_entry(rendering->out, analysis, report, works);
+    struct html_page *page = rendering->state;
+
+    page->working_count += session->has_gpu_work;
+    ARRAY_PUSH(page->starts_ns, session->start_ns);
+    print_entry(rendering->out, session);
 
     size_t index = rendering->session_index, left = rendering->session_count - index;
     size_t budget_bytes =
         (SESSIONS_BYTES - MIN(page->spent_bytes + left * BYTES_BESIDE_PACKETS, SESSIONS_BYTES)) /
         left;
     struct packet packet;
-    size_t size = pack_document(&packet, rendering, analysis, report, budget_bytes / 2);
+    size_t size = pack_document(&packet, rendering, session, budget_bytes / 2);
     packet_print(&packet, "document", index, rendering->out);
     packet_clear(&packet);
-    size +=
-        lanes_pack(&packet, analysis, &report->findings, budget_bytes - MIN(size, budget_bytes));
+    size += lanes_pack(&packet, &session->timeline, budget_bytes - MIN(size, budget_bytes));
     packet_print(&packet, "timeline", index, rendering->out);
     packet_clear(&packet);
     page->spent_bytes += size + BYTES_BESIDE_PACKETS;
@@ -110,16 +109,16 @@ static void print_fallback(const struct report *report, FILE *out) {
     free(text);
 }
 
-static void print_job(const struct page *page, const struct report *report, FILE *out) {
+static void print_job(const struct html_page *page, const struct report *report, FILE *out) {
     struct packet packet;
     packet_begin(&packet);
-    fputc('{', packet.stream);
-    document_write_words(packet.stream, report, page->starts_ns.items, 0);
-    if (page->working_count > 1) {
-        fputc(',', packet.stream);
-        document_write_sections(packet.stream, report, NULL, MOST_JOB_ROWS);
-    }
-    fputc('}', packet.stream);
+    struct json *json = json_open(packet.stream, JSON_COMPACT);
+    json_begin_object(json);
+    document_write_words(json, report, page->starts_ns.items, 0);
+    if (page->working_count > 1)
+        document_write_sections(json, report, NULL, MOST_JOB_ROWS);
+    json_end_object(json);
+    json_close(json);
     packet_seal(&packet);
     packet_print(&packet, "job", 0, out);
     packet_clear(&packet);
@@ -127,7 +126,7 @@ static void print_job(const struct page *page, const struct report *report, FILE
 }
 
 static void finish(struct rendering *rendering, struct job_result *result) {
-    struct page *page = rendering->state;
+    struct html_page *page = rendering->state;
     if (!page)
         return;
     if (result->report.verdict)
@@ -136,4 +135,4 @@ static void finish(struct rendering *rendering, struct job_result *result) {
     free(page);
 }
 
-const struct report_format FORMAT_html = {"html", 500, add_session, finish};
+const struct report_format FORMAT_html = {"html", 500, DOCUMENT_CHARTS, add_session, finish};

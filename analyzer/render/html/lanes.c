@@ -1,13 +1,9 @@
 #include "analyzer/render/html/lanes.h"
 
 #include "analyzer/render/html/document.h"
-#include "analyzer/timeline/curves.h"
 #include "analyzer/timeline/detail.h"
 
 #include <inttypes.h>
-
-/* More blocks than this take a browser too long to unpack, however well they compress. */
-enum { MOST_BLOCKS = 4000000, MOST_CURVE_POINTS = 30000, MOST_KEPT_OPERATIONS = 1000 };
 
 /* Like values compress best side by side. The last four are only for the blocks that have them. */
 enum lane_column { STYLES, GAPS, DURATIONS, COUNTS, BUSY, BYTES, LEADS, LANE_COLUMNS };
@@ -51,7 +47,7 @@ static uint64_t style_number(struct encoder *encoder, uint32_t style) {
 static void put_block(const struct drawn_span *block, void *data) {
     struct encoder *encoder = data;
     const struct operation *op = block->operation;
-    int64_t origin_ns = encoder->detail->timeline->analysis->lifetime.start_ns;
+    int64_t origin_ns = encoder->detail->timeline->origin_ns;
     int64_t start = grains(encoder, block->start_ns - origin_ns);
     int64_t duration = grains(encoder, block->end_ns - block->start_ns);
     uint64_t tag = style_number(encoder, block->style) << STYLE_SHIFT;
@@ -77,109 +73,122 @@ static void put_block(const struct drawn_span *block, void *data) {
     encoder->row_blocks++;
 }
 
-static void write_lane(FILE *out, struct encoder *encoder, const struct lane *lane) {
+/* Ids go as strings, since JavaScript's numbers cannot hold all 64 bits. UNKNOWN is "". */
+static void write_id(struct json *json, int64_t id) {
+    char *text = id == UNKNOWN ? memory_copy_text("") : memory_format("%" PRId64, id);
+    json_text(json, text);
+    free(text);
+}
+
+static void write_lane(struct json *json, struct encoder *encoder, const struct lane *lane) {
     static const char *const KINDS[] = {
         [LANE_IDLE] = "idle",     [LANE_STREAM] = "stream",       [LANE_ROLLUPS] = "summaries",
         [LANE_RANGES] = "ranges", [LANE_OPERATORS] = "operators", [LANE_CALLS] = "calls"};
-    fprintf(out, "{\"kind\":\"%s\",\"isShared\":%d,\"number\":\"", KINDS[lane->kind],
-            lane->number == OTHER_LANES);
-    if (lane->number != UNKNOWN)
-        document_write_integer(out, lane->number);
-    fputc('"', out);
+    json_begin_object(json);
+    json_text(json_key(json, "kind"), KINDS[lane->kind]);
+    json_integer(json_key(json, "isShared"), lane->number == OTHER_LANES);
+    write_id(json_key(json, "number"), lane->number);
     if (lane->device) {
-        fputs(",\"device\":", out);
-        document_write_integer(out, lane->device->number);
-        fputs(",\"deviceName\":", out);
-        document_write_text(out, lane->device->name);
+        json_integer(json_key(json, "device"), lane->device->number);
+        document_write_text(json_key(json, "deviceName"), lane->device->name);
     }
-    fputs(",\"rows\":[", out);
+    json_begin_array(json_key(json, "rows"));
     ARRAY_EACH (row, lane->rows) {
         encoder->last_end = encoder->last_lead = 0;
         encoder->row_blocks = 0;
         detail_visit(encoder->detail, lane, row, put_block, encoder);
-        fprintf(out, "%s%zu", row == lane->rows.items ? "" : ",", encoder->row_blocks);
+        json_integer(json, (int64_t)encoder->row_blocks);
     }
-    fputs("]}", out);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 /* A text is written when first met, and from then on its number stands for it. */
-static void write_shared_text(FILE *out, struct encoder *encoder, const char *text) {
+static void write_shared_text(struct json *json, struct encoder *encoder, const char *text) {
     bool added = false;
-    size_t *number =
+    int64_t *number =
         memory_check(map_put(&encoder->text_numbers, &text, sizeof text, sizeof *number, &added));
     if (added) {
-        *number = map_count(&encoder->text_numbers) - 1;
-        document_write_text(out, text);
+        *number = (int64_t)map_count(&encoder->text_numbers) - 1;
+        document_write_text(json, text);
     } else {
-        fprintf(out, "%zu", *number);
+        json_integer(json, *number);
     }
-    fputc(',', out);
 }
 
-static void write_styles(FILE *out, struct encoder *encoder) {
-    fputs(",\"styles\":[", out);
+static void write_styles(struct json *json, struct encoder *encoder) {
+    json_begin_array(json_key(json, "styles"));
     ARRAY_EACH (index, encoder->used_styles) {
         const struct style *style = &encoder->detail->timeline->styles.items[*index];
-        fputs(index == encoder->used_styles.items ? "[" : ",[", out);
-        write_shared_text(out, encoder, style->category);
-        write_shared_text(out, encoder, style->label);
-        write_shared_text(out, encoder, style->name);
-        document_write_lines(out, style->facts);
+        json_begin_array(json);
+        write_shared_text(json, encoder, style->category);
+        write_shared_text(json, encoder, style->label);
+        write_shared_text(json, encoder, style->name);
+        document_write_lines(json, style->facts);
         if (style->thread != UNKNOWN)
-            fprintf(out, ",\"%" PRId64 "\"", style->thread);
-        fputc(']', out);
+            write_id(json, style->thread);
+        json_end_array(json);
     }
-    fputc(']', out);
+    json_end_array(json);
 }
 
 /* Each point is two numbers: the time since the last point, and the value. */
-static void write_curves(FILE *out, const curve_list *curves, int64_t origin_ns) {
-    fputs(",\"curves\":[", out);
-    ARRAY_EACH (curve, *curves) {
-        fprintf(out, "%s{\"name\":\"%s\",\"isThinned\":%d,\"device\":",
-                curve == curves->items ? "" : ",", curve->name, curve->is_thinned);
-        document_write_integer(out, curve->device);
-        fputs(",\"points\":[", out);
+static void write_curves(struct json *json, const struct timeline *timeline) {
+    json_begin_array(json_key(json, "curves"));
+    ARRAY_EACH (curve, timeline->curves) {
+        json_begin_object(json);
+        json_text(json_key(json, "name"), curve->name);
+        json_integer(json_key(json, "isThinned"), curve->is_thinned);
+        json_integer(json_key(json, "device"), curve->device);
+        json_begin_array(json_key(json, "points"));
+        int64_t last_ns = timeline->origin_ns;
         ARRAY_EACH (point, curve->points) {
-            bool is_first = point == curve->points.items;
-            fprintf(out, "%s%" PRId64 ",%" PRId64, is_first ? "" : ",",
-                    point->time_ns - (is_first ? origin_ns : point[-1].time_ns), point->value);
+            json_integer(json, point->time_ns - last_ns);
+            json_integer(json, point->value);
+            last_ns = point->time_ns;
         }
-        fputs("]}", out);
+        json_end_array(json);
+        json_end_object(json);
     }
-    fputc(']', out);
+    json_end_array(json);
 }
 
-static void write_scale(FILE *out, const struct timeline_detail *detail) {
+static void write_scale(struct json *json, const struct timeline_detail *detail) {
     const struct timeline *timeline = detail->timeline;
-    const struct analysis *analysis = timeline->analysis;
-    int64_t origin_ns = analysis->lifetime.start_ns;
     char *reduction = detail_describe(detail);
-    fprintf(out, "{\"grain\":%" PRId64 ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"reduction\":",
-            detail->grain_ns,
-            MIN(timeline->extent.start_ns, analysis->selection.start_ns) - origin_ns,
-            MAX(timeline->extent.end_ns, analysis->selection.end_ns) - origin_ns);
-    document_write_text(out, reduction);
+    json_integer(json_key(json, "grain"), detail->grain_ns);
+    json_integer(json_key(json, "start"), timeline->view.start_ns - timeline->origin_ns);
+    json_integer(json_key(json, "end"), timeline->view.end_ns - timeline->origin_ns);
+    document_write_text(json_key(json, "reduction"), reduction);
     free(reduction);
 }
 
-static void write_timeline(FILE *out, const struct timeline_detail *detail,
-                           const curve_list *curves) {
-    const struct timeline *timeline = detail->timeline;
-    struct encoder encoder = {
-        .detail = detail, .style_numbers = memory_zeroed(timeline->styles.count, sizeof(uint32_t))};
-    write_scale(out, detail);
-    fputs(",\"lanes\":[", out);
-    ARRAY_EACH (lane, timeline->lanes) {
-        fputs(lane == timeline->lanes.items ? "" : ",", out);
-        write_lane(out, &encoder, lane);
-    }
-    fputc(']', out);
-    write_styles(out, &encoder);
-    write_curves(out, curves, timeline->analysis->lifetime.start_ns);
+/* Writing the lanes also fills the encoder's columns. */
+static void write_header(FILE *out, struct encoder *encoder) {
+    const struct timeline *timeline = encoder->detail->timeline;
+    struct json *json = json_open(out, JSON_COMPACT);
+    json_begin_object(json);
+    write_scale(json, encoder->detail);
+    json_begin_array(json_key(json, "lanes"));
+    ARRAY_EACH (lane, timeline->lanes)
+        write_lane(json, encoder, lane);
+    json_end_array(json);
+    write_styles(json, encoder);
+    write_curves(json, timeline);
+    json_begin_array(json_key(json, "columns"));
     for (int column = 0; column < LANE_COLUMNS; column++)
-        fprintf(out, "%s%zu", column ? "," : ",\"columns\":[", encoder.columns[column].count);
-    fputs("]}\n", out);
+        json_integer(json, (int64_t)encoder->columns[column].count);
+    json_end_array(json);
+    json_end_object(json);
+    json_close(json);
+    fputc('\n', out);
+}
+
+static void write_timeline(FILE *out, const struct timeline_detail *detail) {
+    struct encoder encoder = {.detail = detail,
+                              .style_numbers =
+                                  memory_zeroed(detail->timeline->styles.count, sizeof(uint32_t))};
+    write_header(out, &encoder);
     for (int column = 0; column < LANE_COLUMNS; column++) {
         if (encoder.columns[column].count)
             fwrite(encoder.columns[column].items, 1, encoder.columns[column].count, out);
@@ -190,28 +199,16 @@ static void write_timeline(FILE *out, const struct timeline_detail *detail,
     map_clear(&encoder.text_numbers);
 }
 
-size_t lanes_pack(struct packet *packet, struct analysis *analysis, const finding_list *findings,
-                  size_t budget_bytes) {
-    struct timeline timeline = timeline_of(analysis);
-    struct timeline_detail detail = detail_begin(&timeline);
-    /* Curves and the findings' surroundings are never reduced, so each gets a small part. */
-    size_t points = budget_bytes / 200 / MAX(analysis->devices.count, 1);
-    curve_list curves = curves_of(analysis, MIN(MAX(points, 30), MOST_CURVE_POINTS));
-    ARRAY_EACH (finding, *findings)
-        if (finding->example.start_ns != UNKNOWN)
-            detail_keep_around(&detail, finding->example.start_ns,
-                               MIN(budget_bytes / 500 / findings->count, MOST_KEPT_OPERATIONS));
-    detail_limit(&detail, MOST_BLOCKS);
+size_t lanes_pack(struct packet *packet, struct timeline *timeline, size_t budget_bytes) {
+    struct timeline_detail detail = detail_begin(timeline, budget_bytes);
     size_t size = 0;
     *packet = (struct packet){0};
     do {
         packet_clear(packet);
         packet_begin(packet);
-        write_timeline(packet->stream, &detail, &curves);
+        write_timeline(packet->stream, &detail);
         size = packet_seal(packet);
     } while (size > budget_bytes && detail_reduce(&detail, (double)budget_bytes / (double)size));
-    curves_clear(&curves);
     detail_clear(&detail);
-    timeline_clear(&timeline);
     return size;
 }

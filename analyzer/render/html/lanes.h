@@ -3,8 +3,7 @@
 #pragma once
 
 #include "analyzer/render/html/packet.h"
-#include "analyzer/rules/finding.h"
+#include "analyzer/timeline/timeline.h"
 
 /* Gives a sealed packet with as much detail as fits `budget_bytes`, and returns its size. */
-size_t lanes_pack(struct packet *packet, struct analysis *analysis, const finding_list *findings,
-                  size_t budget_bytes);
+size_t lanes_pack(struct packet *packet, struct timeline *timeline, size_t budget_bytes);

@@ -1,4 +1,4 @@
--- The queries that findings give as their evidence, as templates for `rule_query`.
+-- The queries that findings give as their evidence, as templates for `wording_query`.
 
 -- name: evidence_idle
 SELECT next_location, count(*) AS gaps, sum(ns) / 1e6 AS idle_ms, max(ns) / 1e6 AS longest_ms
@@ -49,8 +49,8 @@ WHERE session_id = $session AND error = %Q
 SELECT state, name, location, stream, count, age_ns / 1e6 AS age_ms FROM unfinished
 WHERE session_id = $session
 
--- name: evidence_straggler
-SELECT rank, late_ms, communication_ms, compute_ms, idle_ms FROM job_ranks WHERE run = %d ORDER BY late_ms DESC
+-- name: evidence_lines
+SELECT * FROM kernel_lines WHERE session_id = $session AND kernel_name = %Q AND operation LIKE %Q
 
--- name: evidence_waste
-SELECT * FROM %s WHERE session_id = $session AND kernel_name = %Q%s
+-- name: evidence_counters
+SELECT * FROM memory_access WHERE session_id = $session AND kernel_name = %Q

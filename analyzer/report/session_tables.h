@@ -1,12 +1,12 @@
-#include "analyzer/tables/registry.h"
+/* The list of the tables that one session gives. Those of several are in job/job_tables.h. */
+#pragma once
 
-#include <string.h>
+#include "analyzer/report/reporter.h"
+#include "analyzer/tables/definition.h"
 
-#define EACH_TABLE(X)                                                                              \
+/* In the order of a report's sections. `X(name)` stands for the definition `TABLE_name`. */
+#define EACH_SESSION_TABLE(X)                                                                      \
     X(sessions)                                                                                    \
-    X(job_runs)                                                                                    \
-    X(job_ranks)                                                                                   \
-    X(job_spread)                                                                                  \
     X(session_summary)                                                                             \
     X(profile_analysis)                                                                            \
     X(findings)                                                                                    \
@@ -32,49 +32,20 @@
     X(live_allocations)                                                                            \
     X(resource_use)                                                                                \
     X(performance_metrics)                                                                         \
-    X(job_metrics)                                                                                 \
     X(kernel_summary)                                                                              \
     X(api_errors)                                                                                  \
     X(profiling_data)
 
-#define DECLARE(name) extern const struct table_definition TABLE_##name;
-#define ADDRESS(name) &TABLE_##name,
+#define DECLARE_SESSION_TABLE(name) extern const struct table_definition TABLE_##name;
+EACH_SESSION_TABLE(DECLARE_SESSION_TABLE)
 
-EACH_TABLE(DECLARE)
+extern const struct table_definition *const SESSION_TABLES[]; /* Ends with NULL. */
 
-const struct table_definition *const TABLES[] = {EACH_TABLE(ADDRESS) NULL};
+/* Adds the session's rows to a table, which may have a sink. `every_ns` is the length of a period,
+ * or UNKNOWN for the whole selection. */
+void session_tables_fill(const struct table_definition *definition, struct reporter *reporter,
+                         int64_t every_ns, struct table *table);
 
-const struct table_definition *registry_find(const char *name) {
-    const struct table_definition *const *definition = TABLES;
-    while (*definition && strcmp((*definition)->name, name) != 0)
-        definition++;
-    return *definition;
-}
-
-struct table registry_empty(const struct table_definition *definition) {
-    return (struct table){.columns = definition->columns, .column_count = definition->column_count};
-}
-
-void registry_fill(const struct table_definition *definition, struct analysis *analysis,
-                   struct table *table) {
-    size_t first_row = table->row_count;
-    table->session_id = analysis->id;
-    if (definition->compute) {
-        definition->compute(analysis, table);
-    } else {
-        char *view = memory_format("SELECT * FROM %s", definition->name);
-        const char *sql = definition->is_view ? view : definition->sql;
-        table_add_query(table, analysis->session, session_query(analysis->session, sql, NO_VALUES));
-        free(view);
-    }
-    table->session_id = NULL;
-    if (definition->sort_by)
-        table_sort(table, first_row, definition->sort_by);
-}
-
-struct table registry_compute(const char *name, struct analysis *analysis) {
-    const struct table_definition *definition = registry_find(name);
-    struct table table = registry_empty(definition);
-    registry_fill(definition, analysis, &table);
-    return table;
-}
+/* The session's rows, in the periods that its filter asks for. The caller clears the table. */
+struct table session_tables_compute(const struct table_definition *definition,
+                                    struct reporter *reporter);

@@ -1,0 +1,102 @@
+#include "analyzer/analysis/analysis.h"
+
+/* X(name, type, the function that frees it). Freeing a zeroed result does nothing. */
+#define EACH_RESULT(X)                                                                             \
+    X(steps, steps, steps_clear)                                                                   \
+    X(usage, usage, usage_clear)                                                                   \
+    X(steady_usage, usage, usage_clear)                                                            \
+    X(failures, failures, failures_clear)                                                          \
+    X(memory_levels, memory_levels, memory_levels_clear)                                           \
+    X(kernel_profiles, kernel_profiles, profiles_clear)                                            \
+    X(launch_costs, launch_costs, launch_costs_clear)                                              \
+    X(tally_model, tally_model, tally_model_clear)                                                 \
+    X(totals, totals, totals_clear)                                                                \
+    X(metrics, metrics, metrics_clear)
+
+struct analysis {
+    const struct trace *trace;
+#define FIELD(name, type, clear)                                                                   \
+    struct type name;                                                                              \
+    bool has_##name;
+    EACH_RESULT(FIELD)
+};
+
+#define COMPUTE_ONCE(name, expression)                                                             \
+    do {                                                                                           \
+        if (!analysis->has_##name)                                                                 \
+            analysis->name = (expression);                                                         \
+        analysis->has_##name = true;                                                               \
+    } while (0)
+
+struct analysis *analysis_begin(const struct trace *trace) {
+    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
+    analysis->trace = trace;
+    return analysis;
+}
+
+void analysis_end(struct analysis *analysis) {
+#define CLEAR(name, type, clear) clear(&analysis->name);
+    EACH_RESULT(CLEAR)
+    free(analysis);
+}
+
+const struct trace *analysis_trace(const struct analysis *analysis) {
+    return analysis->trace;
+}
+
+const struct steps *analysis_steps(struct analysis *analysis) {
+    COMPUTE_ONCE(steps, steps_find(analysis->trace));
+    return &analysis->steps;
+}
+
+const struct usage *analysis_usage(struct analysis *analysis) {
+    COMPUTE_ONCE(usage, usage_measure(analysis->trace, ALL_TIME));
+    return &analysis->usage;
+}
+
+const struct usage *analysis_steady_usage(struct analysis *analysis) {
+    if (!analysis_steps(analysis)->steady_count)
+        return analysis_usage(analysis);
+    COMPUTE_ONCE(steady_usage, usage_measure(analysis->trace, analysis_steps(analysis)->steady));
+    return &analysis->steady_usage;
+}
+
+const struct failures *analysis_failures(struct analysis *analysis) {
+    COMPUTE_ONCE(failures, failures_read(analysis->trace));
+    return &analysis->failures;
+}
+
+const struct memory_levels *analysis_memory_levels(struct analysis *analysis) {
+    COMPUTE_ONCE(memory_levels, memory_levels_open(analysis->trace));
+    return &analysis->memory_levels;
+}
+
+const struct kernel_profiles *analysis_kernel_profiles(struct analysis *analysis) {
+    COMPUTE_ONCE(kernel_profiles, profiles_build(analysis->trace));
+    return &analysis->kernel_profiles;
+}
+
+const struct launch_costs *analysis_launch_costs(struct analysis *analysis) {
+    static const struct kernel_profiles NO_PROFILES;
+    COMPUTE_ONCE(launch_costs,
+                 launch_costs_of(analysis->trace, profiles_have_sources(analysis->trace)
+                                                      ? analysis_kernel_profiles(analysis)
+                                                      : &NO_PROFILES));
+    return &analysis->launch_costs;
+}
+
+const struct tally_model *analysis_tally_model(struct analysis *analysis) {
+    COMPUTE_ONCE(tally_model, tally_model_learn(analysis->trace, analysis_launch_costs(analysis)));
+    return &analysis->tally_model;
+}
+
+const struct totals *analysis_totals(struct analysis *analysis) {
+    COMPUTE_ONCE(totals, totals_of_whole(analysis->trace, analysis_tally_model(analysis)));
+    return &analysis->totals;
+}
+
+const struct metrics *analysis_metrics(struct analysis *analysis) {
+    COMPUTE_ONCE(metrics, metrics_measure(analysis->trace, analysis_tally_model(analysis),
+                                          analysis_memory_levels(analysis)));
+    return &analysis->metrics;
+}

@@ -1,0 +1,110 @@
+/* The sentences of the rules on memory accesses. */
+#include "analyzer/report/wording/queries.sql.h"
+#include "analyzer/report/wording/wording.h"
+
+#include <math.h>
+
+/* Up to this stride, neighbouring threads are taken to be reading the fields of an array of
+ * structs. */
+enum { RECORD_BYTES = 64 };
+
+/* From this stride up, they are taken to be walking down a column of a shared tile. */
+enum { ROW_BYTES = 64, BANK_BYTES = 4 };
+
+/* "In transpose, line 16: neighbouring threads read `in` " */
+static void begin(const struct wording *w, const struct access_evidence *e) {
+    const struct ptx_site *line = e->line;
+    wording_evidence(w, "In %s, ", wording_short_name(w, e->kernel));
+    if (!line)
+        return;
+    if (line->location.file)
+        wording_evidence(w, "line %u", line->location.line);
+    if (line->location.file && line->kernel_location.line != line->location.line)
+        wording_evidence(w, " (called from line %u)", line->kernel_location.line);
+    bool reads = line->kind == PTX_GLOBAL_LOAD || line->kind == PTX_SHARED_LOAD;
+    wording_evidence(w, "%sneighbouring threads %s %s ", line->location.file ? ": " : "",
+                     line->atomic ? "update"
+                     : reads      ? "read"
+                                  : "write",
+                     line->target ? line->target : "memory");
+}
+
+/* `operations` is a LIKE pattern for the rule's rows of `kernel_lines`. */
+static void end(const struct wording *w, const struct access_evidence *e, const char *operations) {
+    if (e->other_lines)
+        wording_evidence(w, " %s more of its accesses %s wasteful too.",
+                         words_count((double)e->other_lines).text,
+                         e->other_lines > 1 ? "are" : "is");
+    if (e->line)
+        wording_evidence(w, " Estimated from its PTX.");
+    if (!e->line || !e->line->location.file)
+        wording_advice(w, " Build with -lineinfo to see the source line.");
+    if (e->line)
+        wording_query(w, SQL_EVIDENCE_LINES, e->kernel, operations);
+    else
+        wording_query(w, SQL_EVIDENCE_COUNTERS, e->kernel);
+}
+
+static struct words each_request(const struct ptx_site *line, double total) {
+    return words_count(total / line->counts.requests);
+}
+
+static const char *coalescing_advice(const struct access_evidence *e) {
+    if (e->line && e->stride_bytes <= e->line->width_bytes)
+        return "Give each warp one long run of elements that starts on a 32-byte boundary: pad the "
+               "rows, or widen the block along x.";
+    if (e->stride_bytes <= RECORD_BYTES)
+        return "Have neighbouring threads use neighbouring elements: keep each field in an array "
+               "of its own, or move a thread's elements as one aligned vector such as float4.";
+    return "Let threadIdx.x run along the contiguous dimension. If reads and writes need different "
+           "ones, go through a tile in shared memory.";
+}
+
+static void word_uncoalesced_line(const struct wording *w, const struct access_evidence *e) {
+    const struct ptx_site *line = e->line;
+    if (isnan(e->stride_bytes))
+        wording_evidence(w, "at uneven distances");
+    else if (e->stride_bytes <= line->width_bytes)
+        wording_evidence(w, "in short or misaligned runs");
+    else
+        wording_evidence(w, "%s bytes apart", words_count(e->stride_bytes).text);
+    wording_evidence(w, "; %s sectors a request where %s would do.",
+                     each_request(line, line->counts.actual).text,
+                     each_request(line, line->counts.ideal).text);
+}
+
+void wording_uncoalesced(const struct wording *w, const struct access_evidence *e) {
+    begin(w, e);
+    if (e->line)
+        word_uncoalesced_line(w, e);
+    else
+        wording_evidence(w, "counters show %s sectors a launch where %s would do.",
+                         words_count(e->total).text, words_count(e->total - e->excess).text);
+    wording_advice(w, "%s", coalescing_advice(e));
+    end(w, e, "global%");
+}
+
+void wording_bank_conflict(const struct wording *w, const struct access_evidence *e) {
+    const struct ptx_site *line = e->line;
+    begin(w, e);
+    if (line && e->stride_bytes > line->width_bytes)
+        wording_evidence(w, "%s bytes apart ", words_count(e->stride_bytes).text);
+    if (line)
+        wording_evidence(
+            w, "in shared memory; a %u-way bank conflict, %s passes a request where %s would do.",
+            line->ways, each_request(line, line->counts.actual).text,
+            each_request(line, line->counts.ideal).text);
+    else
+        wording_evidence(w, "counters show %s bank conflicts a launch.",
+                         words_count(e->excess).text);
+    if (line && e->stride_bytes >= ROW_BYTES)
+        wording_advice(w,
+                       "Pad each row of the array by %u bytes, or swizzle its columns, so that a "
+                       "column spreads over all banks.",
+                       MAX(line->width_bytes, BANK_BYTES));
+    else
+        wording_advice(
+            w,
+            "Index the array so that neighbouring threads use neighbouring elements, or pad it.");
+    end(w, e, "shared%");
+}

@@ -1,0 +1,94 @@
+/* The sentences of the rules on launch shapes. */
+#include "analyzer/report/wording/queries.sql.h"
+#include "analyzer/report/wording/wording.h"
+
+#include <math.h>
+
+static void begin(const struct wording *w, const struct shape_evidence *shape) {
+    wording_evidence(w, "%s%s, of %s on average: ",
+                     words_counted((double)shape->launches / w->steps, "launch").text, w->a_step,
+                     words_duration((double)shape->total_ns / (double)shape->launches).text);
+}
+
+static void end(const struct wording *w, const struct shape_evidence *shape) {
+    if (shape->other_shapes)
+        wording_evidence(w, " The figure includes %s with the same fault.",
+                         words_counted((double)shape->other_shapes, "more launch shape").text);
+    if (shape->launched_from)
+        wording_evidence(w, " Launched from %s.", shape->launched_from);
+    wording_query(w, SQL_EVIDENCE_SHAPES, shape->activity->name);
+}
+
+void wording_small_grid(const struct wording *w, const struct shape_evidence *e) {
+    struct words multiprocessors = words_count((double)e->activity->device->limits.multiprocessors);
+    begin(w, e);
+    wording_evidence(w, "%s for %s multiprocessors, so %s of them have nothing to do.",
+                     words_counted(e->fit.blocks, "block").text, multiprocessors.text,
+                     words_share(e->waste).text);
+    end(w, e);
+    if (e->is_from_library)
+        wording_advice(w, "The library picks this grid from the problem's size: use a larger "
+                          "batch, or run independent calls on several streams.");
+    else
+        wording_advice(w,
+                       "Split the work over at least %s blocks, or run independent launches on "
+                       "several streams.",
+                       multiprocessors.text);
+}
+
+void wording_tail_wave(const struct wording *w, const struct shape_evidence *e) {
+    double waves = e->fit.waves, at_once = round(e->fit.blocks / waves);
+    begin(w, e);
+    wording_evidence(w, "%s, of which %s fit at once, so the last of %s is only %s full.",
+                     words_counted(e->fit.blocks, "block").text, words_count(at_once).text,
+                     words_counted(ceil(waves), "wave").text,
+                     words_share(waves - floor(waves)).text);
+    end(w, e);
+    if (e->is_from_library)
+        wording_advice(w,
+                       "The library picks this grid from the problem's size: choose a batch or "
+                       "matrix size that gives a multiple of %s blocks.",
+                       words_count(at_once).text);
+    else
+        wording_advice(w, "Launch %s blocks with a grid-stride loop, or many more smaller ones.",
+                       words_count(floor(waves) * at_once).text);
+}
+
+void wording_low_occupancy(const struct wording *w, const struct occupancy_evidence *e) {
+    const struct launch_fit *fit = &e->shape.fit;
+    int64_t registers = e->shape.activity->shape.registers;
+    begin(w, &e->shape);
+    wording_evidence(
+        w, "occupancy is %s, limited by %s (%s a block, %d registers a thread, %s shared).",
+        words_share(fit->theoretical_occupancy).text, fit->limiter,
+        words_counted(fit->block_threads, "thread").text, (int)registers,
+        words_bytes(fit->shared_bytes).text);
+    end(w, &e->shape);
+    struct words remedied = words_share(e->remedied_occupancy);
+    if (e->remedy == RESIZE_BLOCKS)
+        wording_advice(w, "Use blocks of %d threads, which gives %s%s.", e->best_block_threads,
+                       remedied.text,
+                       fit->shared_bytes > 0 ? " if a block needs no more shared memory" : "");
+    else if (e->remedy == HALVE_REGISTERS)
+        wording_advice(w,
+                       "No block size does much better. With %d registers a thread (see "
+                       "__launch_bounds__) it would be %s; check that none spill.",
+                       (int)(registers / 2), remedied.text);
+    else
+        wording_advice(
+            w,
+            "No block size does much better. With half the shared memory a block it would be %s.",
+            remedied.text);
+}
+
+void wording_partial_warp(const struct wording *w, const struct partial_warp_evidence *e) {
+    begin(w, &e->shape);
+    wording_evidence(w, "a block of %s takes %s lanes, so %s of them are empty.",
+                     words_counted(e->shape.fit.block_threads, "thread").text,
+                     words_count(e->lanes).text, words_share(e->shape.waste).text);
+    end(w, &e->shape);
+    wording_advice(w,
+                   "Make the block a multiple of %s threads, such as %s, and launch fewer blocks.",
+                   words_count((double)e->shape.activity->device->limits.warp_size).text,
+                   words_count(e->lanes).text);
+}

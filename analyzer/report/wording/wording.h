@@ -1,0 +1,33 @@
+/* What the sentences of each rule are written with. Private to this folder. */
+#pragma once
+
+#include "analyzer/report/report_finding.h"
+#include "analyzer/text/abbreviations.h"
+#include "analyzer/text/words.h"
+
+struct wording {
+    struct report_finding *out; /* Has all but its evidence, recommendation and query. */
+    const struct trace *trace;
+    struct abbreviations *short_names;
+    /* To give a total for each step, divide it by `steps` and follow it with `a_step`. They are 1
+     * and "" for a run with no steps. */
+    double steps;
+    const char *a_step;
+};
+
+/* Each calls all of the three functions below. */
+#define DECLARE_WORDING(name, type)                                                                \
+    void wording_##name(const struct wording *w, const struct type *e);
+EACH_RULE(DECLARE_WORDING)
+
+/* These two append. */
+void wording_evidence(const struct wording *w, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void wording_advice(const struct wording *w, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Sets the query from a template of queries.sql, filled as by `sqlite3_mprintf`. "$session" stands
+ * for the session's id. */
+void wording_query(const struct wording *w, const char *format, ...);
+
+const char *wording_short_name(const struct wording *w, const char *kernel_name);

@@ -1,0 +1,89 @@
+#include "analyzer/rules/rules.h"
+
+#include "analyzer/rules/rule.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_OF_ONE_RULE = 3 };
+
+#define ADDRESS(name, evidence) rule_##name,
+static void (*const APPLY[])(const struct rule_input *input,
+                             struct findings *found) = {EACH_RULE(ADDRESS)};
+
+static bool name_same_operation(const struct finding *a, const struct finding *b) {
+    return a->place.kind == PLACE_OPERATION && b->place.kind == PLACE_OPERATION &&
+           strcmp(a->place.text, b->place.text) == 0;
+}
+
+/* Of `count` findings of one rule, moves those worth reporting to the front, in rank order, and
+ * returns how many they are. */
+static size_t keep_largest(struct finding *findings, size_t count, double least_ns) {
+    size_t kept = 0;
+    for (const struct finding *next = findings; next < findings + count; next++) {
+        if (next->ceiling_ns < least_ns || next->ceiling_ns <= 0)
+            continue;
+        size_t at = 0;
+        while (at < kept && !name_same_operation(&findings[at], next))
+            at++;
+        if (at == kept)
+            findings[kept++] = *next;
+        else if (next->ceiling_ns > findings[at].ceiling_ns)
+            findings[at] = *next;
+    }
+    findings_rank(findings, kept, sizeof *findings);
+    return MIN(kept, MOST_OF_ONE_RULE);
+}
+
+/* The whole steady state over the part of it that was timed. */
+static double sampling_scale(const struct steady_state *steady) {
+    if (steady->trace->info.timing != TIMING_SAMPLED)
+        return 1;
+    double whole_ns = 0;
+    ARRAY_EACH (device, steady->usage->devices)
+        whole_ns = fmax(whole_ns, (double)device->span_ns);
+    return whole_ns / steady->span_ns;
+}
+
+static void complete(struct finding *finding, enum rule rule, const struct steady_state *steady) {
+    finding->rule = rule;
+    if (isnan(finding->ceiling_ns)) {
+        finding->share = NAN;
+        return;
+    }
+    double timed_ns = fmin(finding->ceiling_ns, steady->span_ns), scale = sampling_scale(steady);
+    finding->share = timed_ns / steady->span_ns;
+    finding->severity = finding_severity_of(finding->share);
+    finding->ceiling_ns = timed_ns * scale;
+    finding->is_extrapolated = scale > 1.01;
+}
+
+struct findings rules_run(struct analysis *analysis) {
+    struct steady_state steady = steady_state_of(analysis);
+    struct rule_input input = {.analysis = analysis,
+                               .steady = &steady,
+                               .idle_losses = idle_losses_measure(&steady),
+                               .copy_costs = copy_costs_measure(&steady),
+                               .shape_times = shape_times_measure(&steady)};
+    input.series = series_gather(&steady, &input.shape_times);
+
+    struct findings found = {0};
+    for (enum rule rule = 0; rule < COUNT_OF(APPLY); rule++) {
+        size_t first = found.list.count;
+        APPLY[rule](&input, &found);
+        if (found.list.count == first)
+            continue;
+        found.list.count = first + keep_largest(&found.list.items[first], found.list.count - first,
+                                                steady.least_ns);
+        for (size_t i = first; i < found.list.count; i++)
+            complete(&found.list.items[i], rule, &steady);
+    }
+    FINDINGS_RANK(found.list);
+
+    series_clear(&input.series);
+    ARRAY_FREE(input.shape_times);
+    copy_costs_clear(&input.copy_costs);
+    idle_losses_clear(&input.idle_losses);
+    steady_state_clear(&steady);
+    return found;
+}

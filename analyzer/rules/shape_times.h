@@ -1,0 +1,18 @@
+/* The time that each kernel and launch shape takes in the steady state. */
+#pragma once
+
+#include "analyzer/rules/steady_state.h"
+
+struct shape_time {
+    const struct activity *activity;
+    int64_t launches, total_ns;
+    /* What a faster kernel could give back: the time in which it had the device to itself, less
+     * the few microseconds that any kernel takes. First launches are left out. */
+    int64_t improvable_ns;
+    const struct operation *longest;
+};
+
+typedef ARRAY(struct shape_time) shape_time_list;
+
+/* By shape's index, for the caller to free. Only compute kernels have launches. */
+shape_time_list shape_times_measure(const struct steady_state *steady);
