@@ -1,134 +1,106 @@
 #include "analyzer/import/formats.h"
 
-#include "analyzer/import/import.h"
-#include "analyzer/import/kineto/kineto.h"
-#include "analyzer/import/ncu/ncu.h"
-#include "analyzer/import/nsys/nsys.h"
-#include "analyzer/import/read/file_reader.h"
+#include "analyzer/import/staging/importer.h"
 #include "analyzer/text/text.h"
-#include "support/file.h"
+#include "analyzer/text/words.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-enum { SQLITE_HEADER_SIZE = 100 };
+#define EACH_IMPORTER(X) X(kineto) X(nsys) X(ncu)
 
-static const char SQLITE_MAGIC[] = "SQLite format 3";
+#define DECLARE_IMPORTER(name) extern const struct importer IMPORTER_##name;
+#define LIST_IMPORTER(name) &IMPORTER_##name,
+EACH_IMPORTER(DECLARE_IMPORTER)
+static const struct importer *const IMPORTERS[] = {EACH_IMPORTER(LIST_IMPORTER)};
 
-/* Files that a command turns into one that can be read. "%1$s" is the file. */
+/* Files that no importer reads, and the command that converts each. "%1$s" is the file. */
 static const struct {
     const char *magic, *what, *command;
+    bool is_profile; /* An archive could hold anything. */
 } CONVERTIBLE[] = {
-    {"NVIDIA Tegra Profiler Report", "an Nsight Systems report", "nsys export --type sqlite %1$s"},
+    {"NVIDIA Tegra Profiler Report", "an Nsight Systems report", "nsys export --type sqlite %1$s",
+     true},
     {"NVR", "an Nsight Compute report",
-     "ncu --import %1$s --csv --page raw --print-units base > counters.csv"},
-    {"\x28\xB5\x2F\xFD", "packed with zstd", "unzstd %1$s"},
-    {"PK\x03\x04", "a zip archive or a workbook", "unzip %1$s (or save the sheet as CSV)"},
+     "ncu --import %1$s --csv --page raw --print-units base > counters.csv", true},
+    {"\x28\xB5\x2F\xFD", "packed with zstd", "unzstd %1$s", false},
+    {"PK\x03\x04", "a zip archive or a workbook", "unzip %1$s (or save the sheet as CSV)", false},
 };
 
-static bool mentions(const struct input *input, const char *text) {
-    return memmem(input->bytes, input->size, text, strlen(text)) != NULL;
-}
-
-static bool is_json(const struct input *input) {
-    char first = input->bytes[strspn(input->bytes, " \t\r\n")];
-    return first == '{' || first == '[';
-}
-
-static bool refuse(const struct input *input, struct error *error) {
+static bool refuse(const struct file_reader *file, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(CONVERTIBLE); i++) {
-        if (!text_starts_with(input->bytes, CONVERTIBLE[i].magic))
+        if (!text_starts_with(file->bytes, CONVERTIBLE[i].magic))
             continue;
-        char *path = text_quote_path(input->path),
+        char *path = text_quote_path(file->path),
              *command = memory_format(CONVERTIBLE[i].command, path);
-        error_set(error, "%s: this is %s; convert it first: %s", input->path, CONVERTIBLE[i].what,
+        error_set(error, "%s: this is %s; convert it first: %s", file->path, CONVERTIBLE[i].what,
                   command);
         free(path);
         free(command);
         return false;
     }
-    if (!input->size)
-        return error_set(error, "%s: the file is %s", input->path,
-                         input->cut_off ? "gzip, cut off before its first byte" : "empty");
-    size_t start = strspn(input->bytes, " \t\r\n");
-    return error_set(error,
-                     "%s: line %lld, byte %zu: not a session, a PyTorch trace (JSON), an Nsight "
-                     "Systems export (SQLite) or Nsight Compute CSV",
-                     input->path, (long long)input_line(input, start), start);
+    if (!file->size)
+        return error_set(error, "%s: the file is %s", file->path,
+                         file->cut_off ? "gzip, cut off before its first byte" : "empty");
+    char *known = NULL;
+    for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++)
+        words_append(&known, "%s%s", i + 1 < COUNT_OF(IMPORTERS) ? ", " : " or ",
+                     IMPORTERS[i]->description);
+    size_t start = strspn(file->bytes, " \t\r\n");
+    error_set(error, "%s: line %lld, byte %zu: not a session%s", file->path,
+              (long long)file_reader_line(file, start), start, known);
+    free(known);
+    return false;
 }
 
-/* The size that a SQLite file's header claims, or 0. */
-static int64_t claimed_size(const struct input *input) {
-    const unsigned char *header = (const unsigned char *)input->bytes;
-    if (input->size < SQLITE_HEADER_SIZE)
-        return 0;
-    int64_t page_size = header[16] << 8 | header[17] << 16, pages = 0;
-    for (int i = 28; i < 32; i++)
-        pages = pages << 8 | header[i];
-    return pages * page_size;
-}
-
-/* Such a file may have lost the tables that would say whose it is. */
-static bool is_cut_off_sqlite(const struct input *input) {
-    struct stat info;
-    return !input->packed && input->size >= SQLITE_HEADER_SIZE && stat(input->path, &info) == 0 &&
-           info.st_size < claimed_size(input);
-}
-
-static bool read_sqlite(struct input *input, struct stage *stage, struct error *error) {
-    if (input->packed || !file_is_regular(input->path))
-        return error_set(error, "%s: SQLite cannot be read %s; put it in a plain file first",
-                         input->path, input->packed ? "through gzip" : "from a pipe");
-    if (session_recognise(input->path))
-        return error_set(error, "%s: this is already a warpline session", input->path);
-    int64_t size = claimed_size(input);
-    while (input->size || !input->ended)
-        if (!input_advance(input, input->size, error))
-            return false;
-    stage->cut_off = input->offset < size;
-    return nsys_read(input->path, stage, error);
-}
-
-static bool read_any(struct input *input, struct stage *stage, struct error *error) {
-    if (text_starts_with(input->bytes, SQLITE_MAGIC))
-        return read_sqlite(input, stage, error);
-    if (ncu_recognise(input))
-        return ncu_read(input, stage, error);
-    if (is_json(input))
-        return kineto_read(input, stage, error);
-    return refuse(input, error);
-}
-
-struct stage *formats_read(const char *path, struct error *error) {
-    struct input *input = input_open(path, error);
-    struct stage *stage = input ? stage_new(path, error) : NULL;
-    if (stage && read_any(input, stage, error)) {
-        stage_finish(stage);
-        stage->fingerprint = input_fingerprint(input);
-    } else {
-        stage_free(stage);
-        stage = NULL;
+/* NULL if none matches. */
+static const struct importer *choose_importer(const struct file_reader *file) {
+    const struct importer *chosen = NULL;
+    enum format_match best = MATCH_NONE;
+    for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++) {
+        enum format_match match = IMPORTERS[i]->match(file);
+        if (match > best) {
+            best = match;
+            chosen = IMPORTERS[i];
+        }
     }
-    input_close(input);
-    return stage;
+    return chosen;
 }
 
-bool import_recognise(const char *path) {
+static struct staging *read_file(struct file_reader *file, struct error *error) {
+    const struct importer *importer = choose_importer(file);
+    if (!importer) {
+        refuse(file, error);
+        return NULL;
+    }
+    struct staging *staging = staging_new(file->path, error);
+    if (!staging)
+        return NULL;
+    staging->source = importer->source;
+    if (!importer->read(file, staging, error)) {
+        staging_free(staging);
+        return NULL;
+    }
+    staging_finish(staging);
+    staging->fingerprint = file_reader_fingerprint(file);
+    return staging;
+}
+
+struct staging *formats_read(const char *path, struct error *error) {
+    struct file_reader *file = file_reader_open(path, error);
+    struct staging *staging = file ? read_file(file, error) : NULL;
+    file_reader_close(file);
+    return staging;
+}
+
+bool formats_recognise(const char *path) {
     struct error ignored;
-    if (!file_is_regular(path) || session_recognise(path))
+    struct file_reader *file = file_reader_open(path, &ignored);
+    if (!file)
         return false;
-    struct input *input = input_open(path, &ignored);
-    if (!input)
-        return false;
-    bool known = text_starts_with(input->bytes, CONVERTIBLE[0].magic) ||
-                 text_starts_with(input->bytes, CONVERTIBLE[1].magic);
-    if (text_starts_with(input->bytes, SQLITE_MAGIC))
-        known = is_cut_off_sqlite(input) || nsys_recognise(path);
-    else if (ncu_recognise(input))
-        known = true;
-    else if (is_json(input))
-        known = mentions(input, "\"traceEvents\"") || mentions(input, "\"ph\"") ||
-                mentions(input, "\"deviceProperties\"");
-    input_close(input);
+    const struct importer *importer = choose_importer(file);
+    bool known = importer && (!importer->confirm || importer->confirm(file));
+    for (size_t i = 0; i < COUNT_OF(CONVERTIBLE); i++)
+        known |= CONVERTIBLE[i].is_profile && text_starts_with(file->bytes, CONVERTIBLE[i].magic);
+    file_reader_close(file);
     return known;
 }

@@ -1,7 +1,10 @@
-/* Tells other profilers' formats apart by their content, and hands each to its reader. */
+/* Lists the importers, and chooses one for a file by its content. */
 #pragma once
 
 #include "analyzer/import/staging/staging.h"
 
-/* The whole file in a new stage; or NULL, and what is wrong with it. */
-struct stage *formats_read(const char *path, struct error *error);
+/* Whether the file is surely a trace, or a profiler's report that must be converted to one. */
+bool formats_recognise(const char *path);
+
+/* The whole file in a new staging database, for the caller to free; or NULL, and what is wrong. */
+struct staging *formats_read(const char *path, struct error *error);

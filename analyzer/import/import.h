@@ -1,6 +1,9 @@
 /* Turns other profilers' files into sessions: PyTorch (Kineto) JSON, Nsight Systems SQLite exports
  * and Nsight Compute CSV, each known by its content. An input is only ever read.
  *
+ * The format's folder reads the file into a temporary database, staging/. Then write/ makes a
+ * session of each process in it.
+ *
  * Warnings and, on a terminal, a progress bar go to stderr. One thread at a time. */
 #pragma once
 

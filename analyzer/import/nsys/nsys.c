@@ -1,17 +1,18 @@
-#include "analyzer/import/nsys/nsys.h"
-
-#include "analyzer/analysis/shape_columns.h"
+/* Imports the SQLite exports of Nsight Systems. */
 #include "analyzer/import/nsys/nsys.sql.h"
+#include "analyzer/import/nsys/nsys_export.h"
 #include "analyzer/import/read/progress.h"
-#include "analyzer/import/vocabulary/api.h"
+#include "analyzer/import/staging/importer.h"
+#include "analyzer/import/vocabulary/cuda_api.h"
 #include "analyzer/import/vocabulary/pytorch.h"
+#include "analyzer/text/text.h"
 #include "schema/launcher.h"
+#include "support/file.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-enum { PID_MASK = 0xFFFFFF, PROGRESS_ROWS = 1 << 14 };
+enum { PID_MASK = 0xFFFFFF, PROGRESS_ROWS = 1 << 14, SQLITE_HEADER_SIZE = 100 };
 
 enum nvtx_event {
     NVTX_MARK = 34,
@@ -22,7 +23,8 @@ enum nvtx_event {
     NVTXT_START_END = 71,
 };
 
-/* By CUPTI's numbers, less one for memory. Not every export has the tables that explain them. */
+/* Indexed by CUPTI's number, less one for memory kinds. Not every export has tables that name them.
+ */
 static const char *const COPY_KINDS[] = {
     "unknown", "HtoD", "DtoH", "HtoA", "AtoH",     "AtoA",     "AtoD",
     "DtoA",    "DtoD", "HtoH", "PtoP", "UVM_HtoD", "UVM_DtoH", "UVM_DtoD",
@@ -37,9 +39,9 @@ static enum memory_kind memory_kind_in(sqlite3_stmt *row, int column) {
     return kind < COUNT_OF(MEMORY_KINDS) ? MEMORY_KINDS[kind] : MEMORY_UNKNOWN;
 }
 
-static int64_t process_in(struct stage *stage, sqlite3_stmt *row) {
+static int64_t process_in(struct staging *staging, sqlite3_stmt *row) {
     int64_t process = MAX(column_integer(row, 0), 0);
-    stage_process(stage, process)->pid = process ? process & PID_MASK : UNKNOWN;
+    staging_process(staging, process)->pid = process ? process & PID_MASK : UNKNOWN;
     return process;
 }
 
@@ -50,32 +52,40 @@ static int64_t time_in(sqlite3_stmt *row, int column) {
 
 static int64_t duration_in(sqlite3_stmt *row) {
     int64_t start_ns = time_in(row, 1), end_ns = time_in(row, 2);
-    return stage_holds_time(start_ns) && stage_holds_time(end_ns) ? end_ns - start_ns : UNKNOWN;
+    return staging_holds_time(start_ns) && staging_holds_time(end_ns) ? end_ns - start_ns : UNKNOWN;
 }
 
-static struct device_event describe_work(struct stage *stage, sqlite3_stmt *row,
+static struct device_event describe_work(struct staging *staging, sqlite3_stmt *row,
                                          enum operation_kind kind) {
-    struct device_event work = stage_blank_event(kind);
-    work.process = process_in(stage, row);
+    struct device_event work = staging_blank_event(kind);
+    work.process = process_in(staging, row);
     work.start_ns = time_in(row, 1);
     work.duration_ns = duration_in(row);
     work.activity.device = column_integer(row, 3);
     work.stream = column_integer(row, 4);
     work.correlation = column_integer(row, 5);
-    work.flags = column_integer(row, 6) > 0 ? OPERATION_IN_GRAPH : 0;
+    work.graph_node_id = MAX(column_integer(row, 6), 0);
+    work.flags = work.graph_node_id ? OPERATION_IN_GRAPH : 0;
     return work;
 }
 
-static void add_kernel(struct stage *stage, sqlite3_stmt *row) {
-    struct device_event work = describe_work(stage, row, OPERATION_KERNEL);
+static void add_kernel(struct staging *staging, sqlite3_stmt *row) {
+    struct device_event work = describe_work(staging, row, OPERATION_KERNEL);
     work.name = column_text(row, 7);
     work.symbol = column_text(row, 8);
-    work.activity.shape = column_launch_shape(row, 9);
-    stage_device_event(stage, &work);
+    struct launch_shape *shape = &work.activity.shape;
+    for (int axis = 0; axis < 3; axis++) {
+        shape->grid[axis] = column_integer(row, 9 + axis);
+        shape->block[axis] = column_integer(row, 12 + axis);
+    }
+    shape->registers = column_integer(row, 15);
+    shape->static_shared_bytes = column_integer(row, 16);
+    shape->dynamic_shared_bytes = column_integer(row, 17);
+    staging_add_device_event(staging, &work);
 }
 
-static void add_copy(struct stage *stage, sqlite3_stmt *row) {
-    struct device_event work = describe_work(stage, row, OPERATION_COPY);
+static void add_copy(struct staging *staging, sqlite3_stmt *row) {
+    struct device_event work = describe_work(staging, row, OPERATION_COPY);
     uint64_t kind = column_integer(row, 8);
     work.bytes = column_integer(row, 7);
     work.activity.direction = COPY_KINDS[kind < COUNT_OF(COPY_KINDS) ? kind : 0];
@@ -83,104 +93,151 @@ static void add_copy(struct stage *stage, sqlite3_stmt *row) {
     bool migration = strncmp(work.activity.direction, "UVM", 3) == 0;
     work.activity.source_memory = migration ? MEMORY_MANAGED : memory_kind_in(row, 9);
     work.activity.target_memory = migration ? MEMORY_MANAGED : memory_kind_in(row, 10);
-    stage_device_event(stage, &work);
+    staging_add_device_event(staging, &work);
 }
 
-static void add_memset(struct stage *stage, sqlite3_stmt *row) {
-    struct device_event work = describe_work(stage, row, OPERATION_MEMSET);
+static void add_memset(struct staging *staging, sqlite3_stmt *row) {
+    struct device_event work = describe_work(staging, row, OPERATION_MEMSET);
     work.bytes = column_integer(row, 7);
     work.activity.target_memory = memory_kind_in(row, 8);
-    stage_device_event(stage, &work);
+    staging_add_device_event(staging, &work);
 }
 
-static void add_graph(struct stage *stage, sqlite3_stmt *row) {
-    struct device_event work = describe_work(stage, row, OPERATION_GRAPH);
+static void add_graph(struct staging *staging, sqlite3_stmt *row) {
+    struct device_event work = describe_work(staging, row, OPERATION_GRAPH);
     work.activity.graph_id = sqlite3_column_int64(row, 7);
-    stage_device_event(stage, &work);
+    staging_add_device_event(staging, &work);
 }
 
-static struct host_event describe_host(struct stage *stage, sqlite3_stmt *row,
+static struct host_event describe_host(struct staging *staging, sqlite3_stmt *row,
                                        enum host_kind kind) {
     return (struct host_event){kind,
                                .name = column_text(row, 4),
-                               .process = process_in(stage, row),
+                               .process = process_in(staging, row),
                                .thread = column_integer(row, 3),
                                .start_ns = time_in(row, 1),
                                .duration_ns = duration_in(row)};
 }
 
-static void add_call(struct stage *stage, sqlite3_stmt *row) {
+static void add_call(struct staging *staging, sqlite3_stmt *row) {
     char plain[API_NAME_SIZE];
-    struct host_event call = describe_host(stage, row, HOST_CALL);
-    call.name = api_plain_name(call.name, plain);
+    struct host_event call = describe_host(staging, row, HOST_CALL);
+    call.name = cuda_api_plain_name(call.name, plain);
     call.correlation = column_integer(row, 5);
-    call.result = api_failure(column_integer(row, 6));
-    stage_host_event(stage, &call);
+    call.result = cuda_api_failure(column_integer(row, 6));
+    staging_add_host_event(staging, &call);
 }
 
-static void add_pushed_range(struct stage *stage, struct host_event range) {
+static void add_pushed_range(struct staging *staging, struct host_event range) {
     size_t length = range.name ? pytorch_plain_length(range.name) : 0;
     char *plain = length && range.name[length] ? memory_check(strndup(range.name, length)) : NULL;
     if (plain) {
         range.name = plain;
         range.kind = pytorch_is_operator(plain) ? HOST_OPERATOR : HOST_RANGE;
     }
-    stage_host_event(stage, &range);
+    staging_add_host_event(staging, &range);
     free(plain);
 }
 
-static void add_range(struct stage *stage, sqlite3_stmt *row) {
-    struct host_event range = describe_host(stage, row, HOST_RANGE);
+static void add_range(struct staging *staging, sqlite3_stmt *row) {
+    struct host_event range = describe_host(staging, row, HOST_RANGE);
     int64_t type = column_integer(row, 5);
     if (type == NVTX_PUSH_POP || type == NVTXT_PUSH_POP || type == UNKNOWN) {
-        add_pushed_range(stage, range);
+        add_pushed_range(staging, range);
     } else if (type == NVTX_START_END || type == NVTXT_START_END) {
         range.kind = HOST_SPAN;
-        stage_host_event(stage, &range);
+        staging_add_host_event(staging, &range);
     } else if (type == NVTX_MARK || type == NVTXT_MARK) {
         range.kind = HOST_MARK;
         range.duration_ns = 0;
-        stage_host_event(stage, &range);
+        staging_add_host_event(staging, &range);
     }
 }
 
-static void add_memory_event(struct stage *stage, sqlite3_stmt *row) {
-    stage_memory_event(stage, &(struct memory_event){.kind = column_text(row, 5),
-                                                     .process = process_in(stage, row),
-                                                     .time_ns = time_in(row, 1),
-                                                     .device = column_integer(row, 2),
-                                                     .address = column_integer(row, 3),
-                                                     .bytes = column_integer(row, 4)});
+static void add_memory_event(struct staging *staging, sqlite3_stmt *row) {
+    staging_add_memory_event(
+        staging,
+        &ROW(memory_event_row, .kind = column_text(row, 5), .process = process_in(staging, row),
+             .time_ns = time_in(row, 1), .device = column_integer(row, 2),
+             .address = column_integer(row, 3), .bytes = column_integer(row, 4)));
+}
+
+/* An export also names the threads of processes that it did not trace. */
+static bool is_known_process(const struct staging *staging, int64_t process) {
+    return map_get(&staging->processes, &process, sizeof process) != NULL;
+}
+
+static void add_sync_record(struct staging *staging, sqlite3_stmt *row) {
+    staging_add_sync_record(staging,
+                            &ROW(sync_record_row, .process = MAX(column_integer(row, 0), 0),
+                                 .correlation = column_integer(row, 1), .end_ns = time_in(row, 2),
+                                 .device = column_integer(row, 3), .stream = column_integer(row, 4),
+                                 .event_correlation = column_integer(row, 5),
+                                 .event_device = column_integer(row, 6),
+                                 .event_stream = column_integer(row, 7)));
+}
+
+static void add_thread_name(struct staging *staging, sqlite3_stmt *row) {
+    if (is_known_process(staging, column_integer(row, 0)))
+        staging_add_thread_name(staging, &ROW(thread_name_row, .process = column_integer(row, 0),
+                                              .thread = column_integer(row, 1),
+                                              .name = column_text(row, 2)));
+}
+
+static void add_stream(struct staging *staging, sqlite3_stmt *row) {
+    /* By CUpti_ActivityStreamFlag. Its "default" is a stream created with the default flags. */
+    static const int64_t KINDS[] = {UNKNOWN, STREAM_BLOCKING, STREAM_NON_BLOCKING, STREAM_LEGACY};
+    uint64_t flag = column_integer(row, 2);
+    int64_t priority = column_integer(row, 3);
+    struct stream_detail_row stream =
+        ROW(stream_detail_row, .stream = column_integer(row, 1),
+            .kind = flag < COUNT_OF(KINDS) ? KINDS[flag] : UNKNOWN, .name = column_text(row, 4));
+    /* The export writes a negative priority as an unsigned number of 32 bits. */
+    stream.priority = priority == UNKNOWN ? UNKNOWN : (int32_t)priority;
+    MAP_EACH (struct staged_process, process, &staging->processes) {
+        stream.process = *(const int64_t *)map_key(process);
+        if (process->pid == column_integer(row, 0))
+            staging_add_stream(staging, &stream);
+    }
 }
 
 static void describe_device(struct staged_device *device, sqlite3_stmt *row) {
     int column = 4;
-    stage_set_text(&device->name, column_text(row, column++));
-    stage_set_text(&device->uuid, column_text(row, column++));
+    staging_set_text(&device->name, column_text(row, column++));
+    staging_set_text(&device->uuid, column_text(row, column++));
 #define READ_LIMIT(field) device->limits.field = column_integer(row, column++);
     DEVICE_LIMITS(READ_LIMIT)
 }
 
-static void add_device(struct stage *stage, sqlite3_stmt *row) {
+static void add_device(struct staging *staging, sqlite3_stmt *row) {
     int64_t pid = column_integer(row, 0), device = column_integer(row, 1);
     if (pid == UNKNOWN) {
-        describe_device(stage_device(stage, ANY_PROCESS, device), row);
+        describe_device(staging_device(staging, ANY_PROCESS, device), row);
         return;
     }
-    MAP_EACH (struct staged_process, process, &stage->processes)
+    MAP_EACH (struct staged_process, process, &staging->processes)
         if (process->pid == pid)
-            describe_device(stage_device(stage, *(const int64_t *)map_key(process), device), row);
+            describe_device(staging_device(staging, *(const int64_t *)map_key(process), device),
+                            row);
 }
 
-/* Devices come last, because they belong to the processes that the events have shown. */
+/* The last three come after the events, which show what processes there are. */
 static const struct {
     const char *sql;
-    void (*add)(struct stage *stage, sqlite3_stmt *row);
+    void (*add)(struct staging *staging, sqlite3_stmt *row);
+    const char *preparation; /* Statements to run first, or NULL. */
 } TABLES[] = {
-    {SQL_READ_NSYS_KERNELS, add_kernel},      {SQL_READ_NSYS_COPIES, add_copy},
-    {SQL_READ_NSYS_MEMSETS, add_memset},      {SQL_READ_NSYS_GRAPHS, add_graph},
-    {SQL_READ_NSYS_CALLS, add_call},          {SQL_READ_NSYS_RANGES, add_range},
-    {SQL_READ_NSYS_MEMORY, add_memory_event}, {SQL_READ_NSYS_DEVICES, add_device},
+    {SQL_READ_NSYS_KERNELS, add_kernel, NULL},
+    {SQL_READ_NSYS_COPIES, add_copy, NULL},
+    {SQL_READ_NSYS_MEMSETS, add_memset, NULL},
+    {SQL_READ_NSYS_GRAPHS, add_graph, NULL},
+    {SQL_READ_NSYS_CALLS, add_call, NULL},
+    {SQL_READ_NSYS_RANGES, add_range, NULL},
+    {SQL_READ_NSYS_MEMORY, add_memory_event, NULL},
+    {SQL_READ_NSYS_SYNC_RECORDS, add_sync_record, SQL_INDEX_NSYS_EVENTS},
+    {SQL_READ_NSYS_THREAD_NAMES, add_thread_name, NULL},
+    {SQL_READ_NSYS_STREAMS, add_stream, NULL},
+    {SQL_READ_NSYS_DEVICES, add_device, NULL},
 };
 
 static void describe_process(struct session *export, struct staged_process *process) {
@@ -189,8 +246,8 @@ static void describe_process(struct session *export, struct staged_process *proc
                                       VALUES(value_integer(*(const int64_t *)map_key(process))));
     int64_t mpi_rank = UNKNOWN;
     while (session_step(export, row)) {
-        stage_set_text(&process->command, column_text(row, 0));
-        stage_set_text(&process->host, column_text(row, 1));
+        staging_set_text(&process->command, column_text(row, 0));
+        staging_set_text(&process->host, column_text(row, 1));
         mpi_rank = column_integer(row, 2);
         process->epoch_offset_ns = column_integer(row, 3);
         process->driver_version = column_integer(row, 4);
@@ -198,8 +255,13 @@ static void describe_process(struct session *export, struct staged_process *proc
         enum launcher_variable variable =
             name ? launcher_variable_named(name, strlen(name)) : LAUNCHER_VARIABLE_COUNT;
         if (variable != LAUNCHER_VARIABLE_COUNT)
-            stage_set_text(&values[variable], column_text(row, 6));
+            staging_set_text(&values[variable], column_text(row, 6));
     }
+    row = session_query(export, SQL_READ_NSYS_ARGUMENTS,
+                        VALUES(value_integer(*(const int64_t *)map_key(process))));
+    while (session_step(export, row))
+        if (column_text(row, 0))
+            ARRAY_PUSH(process->arguments, memory_copy_text(column_text(row, 0)));
     struct launcher_place place = launcher_place_from(values);
     process->rank = mpi_rank == UNKNOWN ? place.rank : mpi_rank;
     process->world_size = place.size;
@@ -207,91 +269,87 @@ static void describe_process(struct session *export, struct staged_process *proc
         free(values[i]);
 }
 
-/* An immutable file needs no lock, and gets no side files. One with a log must be read with it. */
-static char *read_only_uri(const char *path) {
-    sqlite3_str *uri = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(uri, *path == '/' ? "file://" : "file:./");
-    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
-        sqlite3_str_appendf(uri, isalnum(*c) || *c == '/' ? "%c" : "%%%02x", *c);
-    char *log = memory_format("%s-wal", path);
-    sqlite3_str_appendall(uri, access(log, F_OK) == 0 ? "?mode=ro" : "?mode=ro&immutable=1");
-    free(log);
-    return memory_check(sqlite3_str_finish(uri));
-}
-
-/* Outside a transaction, so that the views outlast a roll-back after damage. */
-static struct session *open_export(const char *path, struct error *error) {
-    struct session *export = session_scratch(path, error);
-    if (!export)
-        return NULL;
-    char *uri = read_only_uri(path);
-    session_script(export, "COMMIT");
-    session_script(export, SQL_PREPARE_NSYS);
-    session_run(export, SQL_ATTACH_NSYS, VALUES(value_text(uri)));
-    sqlite3_free(uri);
-    if (session_run(export, SQL_COUNT_NSYS_TABLES, NO_VALUES) > 0)
-        return export;
-    if (session_check(export, error))
-        error_set(error,
-                  "%s: a SQLite file, but neither a session nor an Nsight Systems export "
-                  "(it has no StringIds table)",
-                  path);
-    session_close(export);
-    return NULL;
-}
-
-bool nsys_recognise(const char *path) {
-    struct error ignored;
-    struct session *export = open_export(path, &ignored);
-    session_close(export);
-    return export != NULL;
-}
-
-static bool make_views(struct session *export, struct error *error) {
-    sqlite3_stmt *plan = session_query(export, SQL_PLAN_NSYS_VIEWS, NO_VALUES);
-    if (!session_step(export, plan))
-        return session_check(export, error);
-    if (column_text(plan, 1))
-        return error_set(error, "%s: the export lacks the column %s", session_path(export),
-                         column_text(plan, 1));
-    char *statements = memory_copy_text(column_text(plan, 0));
-    sqlite3_reset(plan);
-    session_script(export, statements ? statements : "");
-    free(statements);
-    return session_check(export, error);
-}
-
-static bool survive(struct session *export, const struct stage *stage, struct error *error) {
+/* In a file that is cut off, damage only ends the reading of one table. */
+static bool check_export(struct session *export, const struct staging *staging,
+                         struct error *error) {
     struct error damage;
-    if (stage->cut_off && !session_check(export, &damage))
+    if (staging->cut_off && !session_check(export, &damage))
         session_roll_back(export);
     return session_check(export, error);
 }
 
-static bool read_tables(struct session *export, struct stage *stage, struct error *error) {
+static bool read_tables(struct session *export, struct staging *staging, struct error *error) {
     const size_t table_count = COUNT_OF(TABLES);
+    session_script(export, SQL_VIEW_NSYS_LAUNCHES);
     for (size_t i = 0; i < table_count; i++) {
+        if (TABLES[i].preparation)
+            session_script(export, TABLES[i].preparation);
         sqlite3_stmt *row = session_query(export, TABLES[i].sql, NO_VALUES);
         for (int64_t count = 1; session_step(export, row); count++) {
-            TABLES[i].add(stage, row);
+            TABLES[i].add(staging, row);
             if (count % PROGRESS_ROWS == 0)
                 progress_show("reading", (double)(i + 1) / (double)(table_count + 1));
         }
-        if (!survive(export, stage, error))
+        if (!check_export(export, staging, error))
             return false;
     }
-    MAP_EACH (struct staged_process, process, &stage->processes)
+    MAP_EACH (struct staged_process, process, &staging->processes)
         describe_process(export, process);
-    if (stage->cut_off && !stage->events)
+    if (staging->cut_off && !staging->events)
         return error_set(error, "%s: the file is damaged (cut off before any event)",
                          session_path(export));
-    return survive(export, stage, error);
+    return check_export(export, staging, error);
 }
 
-bool nsys_read(const char *path, struct stage *stage, struct error *error) {
-    stage->source = "nsys";
-    struct session *export = open_export(path, error);
-    bool ok = export && make_views(export, error) && read_tables(export, stage, error);
+/* The size that a SQLite file's header claims, or 0. */
+static int64_t claimed_size(const struct file_reader *file) {
+    const unsigned char *header = (const unsigned char *)file->bytes;
+    if (file->size < SQLITE_HEADER_SIZE)
+        return 0;
+    int64_t page_size = header[16] << 8 | header[17] << 16, pages = 0;
+    for (int i = 28; i < 32; i++)
+        pages = pages << 8 | header[i];
+    return pages * page_size;
+}
+
+/* A file that is cut off may have lost the tables that would identify it. */
+static bool is_cut_off_sqlite(const struct file_reader *file) {
+    struct stat info;
+    return !file->is_gzip && file->size >= SQLITE_HEADER_SIZE && stat(file->path, &info) == 0 &&
+           info.st_size < claimed_size(file);
+}
+
+static bool read_export(struct file_reader *file, struct staging *staging, struct error *error) {
+    if (file->is_gzip || !file_is_regular(file->path))
+        return error_set(error, "%s: SQLite cannot be read %s; put it in a plain file first",
+                         file->path, file->is_gzip ? "through gzip" : "from a pipe");
+    if (session_recognise(file->path))
+        return error_set(error, "%s: this is already a warpline session", file->path);
+    int64_t size = claimed_size(file);
+    while (file->size || !file->ended)
+        if (!file_reader_advance(file, file->size, error))
+            return false;
+    staging->cut_off = file->offset < size;
+    struct session *export = nsys_export_open(file->path, error);
+    bool ok =
+        export && nsys_export_make_views(export, error) && read_tables(export, staging, error);
     session_close(export);
     return ok;
 }
+
+static enum format_match match(const struct file_reader *file) {
+    return text_starts_with(file->bytes, "SQLite format 3") ? MATCH_MAGIC : MATCH_NONE;
+}
+
+static bool confirm(const struct file_reader *file) {
+    if (is_cut_off_sqlite(file))
+        return true;
+    struct error ignored;
+    struct session *export = nsys_export_open(file->path, &ignored);
+    bool is_export = export != NULL;
+    session_close(export);
+    return is_export;
+}
+
+const struct importer IMPORTER_nsys = {"nsys", "an Nsight Systems export (SQLite)", match, confirm,
+                                       read_export};

@@ -1,67 +1,3 @@
--- name: prepare_nsys
--- An export has only some of these tables and columns. Each table here is empty; where the export
--- has one of its name, a temporary view hides it, with NULL for each column that the export lacks.
--- A writable schema is what lets SQLite read a file that is cut off.
-PRAGMA trusted_schema = OFF;
-PRAGMA writable_schema = ON;
-CREATE TABLE StringIds (id NOT NULL, value NOT NULL);
-CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (
-    start NOT NULL, "end" NOT NULL, deviceId, streamId, correlationId, globalPid, graphNodeId,
-    demangledName, shortName, mangledName, gridX, gridY, gridZ, blockX, blockY, blockZ,
-    registersPerThread, staticSharedMemory, dynamicSharedMemory);
-CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (
-    start NOT NULL, "end" NOT NULL, deviceId, streamId, correlationId, globalPid, graphNodeId,
-    bytes, copyKind, srcKind, dstKind);
-CREATE TABLE CUPTI_ACTIVITY_KIND_MEMSET (
-    start NOT NULL, "end" NOT NULL, deviceId, streamId, correlationId, globalPid, graphNodeId,
-    bytes, memKind);
-CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (
-    start NOT NULL, "end" NOT NULL, deviceId, streamId, correlationId, globalPid, graphId);
-CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (
-    start NOT NULL, "end" NOT NULL, globalTid, correlationId, nameId, returnValue);
-CREATE TABLE CUPTI_ACTIVITY_KIND_DRIVER (
-    start NOT NULL, "end" NOT NULL, globalTid, correlationId, nameId, returnValue);
-CREATE TABLE NVTX_EVENTS (start NOT NULL, "end", eventType, text, textId, globalTid, domainId);
-CREATE TABLE CUDA_GPU_MEMORY_USAGE_EVENTS (
-    start NOT NULL, globalPid, deviceId, address, bytes, memKind, memoryOperationType);
-CREATE TABLE TARGET_INFO_GPU (
-    id, deviceId, cuDevice, name, uuid, computeMajor, computeMinor, smCount, threadsPerWarp,
-    maxThreadsPerBlock, maxWarpsPerSm, maxRegistersPerBlock, maxRegistersPerSm, maxShmemPerBlock,
-    maxShmemPerBlockOptin, maxShmemPerSm, totalMemory, l2CacheSize, clockRate, memoryBandwidth);
-CREATE TABLE TARGET_INFO_CUDA_GPU (
-    pid, deviceId, name, computeCapabilityMajor, computeCapabilityMinor, numMultiprocessors,
-    numThreadsPerWarp, maxThreadsPerBlock, maxWarpsPerMultiprocessor, maxRegistersPerBlock,
-    maxRegistersPerMultiprocessor, maxSharedMemoryPerBlock, maxSharedMemoryPerMultiprocessor,
-    globalMemorySize, l2CacheSize, coreClockRate, globalMemoryBandwidth);
-CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);
-CREATE TABLE TARGET_INFO_SESSION_START_TIME (utcEpochNs);
-CREATE TABLE TARGET_INFO_SYSTEM_ENV (name, value);
-CREATE TABLE META_DATA_CAPTURE (name, value);
-CREATE TABLE ANALYSIS_DETAILS (duration, startTime, stopTime);
-CREATE TABLE ProcessStreams (globalPid);
-CREATE TABLE PROCESSES (globalPid, name);
-CREATE TABLE MPI_RANKS (globalTid, rank);
-
--- name: attach_nsys
-ATTACH ? AS export
-
--- name: count_nsys_tables
-SELECT count(*) FROM export.sqlite_master
-WHERE type = 'table' AND name IN ('StringIds', 'META_DATA_EXPORT', 'EXPORT_META_DATA')
-
--- name: plan_nsys_views
--- The statements that make the views, and a column that is needed but missing.
-SELECT group_concat(statement, ';'), min(missing) FROM (
-    SELECT printf('CREATE TEMP VIEW "%w" AS SELECT %s FROM export."%w"', t.name,
-            group_concat(printf(iif(have.name IS NULL, 'NULL AS "%w"', '"%w"'), want.name)),
-            t.name) AS statement,
-        min(iif(have.name IS NULL AND want."notnull", t.name || '.' || want.name, NULL)) AS missing
-    FROM main.sqlite_master t
-    JOIN export.sqlite_master e ON e.name = t.name COLLATE NOCASE AND e.type = 'table'
-    JOIN pragma_table_info(t.name, 'main') want
-    LEFT JOIN pragma_table_info(t.name, 'export') have ON have.name = want.name COLLATE NOCASE
-    GROUP BY t.name)
-
 -- name: read_nsys_kernels
 -- The queries for operations share their first seven columns. A global id holds the process above
 -- bit 24, and the thread below it.
@@ -119,6 +55,55 @@ SELECT globalPid >> 24, start, iif(memKind = 1, -1, deviceId), address, bytes,
         WHEN memKind = 4 THEN 'managed' ELSE 'device' END
 FROM CUDA_GPU_MEMORY_USAGE_EVENTS WHERE memKind BETWEEN 1 AND 4
 
+-- name: index_nsys_events
+-- A context's device is taken from its work. The deviceId of a synchronization record can be 0
+-- whichever device the context is on. 4294967295 is CUPTI's "none".
+CREATE TEMP VIEW waits AS SELECT * FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION
+WHERE streamId != 4294967295 OR eventId != 4294967295;
+CREATE TEMP TABLE contexts (process, context, device, PRIMARY KEY (process, context)) WITHOUT ROWID;
+INSERT OR IGNORE INTO contexts (process, context, device)
+SELECT DISTINCT globalPid >> 24, contextId, deviceId FROM (
+    SELECT globalPid, contextId, deviceId FROM CUPTI_ACTIVITY_KIND_KERNEL
+    UNION ALL SELECT globalPid, contextId, deviceId FROM CUPTI_ACTIVITY_KIND_MEMCPY
+    UNION ALL SELECT globalPid, contextId, deviceId FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
+LIMIT iif(EXISTS (SELECT 1 FROM waits), -1, 0);
+CREATE TEMP TABLE event_records (
+    process, event, correlation, sync_id, device, stream,
+    PRIMARY KEY (process, event, correlation)) WITHOUT ROWID;
+INSERT OR IGNORE INTO event_records (process, event, correlation, sync_id, device, stream)
+SELECT globalPid >> 24, eventId, correlationId, eventSyncId, coalesce(device, deviceId), streamId
+FROM CUPTI_ACTIVITY_KIND_CUDA_EVENT
+LEFT JOIN contexts ON process = globalPid >> 24 AND context = contextId;
+
+-- name: read_nsys_sync_records
+-- A wait is for the event's last record before it. Newer versions give both an eventSyncId; if
+-- those differ, the export lacks the right record.
+SELECT w.globalPid >> 24, w.correlationId, w."end", coalesce(c.device, w.deviceId), w.streamId,
+    r.correlation, r.device, r.stream
+FROM waits w
+LEFT JOIN contexts c ON c.process = w.globalPid >> 24 AND c.context = w.contextId
+LEFT JOIN event_records r ON r.process = w.globalPid >> 24 AND r.event = +w.eventId
+    AND r.correlation = (
+        SELECT max(correlation) FROM event_records
+        WHERE process = w.globalPid >> 24 AND event = +w.eventId AND correlation < +w.correlationId)
+    AND coalesce(r.sync_id = w.eventSyncId, 1)
+
+-- name: read_nsys_streams
+-- A stream's pid, id, creation flag, priority and name.
+SELECT processId, streamId, max(flag), max(priority), max(name) FROM (
+    SELECT processId, streamId, flag, priority, NULL AS name FROM TARGET_INFO_CUDA_STREAM
+    UNION ALL SELECT processId, streamId, NULL, NULL, name FROM TARGET_INFO_NVTX_CUDA_STREAM)
+GROUP BY 1, 2
+
+-- name: read_nsys_thread_names
+-- The system's names, and then those given through NVTX, whose event type is 39.
+SELECT globalTid >> 24, globalTid & 0xFFFFFF, name FROM (
+    SELECT globalTid, value AS name, NULL AS start FROM ThreadNames JOIN StringIds ON id = nameId
+    UNION ALL
+    SELECT globalTid, coalesce(text, value), start
+    FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textId WHERE eventType = 39)
+ORDER BY start NULLS FIRST
+
 -- name: read_nsys_devices
 -- A pid or NULL for all, the number by which it knows the device, then the columns of `devices`.
 -- Later rows are more exact. Old versions give rates in kHz and kB/s.
@@ -140,26 +125,37 @@ SELECT pid, deviceId, NULL, NULL, name, NULL, computeCapabilityMajor, computeCap
     NULL, globalMemorySize, l2CacheSize, coreClockRate, globalMemoryBandwidth * 1000
 FROM TARGET_INFO_CUDA_GPU
 
+-- name: view_nsys_launches
+-- What nsys knows of the program that it launched, by the process to which it applies: the one that
+-- nsys attached to (a pid), or whose output it kept (a whole process).
+CREATE TEMP VIEW launches AS
+SELECT substr(name, 1, instr(name, ':')) AS prefix, CAST(value AS INTEGER) AS pid, NULL AS process
+FROM META_DATA_CAPTURE WHERE name GLOB 'PROCESS_*:PID'
+UNION ALL
+SELECT 'PROCESS_0:', NULL, globalPid >> 24 FROM ProcessStreams
+WHERE 'PROCESS_0:PID' IN (SELECT name FROM META_DATA_CAPTURE);
+
+-- name: read_nsys_arguments
+-- Of the process ?1, from the program on.
+SELECT value FROM META_DATA_CAPTURE,
+    (SELECT min(prefix) AS prefix FROM launches WHERE pid = ?1 & 0xFFFFFF OR process = ?1)
+WHERE name = prefix || 'COMMAND' OR name GLOB prefix || 'ARGUMENT_*'
+ORDER BY name != prefix || 'COMMAND', CAST(substr(name, length(prefix || 'ARGUMENT_') + 1) AS INTEGER)
+
 -- name: read_nsys_process
--- Of the process ?1: command, host, MPI rank, start of the clock and driver version. The row is
+-- Of the process ?1: name, host, MPI rank, start of the clock and driver version. The row is
 -- repeated with the name and value of each of its variables.
--- The environment is that of the launched program, so it gives a rank only to that process:
--- the one that nsys attached to, or whose output it kept.
-WITH launched AS (
-    SELECT substr(name, 1, instr(name, ':')) AS prefix FROM META_DATA_CAPTURE
-    WHERE name GLOB 'PROCESS_*:PID' AND (CAST(value AS INTEGER) = ?1 & 0xFFFFFF
-        OR name = 'PROCESS_0:PID' AND ?1 IN (SELECT globalPid >> 24 FROM ProcessStreams))),
-facts AS (
-    SELECT substr(name, length(prefix) + 1) AS name, value FROM META_DATA_CAPTURE, launched
+-- The environment is that of the launched program, so it gives a rank only to that process.
+WITH facts AS (
+    SELECT substr(name, length(prefix) + 1) AS name, value FROM META_DATA_CAPTURE,
+        (SELECT DISTINCT prefix FROM launches WHERE pid = ?1 & 0xFFFFFF OR process = ?1)
     WHERE name GLOB prefix || '*'),
 variables AS (
     SELECT substr(value, 1, instr(value, '=') - 1) AS name,
         trim(substr(value, instr(value, '=') + 1), '"') AS text
     FROM facts WHERE name = 'ENVIRONMENT_VARIABLE')
 SELECT
-    coalesce((SELECT group_concat(value, ' ') FROM facts
-              WHERE name = 'COMMAND' OR name GLOB 'ARGUMENT_*'),
-             (SELECT name FROM PROCESSES WHERE globalPid >> 24 = ?1)),
+    (SELECT name FROM PROCESSES WHERE globalPid >> 24 = ?1),
     (SELECT value FROM TARGET_INFO_SYSTEM_ENV WHERE name = 'Hostname'),
     (SELECT rank FROM MPI_RANKS WHERE globalTid >> 24 = ?1),
     (SELECT utcEpochNs FROM TARGET_INFO_SESSION_START_TIME),

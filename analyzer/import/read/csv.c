@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Where in a cell the last byte was. */
-enum place { AT_START, BARE, QUOTED, AFTER_QUOTE };
+enum cell_state { AT_START, BARE, QUOTED, AFTER_QUOTE };
 
 static void start_cell(struct csv *csv) {
     ARRAY_PUSH(csv->cells, csv->text.count);
@@ -17,27 +17,27 @@ static void end_cell(struct csv *csv) {
     *start += strspn(csv->text.items + *start, " ");
 }
 
-static enum place take(struct csv *csv, enum place place, char c) {
-    if (c == '"' && csv->delimiter && (place == AT_START || place == QUOTED))
-        return place == QUOTED ? AFTER_QUOTE : QUOTED;
-    if (c && c == csv->delimiter && place != QUOTED) {
+static enum cell_state take(struct csv *csv, enum cell_state state, char c) {
+    if (c == '"' && csv->delimiter && (state == AT_START || state == QUOTED))
+        return state == QUOTED ? AFTER_QUOTE : QUOTED;
+    if (c && c == csv->delimiter && state != QUOTED) {
         end_cell(csv);
         start_cell(csv);
         return AT_START;
     }
     ARRAY_PUSH(csv->text, c ? c : ' ');
-    if (place == QUOTED || (place == AFTER_QUOTE && c == '"'))
+    if (state == QUOTED || (state == AFTER_QUOTE && c == '"'))
         return QUOTED;
-    return place == AT_START && c == ' ' ? AT_START : BARE;
+    return state == AT_START && c == ' ' ? AT_START : BARE;
 }
 
 /* Keeps two bytes in view, for a CRLF. */
 static bool refill(struct csv *csv, struct error *error) {
-    if (csv->position + 1 < csv->input->size || csv->input->ended)
+    if (csv->position + 1 < csv->file->size || csv->file->ended)
         return true;
     size_t used = csv->position;
     csv->position = 0;
-    return input_advance(csv->input, used, error);
+    return file_reader_advance(csv->file, used, error);
 }
 
 enum csv_status csv_next(struct csv *csv, struct error *error) {
@@ -45,29 +45,29 @@ enum csv_status csv_next(struct csv *csv, struct error *error) {
     csv->line = csv->lines_read + 1;
     csv->unterminated = true;
     start_cell(csv);
-    enum place place = AT_START;
+    enum cell_state state = AT_START;
     size_t size = 0;
     for (; csv->unterminated; size++) {
         if (size > CSV_MOST_ROW_BYTES) {
             error_set(error, "%s: line %lld: a row is longer than the limit of %d MiB",
-                      csv->input->path, (long long)csv->line, CSV_MOST_ROW_BYTES >> 20);
+                      csv->file->path, (long long)csv->line, CSV_MOST_ROW_BYTES >> 20);
             return CSV_FAILED;
         }
         if (!refill(csv, error))
             return CSV_FAILED;
-        if (csv->position == csv->input->size)
+        if (csv->position == csv->file->size)
             break;
-        char c = csv->input->bytes[csv->position++];
-        csv->position += c == '\r' && csv->input->bytes[csv->position] == '\n';
+        char c = csv->file->bytes[csv->position++];
+        csv->position += c == '\r' && csv->file->bytes[csv->position] == '\n';
         bool ends_line = c == '\n' || c == '\r';
         csv->lines_read += ends_line;
-        if (ends_line && place != QUOTED)
+        if (ends_line && state != QUOTED)
             csv->unterminated = false;
         else
-            place = take(csv, place, (char)(ends_line ? ' ' : c));
+            state = take(csv, state, (char)(ends_line ? ' ' : c));
     }
     end_cell(csv);
-    csv->in_quotes = place == QUOTED;
+    csv->in_quotes = state == QUOTED;
     return size ? CSV_ROW : CSV_END;
 }
 
@@ -76,9 +76,9 @@ void csv_split(struct csv *csv, char delimiter) {
     csv->delimiter = delimiter;
     csv->text.count = csv->cells.count = 0;
     start_cell(csv);
-    enum place place = AT_START;
+    enum cell_state state = AT_START;
     for (const char *c = line; *c; c++)
-        place = take(csv, place, *c);
+        state = take(csv, state, *c);
     end_cell(csv);
     free(line);
 }

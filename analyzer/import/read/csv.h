@@ -1,5 +1,4 @@
-/* Reads delimited text a row at a time, with any line ending. A zeroed reader needs only `input`.
- */
+/* Reads delimited text a row at a time, with any line ending. To start, zero it and set `file`. */
 #pragma once
 
 #include "analyzer/import/read/file_reader.h"
@@ -8,7 +7,7 @@
 enum { CSV_MOST_ROW_BYTES = 16 << 20 };
 
 struct csv {
-    struct input *input;
+    struct file_reader *file;
     char delimiter; /* With 0, a row is one line, as it stands, in one cell. */
     size_t position;
     int64_t lines_read;

@@ -17,8 +17,8 @@ enum { LARGEST_CHARACTER_SIZE = 4, MOST_GROWTH = 2 /* From UTF-16 to UTF-8. */ }
 
 static const char UTF8_MARK[] = "\xEF\xBB\xBF";
 
-struct input_source {
-    gzFile file;
+struct file_reader_state {
+    gzFile unpacker;   /* Passes other files through. */
     int64_t file_size; /* 0 for a pipe. */
     uint64_t fingerprint;
     size_t chunks_read;
@@ -31,120 +31,120 @@ static bool starts_with(const char *bytes, size_t size, const char *mark) {
     return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-static bool open_converter(struct input *input, struct error *error) {
+static bool open_converter(struct file_reader *file, struct error *error) {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
         return error_set(error, "%s: the file is UTF-16, which this system cannot convert: %s",
-                         input->path, strerror(errno));
-    input->source->from_utf16 = converter;
+                         file->path, strerror(errno));
+    file->state->from_utf16 = converter;
     return true;
 }
 
-static bool append_converted(struct input *input, size_t size, struct error *error) {
-    struct input_source *source = input->source;
-    char *from = source->raw, *end = input->bytes + input->size;
+static bool append_converted(struct file_reader *file, size_t size, struct error *error) {
+    struct file_reader_state *state = file->state;
+    char *from = state->raw, *end = file->bytes + file->size;
     size_t room = MOST_GROWTH * size;
     bool is_valid =
-        iconv(source->from_utf16, &from, &size, &end, &room) != (size_t)-1 || errno == EINVAL;
-    input->size = end - input->bytes;
+        iconv(state->from_utf16, &from, &size, &end, &room) != (size_t)-1 || errno == EINVAL;
+    file->size = end - file->bytes;
     if (!is_valid)
-        return error_set(error, "%s: line %lld: not valid UTF-16", input->path,
-                         (long long)input_line(input, input->size));
-    source->unconverted = size;
-    memmove(source->raw, from, size);
+        return error_set(error, "%s: line %lld: not valid UTF-16", file->path,
+                         (long long)file_reader_line(file, file->size));
+    state->unconverted = size;
+    memmove(state->raw, from, size);
     return true;
 }
 
 /* Appends the first `size` raw bytes to the window. A byte-order mark names their encoding. */
-static bool append_text(struct input *input, size_t size, struct error *error) {
-    struct input_source *source = input->source;
-    bool is_first = source->chunks_read++ == 0;
-    bool starts_utf16 = is_first && (starts_with(source->raw, size, "\xFF\xFE") ||
-                                     starts_with(source->raw, size, "\xFE\xFF"));
-    if (starts_utf16 && !open_converter(input, error))
+static bool append_text(struct file_reader *file, size_t size, struct error *error) {
+    struct file_reader_state *state = file->state;
+    bool is_first = state->chunks_read++ == 0;
+    bool starts_utf16 = is_first && (starts_with(state->raw, size, "\xFF\xFE") ||
+                                     starts_with(state->raw, size, "\xFE\xFF"));
+    if (starts_utf16 && !open_converter(file, error))
         return false;
-    input->bytes = memory_resize(input->bytes, input->size + MOST_GROWTH * size + 1, 1);
-    if (!source->from_utf16) {
-        size_t skip = is_first && starts_with(source->raw, size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-        memcpy(input->bytes + input->size, source->raw + skip, size - skip);
-        input->size += size - skip;
-    } else if (!append_converted(input, size, error)) {
+    file->bytes = memory_resize(file->bytes, file->size + MOST_GROWTH * size + 1, 1);
+    if (!state->from_utf16) {
+        size_t skip = is_first && starts_with(state->raw, size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+        memcpy(file->bytes + file->size, state->raw + skip, size - skip);
+        file->size += size - skip;
+    } else if (!append_converted(file, size, error)) {
         return false;
     }
-    input->bytes[input->size] = '\0';
+    file->bytes[file->size] = '\0';
     return true;
 }
 
-static bool read_chunk(struct input *input, struct error *error) {
-    struct input_source *source = input->source;
-    char *chunk = source->raw + source->unconverted;
-    int got = gzread(source->file, chunk, CHUNK_SIZE);
+static bool read_chunk(struct file_reader *file, struct error *error) {
+    struct file_reader_state *state = file->state;
+    char *chunk = state->raw + state->unconverted;
+    int got = gzread(state->unpacker, chunk, CHUNK_SIZE);
     int code = Z_OK;
-    const char *cause = gzerror(source->file, &code);
+    const char *cause = gzerror(state->unpacker, &code);
     if (code == Z_ERRNO)
-        return error_set(error, "%s: %s", input->path, strerror(errno));
+        return error_set(error, "%s: %s", file->path, strerror(errno));
     if (got < 0 || (code != Z_OK && code != Z_BUF_ERROR))
-        return error_set(error, "%s: the gzip data is damaged before byte %lld (%s)", input->path,
-                         (long long)gzoffset(source->file),
+        return error_set(error, "%s: the gzip data is damaged before byte %lld (%s)", file->path,
+                         (long long)gzoffset(state->unpacker),
                          strchr(cause, ' ') ? strchr(cause, ' ') + 1 : cause);
     size_t size = got;
-    input->packed = !gzdirect(source->file);
-    input->cut_off = code == Z_BUF_ERROR;
-    input->ended = size < CHUNK_SIZE;
-    source->fingerprint = hash_bytes(source->fingerprint, chunk, size);
-    if (!append_text(input, source->unconverted + size, error))
+    file->is_gzip = !gzdirect(state->unpacker);
+    file->cut_off = code == Z_BUF_ERROR;
+    file->ended = size < CHUNK_SIZE;
+    state->fingerprint = hash_bytes(state->fingerprint, chunk, size);
+    if (!append_text(file, state->unconverted + size, error))
         return false;
-    if (source->file_size && source->chunks_read > 1)
-        progress_show("reading", (double)gzoffset(source->file) / (double)source->file_size);
+    if (state->file_size && state->chunks_read > 1)
+        progress_show("reading", (double)gzoffset(state->unpacker) / (double)state->file_size);
     return true;
 }
 
-struct input *input_open(const char *path, struct error *error) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
+struct file_reader *file_reader_open(const char *path, struct error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
         error_set(error, "%s: %s", path, strerror(errno));
         return NULL;
     }
-    struct input *input = memory_zeroed(1, sizeof *input);
-    *input = (struct input){path, .line = 1, .source = memory_zeroed(1, sizeof *input->source)};
+    struct file_reader *file = memory_zeroed(1, sizeof *file);
+    *file = (struct file_reader){path, .line = 1, .state = memory_zeroed(1, sizeof *file->state)};
     struct stat info;
-    if (fstat(file, &info) == 0 && S_ISREG(info.st_mode))
-        input->source->file_size = info.st_size;
-    input->source->file = memory_check(gzdopen(file, "rb"));
-    gzbuffer(input->source->file, ZLIB_BUFFER_SIZE);
-    if (read_chunk(input, error))
-        return input;
-    input_close(input);
+    if (fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode))
+        file->state->file_size = info.st_size;
+    file->state->unpacker = memory_check(gzdopen(descriptor, "rb"));
+    gzbuffer(file->state->unpacker, ZLIB_BUFFER_SIZE);
+    if (read_chunk(file, error))
+        return file;
+    file_reader_close(file);
     return NULL;
 }
 
-bool input_advance(struct input *input, size_t used, struct error *error) {
-    input->line = input_line(input, used);
-    input->offset += (int64_t)used;
-    input->size -= used;
-    memmove(input->bytes, input->bytes + used, input->size + 1);
-    return input->ended || read_chunk(input, error);
+bool file_reader_advance(struct file_reader *file, size_t used, struct error *error) {
+    file->line = file_reader_line(file, used);
+    file->offset += (int64_t)used;
+    file->size -= used;
+    memmove(file->bytes, file->bytes + used, file->size + 1);
+    return file->ended || read_chunk(file, error);
 }
 
-int64_t input_line(const struct input *input, size_t index) {
-    int64_t line = input->line;
-    const char *end = input->bytes + index;
-    for (const char *at = input->bytes; (at = memchr(at, '\n', end - at)); at++)
+int64_t file_reader_line(const struct file_reader *file, size_t index) {
+    int64_t line = file->line;
+    const char *end = file->bytes + index;
+    for (const char *at = file->bytes; (at = memchr(at, '\n', end - at)); at++)
         line++;
     return line;
 }
 
-uint64_t input_fingerprint(const struct input *input) {
-    return input->source->fingerprint;
+uint64_t file_reader_fingerprint(const struct file_reader *file) {
+    return file->state->fingerprint;
 }
 
-void input_close(struct input *input) {
-    if (!input)
+void file_reader_close(struct file_reader *file) {
+    if (!file)
         return;
-    gzclose(input->source->file);
-    if (input->source->from_utf16)
-        iconv_close(input->source->from_utf16);
-    free(input->source);
-    free(input->bytes);
-    free(input);
+    gzclose(file->state->unpacker);
+    if (file->state->from_utf16)
+        iconv_close(file->state->from_utf16);
+    free(file->state);
+    free(file->bytes);
+    free(file);
 }

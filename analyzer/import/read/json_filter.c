@@ -7,7 +7,7 @@
 
 enum { LOOK_AHEAD = 16 };
 
-/* An empty array stands for no value, and fits where "null" would not. */
+/* Replaces inf or nan with "[]", which gives no field. "null" would not fit in three bytes. */
 static void blank_non_finite(char *word) {
     static const char *const WORDS[] = {"infinity", "inf", "nan"};
     size_t sign = *word == '-';

@@ -1,5 +1,5 @@
-/* Mends, in place and without moving a byte, what profilers write but JSON forbids. It also
- * measures tokens, which the parser would buffer without limit. A zeroed filter is at the start. */
+/* Repairs what profilers write but JSON forbids, in place, so that byte positions stay true. It
+ * also measures tokens, which yajl would buffer without limit. A zeroed filter is at the start. */
 #pragma once
 
 #include <stdbool.h>

@@ -12,7 +12,7 @@ enum {
     MOST_RECORD_BYTES = 4 * JSON_MOST_STRING_BYTES,
 };
 
-struct reader {
+struct record_reader {
     json_handler *handler;
     void *context;
     struct error *error;
@@ -36,7 +36,7 @@ static size_t append(struct json_record *record, const char *bytes, size_t size)
     return place;
 }
 
-static bool add_field(struct reader *reader, const char *value, size_t size) {
+static bool add_field(struct record_reader *reader, const char *value, size_t size) {
     struct json_record *record = &reader->record;
     if (record->text.count + record->fields.count * sizeof(struct json_field) > MOST_RECORD_BYTES)
         return error_set(reader->error, "one event is larger than the limit of %d MiB",
@@ -47,7 +47,7 @@ static bool add_field(struct reader *reader, const char *value, size_t size) {
     return true;
 }
 
-static bool deliver(struct reader *reader) {
+static bool deliver(struct record_reader *reader) {
     reader->record.section = reader->is_array[1] ? NULL : reader->section;
     bool ok = reader->handler(reader->context, &reader->record, reader->error);
     reader->record.fields.count = reader->record.text.count = 0;
@@ -56,7 +56,7 @@ static bool deliver(struct reader *reader) {
 }
 
 static int on_number(void *context, const char *text, size_t size) {
-    struct reader *reader = context;
+    struct record_reader *reader = context;
     if (reader->depth == 1 && !reader->is_array[1]) {
         reader->key_length = 0;
         return add_field(reader, text, size) && deliver(reader);
@@ -73,7 +73,7 @@ static int on_string(void *context, const unsigned char *text, size_t size) {
 }
 
 static int on_key(void *context, const unsigned char *text, size_t size) {
-    struct reader *reader = context;
+    struct record_reader *reader = context;
     size = MIN(size, MOST_KEY_BYTES - 1);
     reader->items = 0;
     if (reader->depth == 1) {
@@ -88,7 +88,7 @@ static int on_key(void *context, const unsigned char *text, size_t size) {
     return true;
 }
 
-static bool descend(struct reader *reader, bool is_array) {
+static bool descend(struct record_reader *reader, bool is_array) {
     if (reader->depth == JSON_MOST_NESTING)
         return error_set(reader->error, "nested deeper than the limit of %d", JSON_MOST_NESTING);
     reader->is_array[++reader->depth] = is_array;
@@ -96,7 +96,7 @@ static bool descend(struct reader *reader, bool is_array) {
 }
 
 static int on_object(void *context) {
-    struct reader *reader = context;
+    struct record_reader *reader = context;
     if (!reader->record_depth &&
         (reader->depth == 1 || (reader->depth == 2 && !reader->is_array[1])))
         reader->record_depth = reader->depth + 1;
@@ -104,13 +104,13 @@ static int on_object(void *context) {
 }
 
 static int on_array(void *context) {
-    struct reader *reader = context;
+    struct record_reader *reader = context;
     bool starts_section = reader->depth == 1 && !reader->is_array[1];
     return descend(reader, true) && (!starts_section || deliver(reader));
 }
 
 static int on_end(void *context) {
-    struct reader *reader = context;
+    struct record_reader *reader = context;
     return reader->depth-- != reader->record_depth || deliver(reader);
 }
 
@@ -123,35 +123,35 @@ static bool describe_syntax_error(yajl_handle parser, struct error *error) {
     return false;
 }
 
-static bool locate(const struct input *input, size_t index, struct error *error) {
-    index = MIN(index, input->size);
-    return error_prefix(error, "%s: line %lld, byte %lld", input->path,
-                        (long long)input_line(input, index),
-                        (long long)input->offset + (long long)index);
+static bool add_position(const struct file_reader *file, size_t index, struct error *error) {
+    index = MIN(index, file->size);
+    return error_prefix(error, "%s: line %lld, byte %lld", file->path,
+                        (long long)file_reader_line(file, index),
+                        (long long)file->offset + (long long)index);
 }
 
-static bool parse(struct input *input, yajl_handle parser, struct error *error) {
+static bool parse(struct file_reader *file, yajl_handle parser, struct error *error) {
     struct json_filter filter = {0};
-    while (input->size || !input->ended) {
-        size_t ready = json_filter_apply(&filter, input->bytes, input->size, input->ended);
-        yajl_status status = yajl_parse(parser, (unsigned char *)input->bytes, ready);
+    while (file->size || !file->ended) {
+        size_t ready = json_filter_apply(&filter, file->bytes, file->size, file->ended);
+        yajl_status status = yajl_parse(parser, (unsigned char *)file->bytes, ready);
         if (status == yajl_status_error)
             describe_syntax_error(parser, error);
         if (status != yajl_status_ok)
-            return locate(input, yajl_get_bytes_consumed(parser), error);
+            return add_position(file, yajl_get_bytes_consumed(parser), error);
         if (filter.token_size > JSON_MOST_STRING_BYTES) {
             error_set(error, "a string or number is longer than the limit of %d MiB",
                       JSON_MOST_STRING_BYTES >> 20);
-            return locate(input, ready, error);
+            return add_position(file, ready, error);
         }
-        if (!input_advance(input, ready, error))
+        if (!file_reader_advance(file, ready, error))
             return false;
     }
     return true;
 }
 
-bool json_records_read(struct input *input, json_handler *handler, void *context, bool *cut_off,
-                       struct error *error) {
+bool json_records_read(struct file_reader *file, json_handler *handler, void *context,
+                       bool *cut_off, struct error *error) {
     static const yajl_callbacks CALLBACKS = {
         .yajl_number = on_number,
         .yajl_string = on_string,
@@ -161,10 +161,10 @@ bool json_records_read(struct input *input, json_handler *handler, void *context
         .yajl_start_array = on_array,
         .yajl_end_array = on_end,
     };
-    struct reader reader = {handler, context, .error = error};
+    struct record_reader reader = {handler, context, .error = error};
     yajl_handle parser = memory_check(yajl_alloc(&CALLBACKS, NULL, &reader));
     yajl_config(parser, yajl_dont_validate_strings, 1);
-    bool ok = parse(input, parser, error);
+    bool ok = parse(file, parser, error);
     *cut_off = reader.depth > 0;
     yajl_free(parser);
     ARRAY_FREE(reader.record.fields);

@@ -27,8 +27,8 @@ struct json_record {
 typedef bool json_handler(void *context, const struct json_record *record, struct error *error);
 
 /* Errors name the file, line and byte. Text that merely stops short sets `cut_off` instead. */
-bool json_records_read(struct input *input, json_handler *handler, void *context, bool *cut_off,
-                       struct error *error);
+bool json_records_read(struct file_reader *file, json_handler *handler, void *context,
+                       bool *cut_off, struct error *error);
 
 /* The value of the `index`th field with this key, or NULL. */
 const char *json_record_item(const struct json_record *record, const char *key, size_t index);

@@ -1,104 +1,118 @@
 #include "analyzer/import/staging/staging.h"
 
-#include "analyzer/analysis/shape_columns.h"
 #include "analyzer/import/staging/staging.sql.h"
-#include "schema/format.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    HOST_COLUMNS = 8,
-    DEVICE_COLUMNS = 10,
     ROWS_IN_BATCH = 256,
     MOST_CACHED = 1 << 14,
     MOST_CACHED_TEXT_BYTES = 4096,
 };
 
-/* The year 2096, and as far before 1970 as leaves every difference in range. */
+/* The latest is in the year 2096. The earliest keeps any difference of two within 63 bits. */
 static const int64_t LATEST_NS = 4000000000 * NS_PER_S, EARLIEST_NS = -500000000 * NS_PER_S;
 
-struct stage *stage_new(const char *subject, struct error *error) {
-    struct session *store = session_scratch(subject, error);
-    if (!store)
+struct staging *staging_new(const char *subject, struct error *error) {
+    struct session *database = session_scratch(subject, error);
+    if (!database)
         return NULL;
-    for (size_t i = 0; format_table(i); i++)
-        layout_create(store, format_table(i));
-    session_script(store, SQL_CREATE_STAGE);
-    struct stage *stage = memory_zeroed(1, sizeof *stage);
-    stage->store = store;
-    return stage;
+    const struct layout *const tables[] = {
+        LAYOUT_OF(name_row),
+        LAYOUT_OF(device_row),
+        LAYOUT_OF(activity_row),
+        LAYOUT_OF(counter_launch_row),
+        LAYOUT_OF(counter_row),
+        LAYOUT_OF(host_event_row),
+        LAYOUT_OF(device_event_row),
+        LAYOUT_OF(sync_record_row),
+        LAYOUT_OF(stream_detail_row),
+        LAYOUT_OF(thread_name_row),
+        LAYOUT_OF(level_event_row),
+        LAYOUT_OF(memory_event_row),
+        LAYOUT_OF(counter_process_row),
+        LAYOUT_OF(attributed_call_row),
+        LAYOUT_OF(sync_call_row),
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        layout_create(database, tables[i]);
+    session_script(database, SQL_SET_UP_STAGING);
+    struct staging *staging = memory_zeroed(1, sizeof *staging);
+    staging->database = database;
+    return staging;
 }
 
-void stage_free(struct stage *stage) {
-    if (!stage)
+void staging_free(struct staging *staging) {
+    if (!staging)
         return;
-    MAP_EACH (struct staged_process, process, &stage->processes) {
+    MAP_EACH (struct staged_process, process, &staging->processes) {
         free(process->command);
+        ARRAY_FREE_WITH_ITEMS(process->arguments);
         free(process->host);
         free(process->accelerator_type);
         free(process->timing_mode);
     }
-    MAP_EACH (struct staged_device, device, &stage->devices) {
+    MAP_EACH (struct staged_device, device, &staging->devices) {
         free(device->name);
         free(device->uuid);
     }
-    map_clear(&stage->processes);
-    map_clear(&stage->devices);
-    map_clear(&stage->texts);
-    map_clear(&stage->activities);
-    ARRAY_FREE_WITH_ITEMS(stage->warnings);
-    ARRAY_FREE(stage->host_rows);
-    ARRAY_FREE(stage->device_rows);
-    session_close(stage->store);
-    free(stage);
+    map_clear(&staging->processes);
+    map_clear(&staging->devices);
+    map_clear(&staging->texts);
+    map_clear(&staging->activities);
+    ARRAY_FREE_WITH_ITEMS(staging->warnings);
+    ARRAY_FREE(staging->host_rows);
+    ARRAY_FREE(staging->device_rows);
+    session_close(staging->database);
+    free(staging);
 }
 
-struct staged_process *stage_process(struct stage *stage, int64_t process) {
+struct staged_process *staging_process(struct staging *staging, int64_t process) {
     bool added = false;
     struct staged_process *found =
-        memory_check(map_put(&stage->processes, &process, sizeof process, sizeof *found, &added));
+        memory_check(map_put(&staging->processes, &process, sizeof process, sizeof *found, &added));
     if (added)
         found->pid = found->rank = found->world_size = found->driver_version =
             found->epoch_offset_ns = found->clean_exit = found->start_ns = found->end_ns = UNKNOWN;
     return found;
 }
 
-struct staged_device *stage_device(struct stage *stage, int64_t process, int64_t device) {
+struct staged_device *staging_device(struct staging *staging, int64_t process, int64_t device) {
     const int64_t key[] = {process, device};
     bool added = false;
     struct staged_device *found =
-        memory_check(map_put(&stage->devices, key, sizeof key, sizeof *found, &added));
+        memory_check(map_put(&staging->devices, key, sizeof key, sizeof *found, &added));
     if (added)
         found->limits = device_limits_unknown();
     return found;
 }
 
-const struct staged_device *stage_find_device(const struct stage *stage, int64_t process,
-                                              int64_t device) {
+const struct staged_device *staging_find_device(const struct staging *staging, int64_t process,
+                                                int64_t device) {
     const int64_t own[] = {process, device}, shared[] = {ANY_PROCESS, device};
-    const struct staged_device *found = map_get(&stage->devices, own, sizeof own);
-    return found ? found : map_get(&stage->devices, shared, sizeof shared);
+    const struct staged_device *found = map_get(&staging->devices, own, sizeof own);
+    return found ? found : map_get(&staging->devices, shared, sizeof shared);
 }
 
-void stage_set_text(char **field, const char *text) {
+void staging_set_text(char **field, const char *text) {
     if (!text || !*text)
         return;
     free(*field);
     *field = memory_copy_text(text);
 }
 
-bool stage_holds_time(int64_t time_ns) {
+bool staging_holds_time(int64_t time_ns) {
     return time_ns >= EARLIEST_NS && time_ns <= LATEST_NS;
 }
 
 static bool holds_interval(int64_t start_ns, int64_t duration_ns) {
-    return stage_holds_time(start_ns) && duration_ns >= 0 && duration_ns <= LATEST_NS - start_ns;
+    return staging_holds_time(start_ns) && duration_ns >= 0 && duration_ns <= LATEST_NS - start_ns;
 }
 
-struct device_event stage_blank_event(enum operation_kind kind) {
+struct device_event staging_blank_event(enum operation_kind kind) {
     return (struct device_event){
-        .activity = {.kind = kind, .device = UNKNOWN, .shape = launch_shape_unknown()},
+        .activity = ROW(activity_row, .kind = kind),
         .process = ANY_PROCESS,
         .stream = UNKNOWN,
         .start_ns = UNKNOWN,
@@ -107,60 +121,53 @@ struct device_event stage_blank_event(enum operation_kind kind) {
     };
 }
 
-void stage_flush(struct stage *stage) {
-    session_insert_many(stage->store, "host_events", stage->host_rows.items, HOST_COLUMNS,
-                        stage->host_rows.count / HOST_COLUMNS);
-    session_insert_many(stage->store, "device_events", stage->device_rows.items, DEVICE_COLUMNS,
-                        stage->device_rows.count / DEVICE_COLUMNS);
-    stage->host_rows.count = stage->device_rows.count = 0;
+void staging_flush(struct staging *staging) {
+    INSERT_ROWS(staging->database, host_event_row, staging->host_rows.items,
+                staging->host_rows.count);
+    INSERT_ROWS(staging->database, device_event_row, staging->device_rows.items,
+                staging->device_rows.count);
+    staging->host_rows.count = staging->device_rows.count = 0;
 }
 
-void stage_finish(struct stage *stage) {
-    stage_flush(stage);
-    if (stage->cut_off)
-        ARRAY_PUSH(stage->warnings,
+void staging_finish(struct staging *staging) {
+    staging_flush(staging);
+    if (staging->cut_off)
+        ARRAY_PUSH(staging->warnings,
                    memory_copy_text("The file is cut off. What it holds was imported, "
                                     "but GPU work or its launch calls may be missing."));
-    if (stage->untimed_operations)
-        ARRAY_PUSH(stage->warnings,
+    if (staging->untimed_operations)
+        ARRAY_PUSH(staging->warnings,
                    memory_format("Operations whose times are missing or impossible are kept as "
                                  "untimed: %lld in the file.",
-                                 (long long)stage->untimed_operations));
-    if (stage->unusable_events)
-        ARRAY_PUSH(stage->warnings,
+                                 (long long)staging->untimed_operations));
+    if (staging->unusable_events)
+        ARRAY_PUSH(staging->warnings,
                    memory_format("Host events whose times are missing or impossible are left out: "
                                  "%lld in the file.",
-                                 (long long)stage->unusable_events));
+                                 (long long)staging->unusable_events));
 }
 
-static void count_event(struct stage *stage) {
-    if (++stage->events % ROWS_IN_BATCH == 0)
-        stage_flush(stage);
+static void count_event(struct staging *staging) {
+    if (++staging->events % ROWS_IN_BATCH == 0)
+        staging_flush(staging);
 }
 
-void stage_host_event(struct stage *stage, const struct host_event *event) {
+void staging_add_host_event(struct staging *staging, const struct host_event *event) {
     bool open = event->duration_ns == UNKNOWN && event->kind != HOST_CALL;
     if (!holds_interval(event->start_ns, open ? 0 : event->duration_ns)) {
-        stage->unusable_events++;
+        staging->unusable_events++;
         return;
     }
-    int64_t name_id = store_name(stage->store, event->name ? event->name : "(unnamed)");
-    const int64_t row[HOST_COLUMNS] = {
-        event->process,
-        event->kind,
-        name_id,
-        event->thread,
-        event->start_ns,
-        event->duration_ns,
-        MAX(event->correlation, 0),
-        event->result,
-    };
-    for (size_t i = 0; i < HOST_COLUMNS; i++)
-        ARRAY_PUSH(stage->host_rows, value_integer(row[i]));
-    count_event(stage);
+    int64_t name_id = store_name(staging->database, event->name ? event->name : "(unnamed)");
+    ARRAY_PUSH(staging->host_rows,
+               ROW(host_event_row, .process = event->process, .kind = event->kind,
+                   .name_id = name_id, .thread = event->thread, .start_ns = event->start_ns,
+                   .duration_ns = event->duration_ns, .correlation = MAX(event->correlation, 0),
+                   .result = event->result));
+    count_event(staging);
 }
 
-static int64_t add_activity(struct stage *stage, const struct device_event *event) {
+static int64_t add_activity(struct staging *staging, const struct device_event *event) {
     static const char *const LABELS[] = {"(unnamed)", "memcpy", "memset", "graph"};
     struct activity_row activity = event->activity;
     const char *name = event->name ? event->name : LABELS[activity.kind];
@@ -169,86 +176,97 @@ static int64_t add_activity(struct stage *stage, const struct device_event *even
         snprintf(label, sizeof label, "%s %s", name, activity.direction);
         name = label;
     }
-    activity.name_id = store_name(stage->store, name);
-    activity.symbol_id = store_name(stage->store, event->symbol);
-    return store_activity(stage->store, &activity);
+    activity.name_id = store_name(staging->database, name);
+    activity.symbol_id = store_name(staging->database, event->symbol);
+    return store_activity(staging->database, &activity);
 }
 
-void stage_device_event(struct stage *stage, const struct device_event *event) {
+void staging_add_device_event(struct staging *staging, const struct device_event *event) {
     bool timed = holds_interval(event->start_ns, event->duration_ns);
-    stage->untimed_operations += !timed && !event->flags_complete;
-    const int64_t row[DEVICE_COLUMNS] = {
-        event->process,
-        add_activity(stage, event),
-        MAX(event->correlation, 0),
-        event->stream,
-        timed ? event->start_ns : UNKNOWN,
-        timed ? event->duration_ns : UNKNOWN,
-        event->bytes < 0 ? UNKNOWN : event->bytes,
-        event->flags,
-        event->result,
-        event->flags_complete,
-    };
-    for (size_t i = 0; i < DEVICE_COLUMNS; i++)
-        ARRAY_PUSH(stage->device_rows, value_integer(row[i]));
-    count_event(stage);
+    staging->untimed_operations += !timed && !event->flags_complete;
+    ARRAY_PUSH(staging->device_rows,
+               ROW(device_event_row, .process = event->process,
+                   .activity_id = add_activity(staging, event),
+                   .correlation = MAX(event->correlation, 0), .stream = event->stream,
+                   .start_ns = timed ? event->start_ns : UNKNOWN,
+                   .duration_ns = timed ? event->duration_ns : UNKNOWN,
+                   .bytes = event->bytes < 0 ? UNKNOWN : event->bytes, .flags = event->flags,
+                   .result = event->result, .flags_complete = event->flags_complete,
+                   .graph_node_id = event->graph_node_id));
+    count_event(staging);
 }
 
-int64_t stage_counter_launch(struct stage *stage, const struct device_event *event) {
-    int64_t launch =
-        session_insert(stage->store, "counter_launches",
-                       VALUES(value_id(0), value_id(add_activity(stage, event)),
-                              value_integer(event->duration_ns), value_text(stage->source)));
-    session_insert(stage->store, "counter_processes",
-                   VALUES(value_id(launch), value_integer(event->process)));
+int64_t staging_add_counter_launch(struct staging *staging, const struct device_event *event) {
+    int64_t launch = STORE_ROW(staging->database, counter_launch_row,
+                               .activity_id = add_activity(staging, event),
+                               .duration_ns = event->duration_ns, .source = staging->source);
+    STORE_ROW(staging->database, counter_process_row, .launch_id = launch,
+              .process = event->process);
     return launch;
 }
 
-void stage_counter(struct stage *stage, int64_t launch, const char *metric, double value,
-                   const char *unit) {
-    session_insert(
-        stage->store, "counters",
-        VALUES(value_id(launch), value_text(metric), value_real(value), value_text(unit)));
+void staging_add_counter(struct staging *staging, int64_t launch, const char *metric, double value,
+                         const char *unit) {
+    STORE_ROW(staging->database, counter_row, .launch_id = launch, .metric = metric, .value = value,
+              .unit = unit);
 }
 
-void stage_memory_level(struct stage *stage, int64_t process, int64_t device, int64_t time_ns,
-                        int64_t live_bytes) {
-    if (stage_holds_time(time_ns) && device != UNKNOWN && live_bytes >= 0)
-        session_insert(stage->store, "level_events",
-                       VALUES(value_integer(process), value_integer(device), value_integer(time_ns),
-                              value_integer(live_bytes)));
+void staging_add_memory_level(struct staging *staging, const struct level_event_row *row) {
+    if (staging_holds_time(row->time_ns) && row->device != UNKNOWN && row->live_bytes >= 0)
+        INSERT_ROW(staging->database, level_event_row, row);
 }
 
-void stage_memory_event(struct stage *stage, const struct memory_event *event) {
-    if (stage_holds_time(event->time_ns) && event->device != UNKNOWN && event->bytes >= 0)
-        session_insert(stage->store, "memory_events",
-                       VALUES(value_integer(event->process), value_text(event->kind),
-                              value_integer(event->device), value_integer(event->address),
-                              value_integer(event->time_ns), value_integer(event->bytes)));
+void staging_add_memory_event(struct staging *staging, const struct memory_event_row *row) {
+    if (staging_holds_time(row->time_ns) && row->device != UNKNOWN && row->bytes >= 0)
+        INSERT_ROW(staging->database, memory_event_row, row);
 }
 
-/* Room for an id's value. The oldest goes when the cache is full. */
+/* CUPTI writes "no stream" as the highest 32-bit number, and Kineto sometimes as -1. */
+static int64_t valid_stream(int64_t stream) {
+    return stream >= 0 && stream < UINT32_MAX ? stream : UNKNOWN;
+}
+
+void staging_add_sync_record(struct staging *staging, const struct sync_record_row *row) {
+    struct sync_record_row record = *row;
+    record.stream = valid_stream(row->stream);
+    record.event_stream = valid_stream(row->event_stream);
+    if (staging_holds_time(row->end_ns) && row->correlation > 0)
+        INSERT_ROW(staging->database, sync_record_row, &record);
+}
+
+void staging_add_stream(struct staging *staging, const struct stream_detail_row *row) {
+    if (row->stream != UNKNOWN)
+        INSERT_ROW(staging->database, stream_detail_row, row);
+}
+
+void staging_add_thread_name(struct staging *staging, const struct thread_name_row *row) {
+    if (row->thread != UNKNOWN && row->name && *row->name)
+        INSERT_ROW(staging->database, thread_name_row, row);
+}
+
+/* Adds an id to a cache, and returns the place for its value. A full cache drops its oldest. */
 static void *cache(struct map *map, int64_t id, size_t size) {
     if (map_count(map) >= MOST_CACHED)
         map_remove(map, map_first(map));
     return memory_check(map_put(map, &id, sizeof id, size, NULL));
 }
 
-const char *stage_text(struct stage *stage, int64_t name_id) {
-    const char *text = map_get(&stage->texts, &name_id, sizeof name_id);
+const char *staging_text(struct staging *staging, int64_t name_id) {
+    const char *text = map_get(&staging->texts, &name_id, sizeof name_id);
     if (text)
         return text;
-    sqlite3_stmt *row = session_query(stage->store, SQL_GET_STAGED_TEXT, VALUES(value_id(name_id)));
-    text = session_step(stage->store, row) ? column_text(row, 0) : "";
+    sqlite3_stmt *row =
+        session_query(staging->database, SQL_GET_STAGED_TEXT, VALUES(value_id(name_id)));
+    text = session_step(staging->database, row) ? column_text(row, 0) : "";
     size_t size = strlen(text) + 1;
     if (size > MOST_CACHED_TEXT_BYTES)
         return text;
-    text = memcpy(cache(&stage->texts, name_id, size), text, size);
+    text = memcpy(cache(&staging->texts, name_id, size), text, size);
     sqlite3_reset(row);
     return text;
 }
 
-const char *stage_direction(const char *text) {
+const char *staging_direction(const char *text) {
     static const char *const DIRECTIONS[] = {
         "HtoD", "DtoH", "DtoD", "HtoH",  "PtoP",     "HtoA",     "AtoH",
         "AtoA", "AtoD", "DtoA", "mixed", "UVM_HtoD", "UVM_DtoH", "UVM_DtoD",
@@ -259,30 +277,15 @@ const char *stage_direction(const char *text) {
     return "unknown";
 }
 
-static enum memory_kind memory_kind_named(const char *name) {
-    for (enum memory_kind kind = MEMORY_PAGEABLE; name && kind <= MEMORY_ARRAY; kind++)
-        if (strcmp(name, memory_kind_name(kind)) == 0)
-            return kind;
-    return MEMORY_UNKNOWN;
-}
-
-const struct activity_row *stage_activity(struct stage *stage, int64_t activity_id) {
-    struct activity_row *activity = map_get(&stage->activities, &activity_id, sizeof activity_id);
+const struct activity_row *staging_activity(struct staging *staging, int64_t activity_id) {
+    struct activity_row *activity = map_get(&staging->activities, &activity_id, sizeof activity_id);
     if (activity)
         return activity;
-    activity = cache(&stage->activities, activity_id, sizeof *activity);
-    sqlite3_stmt *row =
-        session_query(stage->store, SQL_GET_STAGED_ACTIVITY, VALUES(value_id(activity_id)));
-    while (session_step(stage->store, row)) {
-        activity->kind = sqlite3_column_int(row, 0);
-        activity->device = column_integer(row, 1);
-        activity->name_id = sqlite3_column_int64(row, 2);
-        activity->symbol_id = sqlite3_column_int64(row, 3);
-        activity->graph_id = sqlite3_column_int64(row, 4);
-        activity->shape = column_launch_shape(row, 5);
-        activity->direction = column_text(row, 14) ? stage_direction(column_text(row, 14)) : NULL;
-        activity->source_memory = memory_kind_named(column_text(row, 15));
-        activity->target_memory = memory_kind_named(column_text(row, 16));
+    activity = cache(&staging->activities, activity_id, sizeof *activity);
+    FOR_EACH_ROW (staging->database, activity_row, row, SQL_WHERE_STAGED_ACTIVITY,
+                  VALUES(value_id(activity_id))) {
+        *activity = row;
+        activity->direction = row.direction ? staging_direction(row.direction) : NULL;
     }
     return activity;
 }

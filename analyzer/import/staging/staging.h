@@ -1,17 +1,15 @@
-/* Holds a trace between its reader and the writer of sessions, in a temporary file, so that events
- * may come in any order and memory stays bounded. Times are on the source's own clock. */
+/* Holds a trace in a temporary database, between the importer that reads it and the code that
+ * writes sessions. Events may then come in any order, and memory stays bounded. Times are on the
+ * trace's own clock. One thread at a time. A failure stays in `database`. */
 #pragma once
 
+#include "analyzer/import/staging/staged_rows.h"
 #include "schema/store.h"
 #include "support/array.h"
 #include "support/map.h"
 
-/* The process of what a trace says about all of its processes, or about one that it leaves open. */
+/* Stands for all of a trace's processes, or for one that the trace does not identify. */
 #define ANY_PROCESS INT64_C(-1)
-
-/* What happens on a host thread. Of two events with the same times, the earlier kind is the outer.
- * stage.sql and writer.sql repeat the number of HOST_CALL. */
-enum host_kind { HOST_SOURCE_LINE, HOST_RANGE, HOST_SPAN, HOST_OPERATOR, HOST_MARK, HOST_CALL };
 
 struct host_event {
     enum host_kind kind;
@@ -25,17 +23,19 @@ struct device_event {
     struct activity_row activity; /* With no ids but `graph_id`. */
     const char *name, *symbol;    /* A kernel's; other operations are named here. */
     int64_t process, correlation, stream, start_ns, duration_ns, bytes, flags, result;
-    bool flags_complete; /* The source gave them, so none is to be inferred. */
+    int64_t graph_node_id; /* 0 if there is none. */
+    bool flags_complete;   /* The trace gave all the flags, so none is inferred. */
 };
 
-/* Text is the stage's to free. */
+/* The staging owns the texts. ANY_PROCESS holds what is true of every process. */
 struct staged_process {
     char *command, *host, *accelerator_type, *timing_mode;
+    text_list arguments; /* The command word by word, where the trace has it so. */
     int64_t pid, rank, world_size, driver_version, epoch_offset_ns, clean_exit;
 
-    /* Only warpline's own export gives the rest. */
+    /* Only warpline's own Perfetto export gives the rest. */
     bool exported;
-    const char *source; /* A constant, or NULL for the stage's. */
+    const char *source; /* A constant, or NULL for the importer's. */
     int64_t start_ns, end_ns;
     int64_t clock_shift_ns; /* A time in the file plus this is on the session's own clock. */
 };
@@ -45,67 +45,65 @@ struct staged_device {
     struct device_limits limits;
 };
 
-struct stage {
-    struct session *store; /* The tables of a session, and those of stage.sql. */
-    const char *source;    /* For the session's field of that name. */
+struct staging {
+    struct session *database; /* Has the tables of staged_rows.h. */
+    const char *source;       /* For the session's field of that name. */
     uint64_t fingerprint;
     bool cut_off;
     struct map processes, devices, texts, activities;
-    ARRAY(struct value) host_rows, device_rows; /* Waiting for `stage_flush`. */
-    ARRAY(char *) warnings;                     /* Whole sentences, which the stage frees. */
+    ARRAY(struct host_event_row) host_rows; /* With the next, waiting for `staging_flush`. */
+    ARRAY(struct device_event_row) device_rows;
+    text_list warnings; /* Whole sentences, which the staging frees. */
     int64_t events, unusable_events, untimed_operations;
 };
 
 /* Its failures are put down to `subject`. */
-struct stage *stage_new(const char *subject, struct error *error);
-void stage_free(struct stage *stage); /* Accepts NULL. */
+struct staging *staging_new(const char *subject, struct error *error);
+void staging_free(struct staging *staging); /* Accepts NULL. */
 
 /* Each is added if need be, with everything unknown. */
-struct staged_process *stage_process(struct stage *stage, int64_t process);
-struct staged_device *stage_device(struct stage *stage, int64_t process, int64_t device);
+struct staged_process *staging_process(struct staging *staging, int64_t process);
+struct staged_device *staging_device(struct staging *staging, int64_t process, int64_t device);
 
 /* A process's device, or else ANY_PROCESS's, or NULL. */
-const struct staged_device *stage_find_device(const struct stage *stage, int64_t process,
-                                              int64_t device);
+const struct staged_device *staging_find_device(const struct staging *staging, int64_t process,
+                                                int64_t device);
 
 /* Replaces a text field with a copy of `text`, unless that is NULL or empty. */
-void stage_set_text(char **field, const char *text);
+void staging_set_text(char **field, const char *text);
 
-/* Whether arithmetic on this moment is safe. */
-bool stage_holds_time(int64_t time_ns);
+/* Whether the time is in the range where sums and differences cannot overflow. */
+bool staging_holds_time(int64_t time_ns);
 
 /* An event with every figure unknown. */
-struct device_event stage_blank_event(enum operation_kind kind);
+struct device_event staging_blank_event(enum operation_kind kind);
 
 /* With impossible times, a host event is left out and an operation is untimed. Both are counted. */
-void stage_host_event(struct stage *stage, const struct host_event *event);
-void stage_device_event(struct stage *stage, const struct device_event *event);
+void staging_add_host_event(struct staging *staging, const struct host_event *event);
+void staging_add_device_event(struct staging *staging, const struct device_event *event);
 
-/* A kernel launch measured with counters, which `stage_counter` then adds to. Returns its id. */
-int64_t stage_counter_launch(struct stage *stage, const struct device_event *event);
-void stage_counter(struct stage *stage, int64_t launch, const char *metric, double value,
-                   const char *unit);
+/* A kernel launch measured with counters, which `staging_add_counter` then adds to. Returns its id.
+ */
+int64_t staging_add_counter_launch(struct staging *staging, const struct device_event *event);
+void staging_add_counter(struct staging *staging, int64_t launch, const char *metric, double value,
+                         const char *unit);
 
-/* A device's memory in use from this moment on. */
-void stage_memory_level(struct stage *stage, int64_t process, int64_t device, int64_t time_ns,
-                        int64_t live_bytes);
-
-/* An allocation of a kind that `allocations` knows, or its release if `kind` is NULL. */
-struct memory_event {
-    const char *kind;
-    int64_t process, device, address, time_ns, bytes;
-};
-void stage_memory_event(struct stage *stage, const struct memory_event *event);
+/* Each ignores a row that lacks what it needs, or whose time is impossible. */
+void staging_add_memory_level(struct staging *staging, const struct level_event_row *row);
+void staging_add_memory_event(struct staging *staging, const struct memory_event_row *row);
+void staging_add_sync_record(struct staging *staging, const struct sync_record_row *row);
+void staging_add_stream(struct staging *staging, const struct stream_detail_row *row);
+void staging_add_thread_name(struct staging *staging, const struct thread_name_row *row);
 
 /* Adds the warnings that the counts above call for. Call it once, after the last event. */
-void stage_finish(struct stage *stage);
+void staging_finish(struct staging *staging);
 
 /* Makes every event so far visible to SQL. */
-void stage_flush(struct stage *stage);
+void staging_flush(struct staging *staging);
 
 /* Reads back a name or an activity by its id here. Each lasts until the next call for one. */
-const char *stage_text(struct stage *stage, int64_t name_id);
-const struct activity_row *stage_activity(struct stage *stage, int64_t activity_id);
+const char *staging_text(struct staging *staging, int64_t name_id);
+const struct activity_row *staging_activity(struct staging *staging, int64_t activity_id);
 
-/* The constant with the same text as a copy's direction, or "unknown". */
-const char *stage_direction(const char *text);
+/* A string constant equal to a copy's direction, or "unknown". */
+const char *staging_direction(const char *text);

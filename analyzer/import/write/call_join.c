@@ -1,103 +1,111 @@
-/* The step of writer.h that merges calls and operations, both in order of correlation and time. */
-#include "analyzer/import/write/writer.h"
+#include "analyzer/import/write/call_join.h"
+
+#include "analyzer/import/vocabulary/cuda_api.h"
+#include "analyzer/import/write/call_join.sql.h"
 
 #include <fnmatch.h>
 
-#include "analyzer/import/vocabulary/api.h"
-#include "analyzer/import/write/writer.sql.h"
-
 enum { OPERATION_BATCH = 256, MOST_APIS = 1 << 14 };
 
-struct api {
+struct known_api {
     int64_t id; /* Its name in the session. */
     struct api_traits traits;
 };
 
-struct call {
+struct joined_call {
     bool present;
-    struct call_row row; /* On the source's clock. */
+    struct call_row row; /* On the trace's clock. */
     struct api_traits traits;
     int64_t correlation;
-    bool recovers, submitted;
+    bool follows_failure, submitted;
 };
 
-struct join {
-    struct writer *writer;
+struct call_join {
+    struct conversion *conversion;
+    struct map apis; /* staged name -> struct api */
     sqlite3_stmt *calls;
-    struct call current, next, unread; /* `unread` may yet turn out to repeat `next`. */
+    struct joined_call current, next, unread; /* `unread` may yet turn out to be part of `next`. */
     struct operation_row batch[OPERATION_BATCH];
     size_t batched;
+    bool has_cupti_ids; /* The correlation ids of warpline's own export are made up. */
+    struct join_counts counts;
 };
 
-static struct api api_named(struct writer *writer, int64_t staged_id) {
-    if (map_count(&writer->apis) >= MOST_APIS)
-        map_clear(&writer->apis);
+static struct known_api api_named(struct call_join *join, int64_t staged_id) {
+    if (map_count(&join->apis) >= MOST_APIS)
+        map_clear(&join->apis);
     bool added = false;
-    struct api *api =
-        memory_check(map_put(&writer->apis, &staged_id, sizeof staged_id, sizeof *api, &added));
+    struct known_api *api =
+        memory_check(map_put(&join->apis, &staged_id, sizeof staged_id, sizeof *api, &added));
     if (added) {
-        const char *name = stage_text(writer->stage, staged_id);
-        *api = (struct api){store_name(writer->session, name), api_traits(name)};
+        const char *name = staging_text(join->conversion->staging, staged_id);
+        *api =
+            (struct known_api){store_name(join->conversion->session, name), cuda_api_traits(name)};
     }
     return *api;
 }
 
-static struct call read_call(struct join *join) {
-    sqlite3_stmt *row = join->calls;
-    if (!session_step(join->writer->stage->store, row)) {
+static struct joined_call read_call(struct call_join *join) {
+    struct attributed_call_row staged;
+    if (!layout_next(join->conversion->staging->database, LAYOUT_OF(attributed_call_row),
+                     join->calls, &staged)) {
         join->calls = NULL;
-        return (struct call){0};
+        return (struct joined_call){0};
     }
-    writer_count_row(join->writer);
-    struct api api = api_named(join->writer, column_integer(row, 3));
-    return (struct call){
+    conversion_count_row(join->conversion);
+    struct known_api api = api_named(join, staged.name_id);
+    return (struct joined_call){
         .present = true,
-        .row = {.kind = api.traits.kind,
-                .api_id = api.id,
-                .thread = column_integer(row, 4),
-                .stack_id = column_integer(row, 7),
-                .range_id = column_integer(row, 6),
-                .start_ns = column_integer(row, 1),
-                .duration_ns = column_integer(row, 2),
-                .result = column_integer(row, 5)},
+        .row = ROW(call_row, .kind = api.traits.kind, .api_id = api.id, .thread = staged.thread,
+                   .stack_id = staged.stack_id, .range_id = staged.range_id,
+                   .start_ns = staged.start_ns, .duration_ns = staged.duration_ns,
+                   .result = staged.result,
+                   .correlation_id = join->has_cupti_ids ? staged.correlation : 0),
         .traits = api.traits,
-        .correlation = column_integer(row, 0),
-        .recovers = column_integer(row, 8),
+        .correlation = staged.correlation,
+        .follows_failure = staged.follows_failure,
     };
 }
 
-static void retire(struct writer *writer, struct call call) {
-    if (!call.present || (call.submitted && !call.row.result && !call.recovers))
+/* Stores a call that no later operation can claim, unless its operations' rows stand for it. */
+static void retire(struct conversion *conversion, struct joined_call call) {
+    if (!call.present || (call.submitted && !call.row.result && !call.follows_failure))
         return;
-    call.row.start_ns -= writer->origin_ns;
-    store_call(writer->session, &call.row);
+    if (call.traits.sync_role && call.correlation && !call.row.result)
+        STORE_ROW(conversion->staging->database, sync_call_row, .correlation = call.correlation,
+                  .start_ns = call.row.start_ns, .role = call.traits.sync_role,
+                  .thread = call.row.thread);
+    call.row.start_ns -= conversion->origin_ns;
+    INSERT_ROW(conversion->session, call_row, &call.row);
     if (call.row.result)
-        api_store_result(writer->session, call.row.result);
+        cuda_api_store_result(conversion->session, call.row.result);
 }
 
-static bool is_part_of(const struct call *inner, const struct call *outer) {
+static bool is_part_of(const struct joined_call *inner, const struct joined_call *outer) {
     return inner->present && inner->correlation && inner->correlation == outer->correlation &&
            inner->row.thread == outer->row.thread &&
            inner->row.start_ns < outer->row.start_ns + MAX(outer->row.duration_ns, 1);
 }
 
-/* One call may be traced twice, or with the driver's call that carries it out. */
-static void advance(struct join *join) {
-    retire(join->writer, join->current);
+/* Moves on by one call. A runtime call may be traced twice, or together with the driver call that
+ * carries it out, and those count as one. A lazy module load inside it keeps a row of its own. */
+static void advance(struct call_join *join) {
+    retire(join->conversion, join->current);
     join->current = join->next;
     join->next = join->unread;
     while (join->unread = read_call(join), is_part_of(&join->unread, &join->next)) {
-        const struct call *part = &join->unread;
+        const struct joined_call *part = &join->unread;
         if (part->row.api_id == join->next.row.api_id && part->row.result)
             join->next.row.result = part->row.result;
         else if (part->row.kind == CALL_LOAD && join->next.row.kind != CALL_LOAD)
-            retire(join->writer, *part);
+            retire(join->conversion, *part);
     }
 }
 
-/* Of calls with one correlation id, the last before the operation; or the first, since a device's
- * clock can run a little behind. */
-static struct call *find_call(struct join *join, int64_t correlation, int64_t start_ns) {
+/* Of the calls with this correlation id, the last that started before the operation. If none did,
+ * the first: a device's clock can run a little behind the host's. */
+static struct joined_call *find_call(struct call_join *join, int64_t correlation,
+                                     int64_t start_ns) {
     while (join->next.present && join->next.correlation <= correlation) {
         bool have_one = join->current.present && join->current.correlation == correlation;
         if (have_one && join->next.row.start_ns > start_ns)
@@ -119,7 +127,7 @@ static bool stays_on_device(const struct activity_row *activity) {
            fnmatch("[ADP]to[ADP]", direction, 0) == 0;
 }
 
-static int64_t infer_flags(const struct activity_row *activity, const struct call *call) {
+static int64_t infer_flags(const struct activity_row *activity, const struct joined_call *call) {
     bool is_copy = activity->kind == OPERATION_COPY;
     bool to_pageable = is_copy && activity->target_memory == MEMORY_PAGEABLE;
     int64_t flags = 0;
@@ -134,55 +142,65 @@ static int64_t infer_flags(const struct activity_row *activity, const struct cal
     return flags;
 }
 
-static void flush_operations(struct join *join) {
-    store_operations(join->writer->session, join->batch, join->batched);
+static void flush_operations(struct call_join *join) {
+    INSERT_ROWS(join->conversion->session, operation_row, join->batch, join->batched);
     join->batched = 0;
 }
 
-static void add_operation(struct join *join, sqlite3_stmt *row) {
-    struct writer *writer = join->writer;
-    int64_t start_ns = column_integer(row, 1), activity_id = column_integer(row, 3);
-    struct call *call = find_call(join, column_integer(row, 0), start_ns);
+static void add_operation(struct call_join *join, const struct device_event_row *event) {
+    struct conversion *conversion = join->conversion;
+    struct joined_call *call = find_call(join, event->correlation, event->start_ns);
+    bool is_timed = event->start_ns != UNKNOWN;
     struct operation_row *operation = &join->batch[join->batched++];
-    *operation = (struct operation_row){
-        .activity_id = writer_activity(writer, activity_id, call ? call->row.api_id : 0),
-        .stream = column_integer(row, 4),
-        .thread = call ? call->row.thread : UNKNOWN,
-        .stack_id = call ? call->row.stack_id : 0,
-        .range_id = call ? call->row.range_id : 0,
-        .call_ns = call ? call->row.start_ns - writer->origin_ns : UNKNOWN,
-        .call_duration_ns = call ? call->row.duration_ns : UNKNOWN,
-        .start_ns = start_ns == UNKNOWN ? UNKNOWN : start_ns - writer->origin_ns,
-        .duration_ns = column_integer(row, 2),
-        .bytes = column_integer(row, 5),
-        .flags = column_integer(row, 6),
-        .result = column_integer(row, 7),
-    };
-    if (!column_integer(row, 8))
-        operation->flags |= infer_flags(stage_activity(writer->stage, activity_id), call);
-    if (operation->result)
-        api_store_result(writer->session, operation->result);
-    if (call)
+    *operation =
+        ROW(operation_row,
+            .activity_id =
+                conversion_activity(conversion, event->activity_id, call ? call->row.api_id : 0),
+            .stream = event->stream,
+            .start_ns = is_timed ? event->start_ns - conversion->origin_ns : UNKNOWN,
+            .duration_ns = event->duration_ns, .bytes = event->bytes, .flags = event->flags,
+            .result = event->result, .graph_node_id = event->graph_node_id,
+            .correlation_id = join->has_cupti_ids ? event->correlation : 0);
+    if (call) {
         call->submitted = true;
-    writer->operations++;
-    writer->timed_operations += start_ns != UNKNOWN;
-    writer->operations_without_call += !call;
+        operation->thread = call->row.thread;
+        operation->stack_id = call->row.stack_id;
+        operation->range_id = call->row.range_id;
+        operation->call_ns = call->row.start_ns - conversion->origin_ns;
+        operation->call_duration_ns = call->row.duration_ns;
+    }
+    const struct activity_row *activity = staging_activity(conversion->staging, event->activity_id);
+    if (!event->flags_complete)
+        operation->flags |= infer_flags(activity, call);
+    conversion_stream(conversion, activity->device, event->stream);
+    if (operation->result)
+        cuda_api_store_result(conversion->session, operation->result);
+    join->counts.operations++;
+    join->counts.timed_operations += is_timed;
+    join->counts.operations_without_call += !call;
     if (join->batched == OPERATION_BATCH)
         flush_operations(join);
 }
 
-void writer_join_calls(struct writer *writer) {
-    struct session *store = writer->stage->store;
-    struct join join = {writer, .calls = session_query(store, SQL_LIST_PLACED_CALLS, NO_VALUES)};
+struct join_counts call_join_run(struct conversion *conversion) {
+    struct session *staged = conversion->staging->database;
+    session_run(staged, SQL_CLEAR_SYNC_CALLS, NO_VALUES);
+    struct call_join join = {
+        .conversion = conversion,
+        .calls = layout_select(staged, LAYOUT_OF(attributed_call_row), SQL_ORDER_ATTRIBUTED_CALLS,
+                               NO_VALUES),
+        .has_cupti_ids = !staging_process(conversion->staging, conversion->process)->exported,
+    };
     join.unread = read_call(&join);
     advance(&join);
-    sqlite3_stmt *row =
-        session_query(store, SQL_LIST_DEVICE_EVENTS, VALUES(value_integer(writer->process)));
-    while (session_step(store, row)) {
-        add_operation(&join, row);
-        writer_count_row(writer);
+    FOR_EACH_ROW (staged, device_event_row, event, SQL_WHERE_DEVICE_EVENTS,
+                  VALUES(value_integer(conversion->process))) {
+        add_operation(&join, &event);
+        conversion_count_row(conversion);
     }
     flush_operations(&join);
     while (join.current.present || join.next.present)
         advance(&join);
+    map_clear(&join.apis);
+    return join.counts;
 }

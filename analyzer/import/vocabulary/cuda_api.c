@@ -1,4 +1,4 @@
-#include "analyzer/import/vocabulary/api.h"
+#include "analyzer/import/vocabulary/cuda_api.h"
 
 #include <driver_types.h>
 #include <fnmatch.h>
@@ -30,6 +30,15 @@ static const struct {
     {"*LibraryLoad*", CALL_LOAD},
     {"*FuncLoad", CALL_LOAD},
     {"cuLinkComplete", CALL_LOAD},
+};
+
+static const struct {
+    const char *pattern;
+    enum sync_role role;
+} SYNC_ROLES[] = {
+    {"*EventRecord", SYNC_RECORD_EVENT},           {"*EventRecordWithFlags", SYNC_RECORD_EVENT},
+    {"*StreamWaitEvent", SYNC_STREAM_WAIT_EVENT},  {"*EventSynchronize", SYNC_HOST_WAIT_EVENT},
+    {"*StreamSynchronize", SYNC_HOST_WAIT_STREAM},
 };
 
 #define RESULT(name, description)                                                                  \
@@ -95,7 +104,7 @@ static bool is_suffix(const char *text) {
     return version || strcmp(text, "ptsz") == 0 || strcmp(text, "ptds") == 0;
 }
 
-const char *api_plain_name(const char *name, char plain[API_NAME_SIZE]) {
+const char *cuda_api_plain_name(const char *name, char plain[API_NAME_SIZE]) {
     size_t size = name ? strlen(name) + 1 : SIZE_MAX;
     if (size > API_NAME_SIZE)
         return name;
@@ -105,7 +114,7 @@ const char *api_plain_name(const char *name, char plain[API_NAME_SIZE]) {
     return plain;
 }
 
-struct api_traits api_traits(const char *plain_name) {
+struct api_traits cuda_api_traits(const char *plain_name) {
     struct api_traits traits = {
         .launches_graph = strstr(plain_name, "GraphLaunch") != NULL,
         .may_wait = (strstr(plain_name, "Memcpy") || strstr(plain_name, "Memset")) &&
@@ -117,17 +126,19 @@ struct api_traits api_traits(const char *plain_name) {
             break;
         }
     }
+    for (size_t i = 0; i < COUNT_OF(SYNC_ROLES); i++)
+        if (fnmatch(SYNC_ROLES[i].pattern, plain_name, 0) == 0)
+            traits.sync_role = SYNC_ROLES[i].role;
     return traits;
 }
 
-int64_t api_failure(int64_t result) {
+int64_t cuda_api_failure(int64_t result) {
     return result == UNKNOWN || result == cudaErrorNotReady ? 0 : result;
 }
 
-void api_store_result(struct session *session, int64_t result) {
+void cuda_api_store_result(struct session *session, int64_t result) {
     for (size_t i = 0; i < COUNT_OF(RESULTS); i++)
         if (RESULTS[i].code == result)
-            session_insert(session, "results",
-                           VALUES(value_integer(result), value_text(RESULTS[i].name),
-                                  value_text(RESULTS[i].description)));
+            STORE_ROW(session, result_row, .code = result, .name = RESULTS[i].name,
+                      .description = RESULTS[i].description);
 }

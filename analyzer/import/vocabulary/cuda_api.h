@@ -7,18 +7,28 @@ enum { API_NAME_SIZE = 128 };
 
 /* Copies a name without its version and default-stream suffixes: cudaMemcpy_ptds_v7000 is
  * cudaMemcpy. Returns `plain`, or `name` itself if that is NULL or too long. */
-const char *api_plain_name(const char *name, char plain[API_NAME_SIZE]);
+const char *cuda_api_plain_name(const char *name, char plain[API_NAME_SIZE]);
+
+/* A call's part in making a stream or the host wait for a stream. */
+enum sync_role {
+    SYNC_NONE,
+    SYNC_RECORD_EVENT,
+    SYNC_STREAM_WAIT_EVENT,
+    SYNC_HOST_WAIT_EVENT,
+    SYNC_HOST_WAIT_STREAM,
+};
 
 struct api_traits {
     enum call_kind kind;
+    enum sync_role sync_role;
     bool launches_graph;
     bool may_wait; /* A copy or memset with no "Async": it waits if host memory takes part. */
 };
 
-struct api_traits api_traits(const char *plain_name);
+struct api_traits cuda_api_traits(const char *plain_name);
 
 /* 0 for a success, for "not ready", and for a result that the trace lacks. */
-int64_t api_failure(int64_t result);
+int64_t cuda_api_failure(int64_t result);
 
 /* Adds the result's row to `results`, if the code is a known one. */
-void api_store_result(struct session *session, int64_t result);
+void cuda_api_store_result(struct session *session, int64_t result);

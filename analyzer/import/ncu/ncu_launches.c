@@ -1,26 +1,27 @@
-/* The half of ncu.h that turns cells into launches, devices and counters. */
-#include "analyzer/import/ncu/ncu.h"
+#include "analyzer/import/ncu/ncu_launches.h"
 
-#include "analyzer/import/ncu/ncu.sql.h"
+#include "analyzer/import/ncu/ncu_launches.sql.h"
 #include "analyzer/import/ncu/ncu_metric.h"
+#include "analyzer/import/ncu/ncu_rows.h"
 #include "analyzer/import/read/local_number.h"
+#include "analyzer/text/width.h"
 
 #include <math.h>
 #include <string.h>
 
-struct counter {
+struct ncu_counter {
     double value;
     bool rounded; /* Printed as "4.10 Kbyte". */
     char unit[NCU_UNIT_SIZE];
 };
 
-struct launch {
+struct ncu_launch {
     struct device_event event;
     struct staged_device *device;
     struct map counters; /* metric -> struct counter */
 };
 
-struct damage {
+struct unreadable_cells {
     int64_t cells;
     char *first;
 };
@@ -49,13 +50,13 @@ static const struct {
 #undef ATTRIBUTE
 };
 
-static double real(const struct launch *launch, const char *metric) {
-    const struct counter *counter = map_get(&launch->counters, metric, strlen(metric));
+static double real(const struct ncu_launch *launch, const char *metric) {
+    const struct ncu_counter *counter = map_get(&launch->counters, metric, strlen(metric));
     return counter ? counter->value : NAN;
 }
 
-static double exact(const struct launch *launch, const char *metric) {
-    const struct counter *counter = map_get(&launch->counters, metric, strlen(metric));
+static double exact(const struct ncu_launch *launch, const char *metric) {
+    const struct ncu_counter *counter = map_get(&launch->counters, metric, strlen(metric));
     return counter && !counter->rounded ? counter->value : NAN;
 }
 
@@ -77,7 +78,7 @@ static void take_dimensions(const char *text, int64_t *sizes) {
     memcpy(sizes, read, sizeof read);
 }
 
-static void describe_shape(struct launch *launch, const char *grid, const char *block) {
+static void describe_shape(struct ncu_launch *launch, const char *grid, const char *block) {
     static const char *const GRID[] = {"launch__grid_dim_x", "launch__grid_dim_y",
                                        "launch__grid_dim_z"};
     static const char *const BLOCK[] = {"launch__block_dim_x", "launch__block_dim_y",
@@ -94,7 +95,7 @@ static void describe_shape(struct launch *launch, const char *grid, const char *
     take_whole(exact(launch, "launch__shared_mem_per_block_dynamic"), &shape->dynamic_shared_bytes);
 }
 
-static void describe_device(struct launch *launch, const char *capability) {
+static void describe_device(struct ncu_launch *launch, const char *capability) {
     enum { TRANSFERS_PER_CLOCK = 2, BITS_PER_BYTE = 8 };
     struct device_limits *limits = &launch->device->limits;
     double tenths = NAN;
@@ -117,12 +118,12 @@ static bool is_count(const char *metric, const char *unit, int exponent) {
     return dot && strcmp(dot, ".sum") == 0 && exponent == 0 && *unit;
 }
 
-static bool read_cell(struct launch *launch, sqlite3_stmt *row, unsigned marks,
-                      struct damage *damage, struct error *error) {
-    const char *metric = column_text(row, 0), *text = column_text(row, 2);
-    long long line = column_integer(row, 3);
-    struct counter counter;
-    int exponent = ncu_metric_base_unit(column_text(row, 1), counter.unit);
+static bool read_cell(struct ncu_launch *launch, const struct ncu_cell_row *cell, unsigned marks,
+                      struct unreadable_cells *unreadable, struct error *error) {
+    const char *metric = cell->metric, *text = cell->text;
+    long long line = cell->line;
+    struct ncu_counter counter;
+    int exponent = ncu_metric_base_unit(cell->unit, counter.unit);
     if (is_count(metric, counter.unit, exponent) && !strstr(text, ".000"))
         marks = strchr(text, '.') ? MARK_COMMA : MARK_POINT;
     enum number_status status = local_number_read(text, marks, exponent, &counter.value);
@@ -133,48 +134,46 @@ static bool read_cell(struct launch *launch, sqlite3_stmt *row, unsigned marks,
                          line, metric, text);
     counter.rounded = exponent > 0 && (int)(strlen(text) - strcspn(text, ".,")) <= exponent;
     if (status == NUMBER_READ)
-        *(struct counter *)memory_check(
+        *(struct ncu_counter *)memory_check(
             map_put(&launch->counters, metric, strlen(metric), sizeof counter, NULL)) = counter;
     else if (strcmp(metric, "device__attribute_display_name") == 0)
-        stage_set_text(&launch->device->name, text);
-    else if (*counter.unit && strpbrk(text, "0123456789#") && !damage->cells++)
-        damage->first = memory_format("'%.40s' on line %lld", text, line);
+        staging_set_text(&launch->device->name, text);
+    else if (*counter.unit && strpbrk(text, "0123456789#") && !unreadable->cells++)
+        unreadable->first = memory_format("'%.*s' on line %lld", width_head(text, 40), text, line);
     return true;
 }
 
-static bool stage_launch(struct stage *stage, sqlite3_stmt *row, unsigned marks,
-                         struct damage *damage, struct error *error) {
-    struct launch launch = {.event = stage_blank_event(OPERATION_KERNEL)};
-    launch.event.process = column_integer(row, 1);
-    launch.event.name = column_text(row, 2);
-    launch.event.activity.device = MAX(column_integer(row, 3), 0);
-    launch.device = stage_device(stage, launch.event.process, launch.event.activity.device);
-    sqlite3_stmt *cell =
-        session_query(stage->store, SQL_LIST_NCU_CELLS, VALUES(value_id(column_integer(row, 0))));
+static bool add_launch(struct staging *staging, const struct ncu_launch_row *row, unsigned marks,
+                       struct unreadable_cells *unreadable, struct error *error) {
+    struct ncu_launch launch = {.event = staging_blank_event(OPERATION_KERNEL)};
+    launch.event.process = row->process;
+    launch.event.name = row->kernel;
+    launch.event.activity.device = MAX(row->device, 0);
+    launch.device = staging_device(staging, launch.event.process, launch.event.activity.device);
     bool ok = true;
-    while (ok && session_step(stage->store, cell))
-        ok = read_cell(&launch, cell, marks, damage, error);
-    describe_shape(&launch, column_text(row, 4), column_text(row, 5));
-    describe_device(&launch, column_text(row, 6));
+    FOR_EACH_ROW (staging->database, ncu_cell_row, cell, SQL_WHERE_NCU_CELLS,
+                  VALUES(value_id(row->id)))
+        ok = ok && read_cell(&launch, &cell, marks, unreadable, error);
+    describe_shape(&launch, row->grid, row->block);
+    describe_device(&launch, row->capability);
     take_whole(real(&launch, "gpu__time_duration.sum"), &launch.event.duration_ns);
-    int64_t id = stage_counter_launch(stage, &launch.event);
-    MAP_EACH (struct counter, counter, &launch.counters)
-        stage_counter(stage, id, map_key(counter), counter->value,
-                      *counter->unit ? counter->unit : NULL);
+    int64_t id = staging_add_counter_launch(staging, &launch.event);
+    MAP_EACH (struct ncu_counter, counter, &launch.counters)
+        staging_add_counter(staging, id, map_key(counter), counter->value,
+                            *counter->unit ? counter->unit : NULL);
     map_clear(&launch.counters);
     return ok;
 }
 
-bool ncu_stage_launches(struct stage *stage, unsigned marks, struct error *error) {
-    struct damage damage = {0};
+bool ncu_launches_add(struct staging *staging, unsigned marks, struct error *error) {
+    struct unreadable_cells unreadable = {0};
     bool ok = true;
-    sqlite3_stmt *row = session_query(stage->store, SQL_LIST_NCU_LAUNCHES, NO_VALUES);
-    while (ok && session_step(stage->store, row))
-        ok = stage_launch(stage, row, marks, &damage, error);
-    if (damage.cells)
-        ARRAY_PUSH(stage->warnings,
+    FOR_EACH_ROW (staging->database, ncu_launch_row, row, SQL_ORDER_NCU_LAUNCHES, NO_VALUES)
+        ok = ok && add_launch(staging, &row, marks, &unreadable, error);
+    if (unreadable.cells)
+        ARRAY_PUSH(staging->warnings,
                    memory_format("Values that are not numbers are left out: %lld, such as %s.",
-                                 (long long)damage.cells, damage.first));
-    free(damage.first);
+                                 (long long)unreadable.cells, unreadable.first));
+    free(unreadable.first);
     return ok;
 }

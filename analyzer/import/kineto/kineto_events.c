@@ -1,97 +1,88 @@
-#include "analyzer/import/kineto/kineto.h"
+#include "analyzer/import/kineto/kineto_events.h"
 
+#include "analyzer/import/kineto/kineto_record.h"
 #include "analyzer/import/read/decimal.h"
-#include "analyzer/import/vocabulary/api.h"
+#include "analyzer/import/vocabulary/cuda_api.h"
 #include "analyzer/import/vocabulary/pytorch.h"
-#include "support/hash.h"
+#include "analyzer/text/width.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { NS_DIGITS_IN_US = 3, DEVICE_TYPE_CUDA = 1, DEVICE_TYPE_HIP = 6 };
 
-struct event {
-    struct stage *stage;
+struct kineto_event {
+    struct staging *staging;
     const struct json_record *record;
     const char *name;
     int64_t start_ns, duration_ns;
 };
 
-int64_t kineto_identity(const struct json_record *event, const char *key) {
-    const char *text = json_record_text(event, key);
-    int64_t number = decimal_scaled(text, 0);
-    if (!text || number != UNKNOWN)
-        return number;
-    const char *space = strrchr(text, ' ');
-    number = space ? decimal_scaled(space + 1, 0) : UNKNOWN;
-    return number != UNKNOWN ? number : (int64_t)(hash_bytes(0, text, strlen(text)) & INT32_MAX);
-}
-
-static int64_t integer(const struct event *event, const char *key) {
+static int64_t integer(const struct kineto_event *event, const char *key) {
     return json_record_integer(event->record, key);
 }
 
-static int64_t process_of(const struct event *event) {
-    return MAX(kineto_identity(event->record, "pid"), 0);
+static int64_t process_of(const struct kineto_event *event) {
+    return MAX(kineto_record_id(event->record, "pid"), 0);
 }
 
-static void add_host(const struct event *event, enum host_kind kind, const char *name) {
+static void add_host(const struct kineto_event *event, enum host_kind kind, const char *name) {
     bool is_call = kind == HOST_CALL;
-    /* Kineto gives an operator that was still running when the profiler stopped a negative one. */
+    /* An operator that was still running when the profiler stopped has a negative duration. */
     bool open =
         event->duration_ns == UNKNOWN ? integer(event, "args.open") == 1 : event->duration_ns < 0;
     int64_t thread = integer(event, "args.host tid");
-    stage_host_event(
-        event->stage,
+    staging_add_host_event(
+        event->staging,
         &(struct host_event){
             .kind = kind,
             .name = name,
             .process = process_of(event),
-            .thread = thread != UNKNOWN ? thread : kineto_identity(event->record, "tid"),
+            .thread = thread != UNKNOWN ? thread : kineto_record_id(event->record, "tid"),
             .start_ns = event->start_ns,
             .duration_ns = open ? UNKNOWN : MAX(event->duration_ns, -1),
             .correlation = is_call ? integer(event, "args.correlation") : 0,
-            .result = is_call ? api_failure(integer(event, "args.result")) : 0,
+            .result = is_call ? cuda_api_failure(integer(event, "args.result")) : 0,
         });
 }
 
-static void add_call(const struct event *event) {
+static void add_call(const struct kineto_event *event) {
     char plain[API_NAME_SIZE];
     if (event->name && strncmp(event->name, "hip", 3) == 0)
-        stage_set_text(&stage_process(event->stage, ANY_PROCESS)->accelerator_type, "ROCm");
+        staging_set_text(&staging_process(event->staging, ANY_PROCESS)->accelerator_type, "ROCm");
     const char *entry_point = json_record_text(event->record, "args.entry point");
-    add_host(event, HOST_CALL, entry_point ? entry_point : api_plain_name(event->name, plain));
+    add_host(event, HOST_CALL, entry_point ? entry_point : cuda_api_plain_name(event->name, plain));
     const char *source_line = json_record_text(event->record, "args.called from");
     if (source_line)
         add_host(event, HOST_SOURCE_LINE, source_line);
 }
 
-static void add_xpu_call(const struct event *event) {
-    stage_set_text(&stage_process(event->stage, ANY_PROCESS)->accelerator_type, "XPU");
+static void add_xpu_call(const struct kineto_event *event) {
+    staging_set_text(&staging_process(event->staging, ANY_PROCESS)->accelerator_type, "XPU");
     add_call(event);
 }
 
-static void add_annotation(const struct event *event) {
+static void add_annotation(const struct kineto_event *event) {
     add_host(event, HOST_RANGE, event->name);
 }
 
-static void add_span(const struct event *event) {
+static void add_span(const struct kineto_event *event) {
     add_host(event, HOST_SPAN, event->name);
 }
 
-static void add_mark(const struct event *event) {
-    struct event mark = *event;
+static void add_mark(const struct kineto_event *event) {
+    struct kineto_event mark = *event;
     mark.duration_ns = 0;
     add_host(&mark, HOST_MARK, event->name);
 }
 
-static void add_python_function(const struct event *event) {
+static void add_python_function(const struct kineto_event *event) {
     if (event->name && pytorch_is_user_frame(event->name))
         add_host(event, HOST_SOURCE_LINE, event->name);
 }
 
 /* Older versions give each operator its Python stack, innermost frame first. */
-static void add_call_stack(const struct event *event) {
+static void add_call_stack(const struct kineto_event *event) {
     char *stack = memory_copy_text(json_record_text(event->record, "args.Call stack"));
     for (char *rest = stack, *frame; (frame = strsep(&rest, ";"));) {
         if (pytorch_is_user_frame(frame)) {
@@ -103,37 +94,49 @@ static void add_call_stack(const struct event *event) {
 }
 
 /* Before annotations had a category, "ProfilerStep#3" and its like were filed as operators. */
-static void add_operator(const struct event *event) {
+static void add_operator(const struct kineto_event *event) {
     add_host(event, event->name && strchr(event->name, '#') ? HOST_RANGE : HOST_OPERATOR,
              event->name);
     add_call_stack(event);
 }
 
-static void add_operator_or_annotation(const struct event *event) {
+static void add_operator_or_annotation(const struct kineto_event *event) {
     if (event->name && pytorch_is_operator(event->name))
         add_operator(event);
     else
         add_annotation(event);
 }
 
-static struct device_event describe_work(const struct event *event, enum operation_kind kind) {
-    struct device_event work = stage_blank_event(kind);
+/* CUPTI's id has the graph's in its high 32 bits. Some versions of PyTorch write the two apart. */
+static int64_t graph_node_of(const struct kineto_event *event) {
+    int64_t node = integer(event, "args.graph node id");
+    if (node < 0 || node > UINT32_MAX)
+        return MAX(node, 0);
+    int64_t graph = integer(event, "args.graph id");
+    return graph > 0 && graph <= INT32_MAX ? graph << 32 | node : node;
+}
+
+/* Only warpline's export has "host pid". Without it, see kineto_processes.h. */
+static struct device_event describe_work(const struct kineto_event *event,
+                                         enum operation_kind kind) {
+    struct device_event work = staging_blank_event(kind);
     int64_t device = integer(event, "args.device"), stream = integer(event, "args.stream");
     int64_t owner = integer(event, "args.host pid"), flags = integer(event, "args.flags");
     work.process = owner >= 0 ? owner : -1 - process_of(event);
     work.activity.device = device != UNKNOWN || owner >= 0 ? device : process_of(event);
-    work.stream = stream != UNKNOWN || owner >= 0 ? stream : kineto_identity(event->record, "tid");
+    work.stream = stream != UNKNOWN || owner >= 0 ? stream : kineto_record_id(event->record, "tid");
     work.correlation = integer(event, "args.correlation");
+    work.graph_node_id = graph_node_of(event);
     work.start_ns = event->start_ns;
     work.duration_ns = event->duration_ns;
     work.bytes = integer(event, "args.bytes");
-    work.result = api_failure(integer(event, "args.result"));
+    work.result = cuda_api_failure(integer(event, "args.result"));
     work.flags_complete = owner >= 0 && flags >= 0;
     work.flags = work.flags_complete ? flags : 0;
     return work;
 }
 
-static void read_dimensions(const struct event *event, const char *key, int64_t *sizes) {
+static void read_dimensions(const struct kineto_event *event, const char *key, int64_t *sizes) {
     int64_t read[3];
     for (size_t axis = 0; axis < 3; axis++)
         if ((read[axis] = decimal_scaled(json_record_item(event->record, key, axis), 0)) < 1)
@@ -141,7 +144,7 @@ static void read_dimensions(const struct event *event, const char *key, int64_t 
     memcpy(sizes, read, sizeof read);
 }
 
-static void add_kernel(const struct event *event) {
+static void add_kernel(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_KERNEL);
     struct launch_shape *shape = &work.activity.shape;
     work.name = event->name;
@@ -154,7 +157,7 @@ static void add_kernel(const struct event *event) {
         shape->static_shared_bytes = MAX(integer(event, "args.static shared memory"), 0);
         shape->dynamic_shared_bytes = shared_bytes - shape->static_shared_bytes;
     }
-    stage_device_event(event->stage, &work);
+    staging_add_device_event(event->staging, &work);
 }
 
 static enum memory_kind memory_kind_at(const char *text) {
@@ -183,63 +186,85 @@ static const char *direction_in(const char *name) {
     const char *second = after(name, " ");
     if (second)
         memcpy(word, second, MIN(strcspn(second, " ("), sizeof word - 1));
-    return stage_direction(second ? word : name);
+    return staging_direction(second ? word : name);
 }
 
-static void add_copy(const struct event *event) {
+static void add_copy(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_COPY);
     work.activity.direction = direction_in(event->name);
     work.activity.source_memory = memory_kind_at(after(event->name, "("));
     work.activity.target_memory = memory_kind_at(after(event->name, "-> "));
-    /* A copy between peers names its devices in its own way. */
+    /* A peer-to-peer copy has "inDevice" in place of "device". */
     if (integer(event, "args.device") == UNKNOWN && integer(event, "args.inDevice") != UNKNOWN)
         work.activity.device = integer(event, "args.inDevice");
-    stage_device_event(event->stage, &work);
+    staging_add_device_event(event->staging, &work);
 }
 
-static void add_memset(const struct event *event) {
+static void add_memset(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_MEMSET);
     work.activity.target_memory = memory_kind_at(after(event->name, "("));
-    stage_device_event(event->stage, &work);
+    staging_add_device_event(event->staging, &work);
 }
 
-static void add_graph(const struct event *event) {
+static void add_graph(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_GRAPH);
     work.name = event->name;
     work.activity.graph_id = MAX(integer(event, "args.graph id"), 0);
-    stage_device_event(event->stage, &work);
+    staging_add_device_event(event->staging, &work);
 }
 
-/* The range's times are an even share of the whole profile, not the kernel's. */
-static void add_counters(const struct event *event) {
+/* Kineto looks for an event's record only in the waiting call's context, so on the same device. */
+static void add_sync_record(const struct kineto_event *event) {
+    struct device_event sync = describe_work(event, OPERATION_KERNEL);
+    int64_t end_ns = UNKNOWN;
+    if (__builtin_add_overflow(event->start_ns, MAX(event->duration_ns, 0), &end_ns))
+        return;
+    staging_add_sync_record(
+        event->staging,
+        &ROW(sync_record_row, .process = sync.process, .correlation = sync.correlation,
+             .end_ns = end_ns, .device = sync.activity.device, .stream = sync.stream,
+             .event_correlation = integer(event, "args.wait_on_cuda_event_record_corr_id"),
+             .event_device = sync.activity.device,
+             .event_stream = integer(event, "args.wait_on_stream")));
+}
+
+/* Kineto divides the whole profile's time evenly among these ranges, so it is not the kernel's. */
+static void add_counters(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_KERNEL);
     work.name = event->name;
     work.duration_ns = UNKNOWN;
-    int64_t launch = stage_counter_launch(event->stage, &work);
+    int64_t launch = staging_add_counter_launch(event->staging, &work);
     const char *text = event->record->text.items;
     ARRAY_EACH (field, event->record->fields) {
         const char *metric = after(text + field->key, "args.");
         char *end = NULL;
         double value = strtod(text + field->value, &end);
         if (metric && strstr(metric, "__") && end > text + field->value && !*end && isfinite(value))
-            stage_counter(event->stage, launch, metric, value, NULL);
+            staging_add_counter(event->staging, launch, metric, value, NULL);
     }
 }
 
-/* Tensors come out of a cache. What it holds from the device is what it has reserved. */
-static void add_memory_level(const struct event *event) {
+/* PyTorch allocates tensors from a cache. "Total Reserved" is what the cache has taken from CUDA.
+ */
+static void add_memory_level(const struct kineto_event *event) {
     int64_t type = integer(event, "args.Device Type");
     if (type == DEVICE_TYPE_CUDA || type == DEVICE_TYPE_HIP)
-        stage_memory_level(event->stage, process_of(event), integer(event, "args.Device Id"),
-                           event->start_ns, integer(event, "args.Total Reserved"));
+        staging_add_memory_level(event->staging,
+                                 &ROW(level_event_row, .process = process_of(event),
+                                      .device = integer(event, "args.Device Id"),
+                                      .time_ns = event->start_ns,
+                                      .live_bytes = integer(event, "args.Total Reserved")));
 }
 
-static void add_exported_level(const struct event *event) {
-    stage_memory_level(event->stage, process_of(event), json_record_integer(event->record, "id"),
-                       event->start_ns, integer(event, "args.bytes"));
+static void add_exported_level(const struct kineto_event *event) {
+    staging_add_memory_level(event->staging,
+                             &ROW(level_event_row, .process = process_of(event),
+                                  .device = json_record_integer(event->record, "id"),
+                                  .time_ns = event->start_ns,
+                                  .live_bytes = integer(event, "args.bytes")));
 }
 
-typedef void event_handler(const struct event *event);
+typedef void event_handler(const struct kineto_event *event);
 
 /* The last four are warpline's own. */
 static const struct {
@@ -254,6 +279,7 @@ static const struct {
     {"gpu_memcpy", add_copy},
     {"gpu_memset", add_memset},
     {"user_annotation", add_annotation},
+    {"cuda_sync", add_sync_record},
     {"operator", add_operator_or_annotation},
     {"runtime", add_call},
     {"memcpy", add_copy},
@@ -283,14 +309,17 @@ static bool read_time(const struct json_record *record, const char *key, int64_t
                       struct error *error) {
     const char *text = json_record_text(record, key);
     *time_ns = decimal_scaled(text, NS_DIGITS_IN_US);
-    /* A number too large is a profiler's own fault, such as an unsigned difference below zero. */
+    /* A number that is only too large is no error: profilers write negative durations as unsigned.
+     */
     if (text && *time_ns == UNKNOWN && (!*text || text[strspn(text, "0123456789.eE+-")]))
-        return error_set(error, "an event's \"%s\" is '%.40s', not a number", key, text);
+        return error_set(error, "an event's \"%s\" is '%.*s', not a number", key,
+                         width_head(text, 40), text);
     return true;
 }
 
-bool kineto_add_event(struct stage *stage, const struct json_record *record, struct error *error) {
-    struct event event = {stage, record, .name = json_record_text(record, "name")};
+bool kineto_events_add(struct staging *staging, const struct json_record *record,
+                       struct error *error) {
+    struct kineto_event event = {staging, record, .name = json_record_text(record, "name")};
     event_handler *add = handler_for(record, event.name);
     if (!add)
         return true;

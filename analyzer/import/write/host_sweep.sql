@@ -1,0 +1,6 @@
+-- name: where_host_events
+-- Of events that start together, the outer comes first.
+WHERE process = ? ORDER BY start_ns, duration_ns DESC NULLS FIRST, kind
+
+-- name: clear_attributed_calls
+DELETE FROM attributed_calls

@@ -1,0 +1,89 @@
+#include "analyzer/import/write/session_fill.h"
+
+#include "analyzer/import/write/call_join.h"
+#include "analyzer/import/write/counter_rows.h"
+#include "analyzer/import/write/host_sweep.h"
+#include "analyzer/import/write/memory_rows.h"
+#include "analyzer/import/write/session_fill.sql.h"
+#include "analyzer/import/write/stream_rows.h"
+
+/* A clock that reads later than 2001 is Unix time already. */
+static const int64_t LEAST_UNIX_NS = 1000000000 * NS_PER_S;
+
+/* Sets the origin at the first event. Returns the time from there to the end of the last. */
+static int64_t find_extent(struct conversion *conversion) {
+    struct session *database = conversion->staging->database;
+    const struct staged_process *process =
+        staging_process(conversion->staging, conversion->process);
+    int64_t length_ns = UNKNOWN;
+    sqlite3_stmt *row =
+        session_query(database, SQL_FIND_EXTENT,
+                      VALUES(value_integer(conversion->process), value_integer(process->start_ns),
+                             value_integer(process->end_ns)));
+    while (session_step(database, row)) {
+        if (column_integer(row, 0) == UNKNOWN)
+            continue;
+        conversion->origin_ns = column_integer(row, 0);
+        length_ns = column_integer(row, 1) - conversion->origin_ns;
+    }
+    return length_ns;
+}
+
+static int64_t either(int64_t own, int64_t shared) {
+    return own != UNKNOWN ? own : shared;
+}
+
+static struct value either_text(const char *own, const char *shared, const char *fallback) {
+    return value_text(own ? own : shared ? shared : fallback);
+}
+
+static void describe_session(struct conversion *conversion, int64_t length_ns,
+                             struct join_counts counts) {
+    const struct staged_process *own = staging_process(conversion->staging, conversion->process);
+    const struct staged_process *all = staging_process(conversion->staging, ANY_PROCESS);
+    int64_t origin_ns = conversion->origin_ns + own->clock_shift_ns;
+    int64_t offset_ns = own->exported ? own->epoch_offset_ns
+                        : origin_ns + MAX(length_ns, 0) >= LEAST_UNIX_NS
+                            ? 0
+                            : either(own->epoch_offset_ns, all->epoch_offset_ns);
+    bool clean = !conversion->staging->cut_off && own->clean_exit != 0;
+    session_run(conversion->session, SQL_DESCRIBE_IMPORTED_SESSION,
+                VALUES(either_text(own->accelerator_type, all->accelerator_type, "CUDA"),
+                       value_text(own->command), either_text(own->host, all->host, NULL),
+                       value_integer(own->pid), value_integer(either(own->rank, all->rank)),
+                       value_integer(either(own->world_size, all->world_size)),
+                       value_integer(origin_ns),
+                       value_integer(staging_holds_time(offset_ns) ? offset_ns : UNKNOWN),
+                       value_integer(length_ns == UNKNOWN ? UNKNOWN : 0), value_integer(length_ns),
+                       value_integer(clean ? length_ns : UNKNOWN), value_integer(clean),
+                       either_text(own->timing_mode, NULL, "all"),
+                       value_integer(either(own->driver_version, all->driver_version)),
+                       value_integer(counts.operations), value_integer(counts.timed_operations)));
+    if (own->arguments.count)
+        store_command(conversion->session, (const char *const *)own->arguments.items,
+                      own->arguments.count);
+}
+
+void session_fill(struct session *session, struct staging *staging, int64_t process) {
+    struct conversion conversion = {staging, session, .process = process};
+    int64_t length_ns = find_extent(&conversion);
+    host_sweep_run(&conversion);
+    struct join_counts counts = call_join_run(&conversion);
+    stream_rows_write(&conversion);
+    memory_rows_write(&conversion);
+    int64_t counter_launches = counter_rows_write(&conversion, NULL);
+    describe_session(&conversion, length_ns, counts);
+    conversion_clear(&conversion);
+    if (!counts.operations && !counter_launches)
+        store_note(session, "import",
+                   "The trace holds no GPU work of this process: it ran none, or the profiler was "
+                   "not tracing CUDA.");
+    if (counts.operations_without_call)
+        store_note(
+            session, "import",
+            "The trace lacks the launch call of %lld of its %lld operations, so the idle time "
+            "before them has no known cause.",
+            (long long)counts.operations_without_call, (long long)counts.operations);
+    ARRAY_EACH (warning, staging->warnings)
+        store_note(session, "import", "%s", *warning);
+}
