@@ -1,7 +1,7 @@
 #include "analyzer/symbols/binary.h"
 
+#include "analyzer/symbols/address_spans.h"
 #include "analyzer/symbols/elf_file.h"
-#include "analyzer/symbols/spans.h"
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
@@ -43,7 +43,8 @@ static Elf *open_debug_file(Elf *file, const char *path, const char *build_id) {
     return found;
 }
 
-/* Only an address inside a symbol takes its name: the nearest before it may be another function. */
+/* A symbol names only the addresses within its size. In a stripped file, the nearest symbol before
+ * an address often belongs to another function. */
 static bool read_symbols(struct binary *binary, Elf *elf, unsigned table_type) {
     binary->symbols = elf_file_functions(elf, table_type);
     for (size_t i = 0; i < binary->symbols.count; i++) {
@@ -52,7 +53,7 @@ static bool read_symbols(struct binary *binary, Elf *elf, unsigned table_type) {
             ARRAY_PUSH(binary->symbol_spans,
                        (struct address_span){symbol->address, symbol->address + symbol->size, i});
     }
-    spans_sort(&binary->symbol_spans);
+    address_spans_sort(&binary->symbol_spans);
     return binary->symbols.count;
 }
 
@@ -94,10 +95,11 @@ void binary_frames(struct binary *binary, uint64_t address, source_frames *frame
         debug_info_frames(binary->debug_info, address, frames);
     if (frames->count == before)
         ARRAY_PUSH(*frames, (struct source_frame){0});
-    /* DWARF gives a static function or a lambda only its bare name; its symbol has the scope too.
+    /* DWARF gives a static function or a lambda only its bare name. Its symbol has the scope too.
      */
     const char **symbol = &frames->items[frames->count - 1].symbol;
-    const struct address_span *span = binary ? spans_find(&binary->symbol_spans, address) : NULL;
+    const struct address_span *span =
+        binary ? address_spans_find(&binary->symbol_spans, address) : NULL;
     if (span && (!*symbol || strncmp(*symbol, "_Z", 2) != 0))
         *symbol = binary->symbols.items[span->item].name;
 }

@@ -1,11 +1,12 @@
 #include "analyzer/symbols/call_sites.h"
 
 #include "analyzer/symbols/call_sites.sql.h"
-#include "analyzer/symbols/stack.h"
+#include "analyzer/symbols/user_frame.h"
+#include "schema/tables.h"
 
 #include <string.h>
 
-static void free_site(struct call_site *site) {
+static void free_site(struct resolved_site *site) {
     free(site->api);
     free(site->function);
     free(site->file);
@@ -13,15 +14,15 @@ static void free_site(struct call_site *site) {
 }
 
 static void free_sites(struct map *sites) {
-    MAP_EACH (struct call_site, site, sites)
+    MAP_EACH (struct resolved_site, site, sites)
         free_site(site);
     map_clear(sites);
 }
 
-/* Takes the site. One already there gives way only to one that names a function. */
-static void put_site(struct map *sites, int64_t stack_id, struct call_site site) {
+/* Takes over the site's texts. It replaces an earlier site only if it names a function. */
+static void put_site(struct map *sites, int64_t stack_id, struct resolved_site site) {
     bool added = false;
-    struct call_site *place =
+    struct resolved_site *place =
         memory_check(map_put(sites, &stack_id, sizeof stack_id, sizeof site, &added));
     if (added || site.function) {
         free_site(place);
@@ -36,12 +37,11 @@ static char *copy_column(sqlite3_stmt *row, int column) {
 }
 
 static void load_stored(struct session *session, struct map *sites) {
-    for (sqlite3_stmt *row = session_query(session, SQL_STORED_CALL_SITES, NO_VALUES);
-         session_step(session, row);)
-        put_site(sites, column_integer(row, 0),
-                 (struct call_site){copy_column(row, 1), copy_column(row, 2), copy_column(row, 3),
-                                    column_integer(row, 4), copy_column(row, 5),
-                                    column_integer(row, 6)});
+    FOR_EACH_ROW (session, call_site_row, row, "", NO_VALUES)
+        put_site(sites, row.stack_id,
+                 (struct resolved_site){memory_copy_text(row.api), memory_copy_text(row.function),
+                                        memory_copy_text(row.file), row.line,
+                                        memory_copy_text(row.module), row.address});
 }
 
 static struct map load_kernels(struct session *session) {
@@ -76,7 +76,7 @@ static void load_sites(struct session *session, struct binary_cache *cache, stru
                                                    column_integer(row, 3)});
             more = session_step(session, row);
         } while (more && column_integer(row, 0) == stack_id);
-        put_site(sites, stack_id, stack_find_site(&stack, &kernels, cache));
+        put_site(sites, stack_id, user_frame_find(&stack, &kernels, cache));
         clear_stack(&stack);
     }
     map_clear(&kernels);
@@ -85,14 +85,12 @@ static void load_sites(struct session *session, struct binary_cache *cache, stru
 void call_sites_store(struct session *session, struct binary_cache *cache) {
     struct map sites = {0};
     load_sites(session, cache, &sites);
-    MAP_EACH (struct call_site, site, &sites) {
+    MAP_EACH (struct resolved_site, site, &sites) {
         int64_t stack_id = 0;
         memcpy(&stack_id, map_key(site), sizeof stack_id);
-        session_insert(session, "call_sites",
-                       VALUES(value_integer(stack_id), value_text(site->api),
-                              value_text(site->function), value_text(site->file),
-                              value_integer(site->line), value_text(site->module),
-                              value_integer(site->address)));
+        STORE_ROW(session, call_site_row, .stack_id = stack_id, .api = site->api,
+                  .function = site->function, .file = site->file, .line = site->line,
+                  .module = site->module, .address = site->address);
     }
     free_sites(&sites);
 }

@@ -1,6 +1,3 @@
--- name: stored_call_sites
-SELECT stack_id, api, function, file, line, module, address FROM call_sites
-
 -- name: unnamed_frames
 -- A stored site with a module and no function gets another try: its file may be here now.
 SELECT f.stack_id, m.path, m.build_id, f.address
@@ -9,4 +6,4 @@ WHERE f.stack_id NOT IN (SELECT stack_id FROM call_sites WHERE function NOT NULL
 ORDER BY f.stack_id, f.depth
 
 -- name: launched_kernels
-SELECT text FROM names WHERE id IN (SELECT name_id FROM activities WHERE kind = 0)
+SELECT text FROM names WHERE id IN (SELECT name_id FROM activities WHERE kind = @OPERATION_KERNEL@)

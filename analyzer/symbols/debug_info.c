@@ -1,7 +1,7 @@
 /* This uses libdw but not its libdwfl half, which may ask debuginfod servers for files. */
 #include "analyzer/symbols/debug_info.h"
 
-#include "analyzer/symbols/spans.h"
+#include "analyzer/symbols/address_spans.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -10,7 +10,7 @@ enum { DEEPEST_NESTING = 256 };
 
 typedef ARRAY(Dwarf_Die) die_list;
 
-struct unit {
+struct compile_unit {
     Dwarf_Die lines;   /* Owns the line table. */
     Dwarf_Die entries; /* The same, unless the unit was split into a .dwo file. */
     bool indexed;
@@ -20,7 +20,7 @@ struct unit {
 
 struct debug_info {
     Dwarf *dwarf;
-    ARRAY(struct unit) units;
+    ARRAY(struct compile_unit) units;
     span_list unit_spans;
 };
 
@@ -46,9 +46,10 @@ struct debug_info *debug_info_open(Elf *elf) {
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &die, &split) == 0;) {
         bool is_split = type == DW_UT_skeleton && split.addr;
         if (add_spans(&die, info->units.count, &info->unit_spans))
-            ARRAY_PUSH(info->units, (struct unit){.lines = die, .entries = is_split ? split : die});
+            ARRAY_PUSH(info->units,
+                       (struct compile_unit){.lines = die, .entries = is_split ? split : die});
     }
-    spans_sort(&info->unit_spans);
+    address_spans_sort(&info->unit_spans);
     if (info->units.count)
         return info;
     debug_info_close(info);
@@ -69,7 +70,7 @@ void debug_info_close(struct debug_info *info) {
 }
 
 /* A function's code can be described at any depth: a lambda's lies in a class inside a function. */
-static void index_functions(struct unit *unit, Dwarf_Die *parent, int depth) {
+static void index_functions(struct compile_unit *unit, Dwarf_Die *parent, int depth) {
     Dwarf_Die die;
     if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
         return;
@@ -98,14 +99,14 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address) {
 }
 
 /* The function that holds the address, and then each call inlined there, outermost first. */
-static die_list find_calls(struct unit *unit, uint64_t address) {
+static die_list find_calls(struct compile_unit *unit, uint64_t address) {
     if (!unit->indexed) {
         index_functions(unit, &unit->entries, 0);
-        spans_sort(&unit->function_spans);
+        address_spans_sort(&unit->function_spans);
         unit->indexed = true;
     }
     die_list calls = {0};
-    const struct address_span *span = spans_find(&unit->function_spans, address);
+    const struct address_span *span = address_spans_find(&unit->function_spans, address);
     if (!span)
         return calls;
     Dwarf_Die scope = unit->functions.items[span->item];
@@ -132,7 +133,7 @@ static const char *symbol_of(Dwarf_Die *function) {
     return symbol ? symbol : text_of(function, DW_AT_name);
 }
 
-static struct source_frame place_of_address(struct unit *unit, uint64_t address) {
+static struct source_frame place_of_address(struct compile_unit *unit, uint64_t address) {
     struct source_frame place = {0};
     Dwarf_Line *line = dwarf_getsrc_die(&unit->lines, address);
     if (line && dwarf_lineno(line, &place.line) == 0)
@@ -140,7 +141,7 @@ static struct source_frame place_of_address(struct unit *unit, uint64_t address)
     return place;
 }
 
-static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *call) {
+static struct source_frame place_of_call(struct compile_unit *unit, Dwarf_Die *call) {
     Dwarf_Word file = 0, line = 0;
     Dwarf_Files *files = NULL;
     if (!number_of(call, DW_AT_call_file, &file) || !number_of(call, DW_AT_call_line, &line) ||
@@ -150,10 +151,10 @@ static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *call) {
 }
 
 void debug_info_frames(struct debug_info *info, uint64_t address, source_frames *frames) {
-    const struct address_span *span = spans_find(&info->unit_spans, address);
+    const struct address_span *span = address_spans_find(&info->unit_spans, address);
     if (!span)
         return;
-    struct unit *unit = &info->units.items[span->item];
+    struct compile_unit *unit = &info->units.items[span->item];
     die_list calls = find_calls(unit, address);
     struct source_frame frame = place_of_address(unit, address);
     for (size_t i = calls.count; i-- > 0;) {

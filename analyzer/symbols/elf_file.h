@@ -6,8 +6,8 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-/* NULL unless this is a readable, regular ELF file. It holds no descriptor; close with `elf_end`.
- */
+/* NULL unless this is a readable, regular ELF file. Close it with `elf_end`. It holds no
+ * descriptor. */
 Elf *elf_file_open(const char *path);
 
 /* Whether the file has this build id, given in hexadecimal. */

@@ -1,4 +1,4 @@
-/* Finds which of many stretches of code holds an address. A zeroed list is empty. */
+/* Finds which of many address ranges holds an address. A zeroed list is empty. */
 #pragma once
 
 #include "support/array.h"
@@ -11,7 +11,7 @@ struct address_span {
 typedef ARRAY(struct address_span) span_list;
 
 /* Call once, after the last span is added. */
-void spans_sort(span_list *spans);
+void address_spans_sort(span_list *spans);
 
 /* The span that starts last at or before the address, if it reaches that far; otherwise NULL. */
-const struct address_span *spans_find(const span_list *spans, uint64_t address);
+const struct address_span *address_spans_find(const span_list *spans, uint64_t address);

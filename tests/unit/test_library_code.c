@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "analyzer/symbols/origin.h"
+#include "analyzer/symbols/library_code.h"
 
 static void frameworks_and_interpreters_are_libraries(void **state) {
     (void)state;
@@ -23,13 +23,13 @@ static void frameworks_and_interpreters_are_libraries(void **state) {
         "/home/a/.cache/torch_extensions/op/op.so",
     };
     for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
-        assert_true(origin_is_library_module(LIBRARIES[i]));
+        assert_true(library_code_is_file(LIBRARIES[i]));
     for (size_t i = 0; i < COUNT_OF(USERS); i++)
-        assert_false(origin_is_library_module(USERS[i]));
+        assert_false(library_code_is_file(USERS[i]));
 }
 
 static bool is_library(const char *symbol, const char *file) {
-    return origin_is_library_code(&(struct source_frame){.symbol = symbol, .file = file});
+    return library_code_is_function(&(struct source_frame){.symbol = symbol, .file = file});
 }
 
 static void templates_of_libraries_are_known_by_file_or_else_by_name(void **state) {
@@ -46,7 +46,7 @@ static void templates_of_libraries_are_known_by_file_or_else_by_name(void **stat
 }
 
 static void assert_runtime_call(const char *symbol, const char *expected) {
-    char *name = origin_runtime_call(symbol);
+    char *name = library_code_runtime_call(symbol);
     assert_string_equal(name ? name : "none", expected);
     free(name);
 }

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/origin.h"
+#include "analyzer/symbols/library_code.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -38,7 +38,7 @@ static const char LIBRARY_SYMBOLS[] =
     "*__sti____cudaRegisterAll* *__nv_hdl_wrapper_t* _ZL16cudaLaunchKernel* "
     "_ZL14cudaMallocHost* _ZL15cudaEventCreate*";
 
-/* What follows "_Z" and its marks of nesting: a namespace, or a template of cuda_runtime.h. */
+/* Mangled names of namespaces, as they follow "_Z" and its marks of nesting. */
 static const char LIBRARY_SCOPES[] =
     "S[tabsiod]* 9__gnu_cxx* 6cudart* 6thrust* 3cub* 4cuda* 7cutlass* 2at* 3c10* 5torch* "
     "8pybind11* 6Kokkos* 4RAJA*";
@@ -55,11 +55,11 @@ static bool matches(const char *patterns, const char *text) {
     return false;
 }
 
-bool origin_is_library_module(const char *path) {
+bool library_code_is_file(const char *path) {
     return matches(LIBRARY_FILES, basename(path)) || matches(LIBRARY_PATHS, path);
 }
 
-bool origin_is_runtime_module(const char *path) {
+bool library_code_is_runtime_file(const char *path) {
     return matches(RUNTIME_FILES, basename(path));
 }
 
@@ -74,11 +74,12 @@ static bool is_runtime_template(const char *scope) {
     return is_runtime_name(name) && length < strlen(name) && name[length] == 'I';
 }
 
-bool origin_is_library_code(const struct source_frame *frame) {
+bool library_code_is_function(const struct source_frame *frame) {
     const char *symbol = frame->symbol ? frame->symbol : "";
     if (matches(LIBRARY_SYMBOLS, symbol))
         return true;
-    /* A name only suggests whose the code is; its file shows it. */
+    /* The source file decides, where it is known. A user may also write in a library's namespace.
+     */
     if (frame->file)
         return matches(LIBRARY_SOURCES, frame->file);
     if (strncmp(symbol, "_Z", 2) != 0)
@@ -89,16 +90,16 @@ bool origin_is_library_code(const struct source_frame *frame) {
     return is_nested ? matches(LIBRARY_SCOPES, scope) : is_runtime_template(scope);
 }
 
-char *origin_runtime_call(const char *symbol) {
+char *library_code_runtime_call(const char *symbol) {
     const char *name = symbol ? symbol + strspn(symbol, "_") : "";
     /* A <<<>>> makes these calls first, and one of them may be what starts the driver. */
     if (matches("cudaP*CallConfiguration cudaGetKernel", name) && name != symbol)
         return memory_copy_text("cudaLaunchKernel");
-    /* What follows an underscore is a version or a default stream, and a dot a compiler's clone. */
+    /* An underscore starts a suffix such as _v2 or _ptsz, and a dot one of a compiler's clones. */
     return is_runtime_name(name) ? memory_check(strndup(name, strcspn(name, "_."))) : NULL;
 }
 
-bool origin_is_stub_of(const char *stub, const char *symbol) {
+bool library_code_is_stub_of(const char *stub, const char *symbol) {
     const char *kernel = stub ? strstr(stub, "__device_stub__Z") : NULL;
     if (!kernel || !symbol)
         return false;

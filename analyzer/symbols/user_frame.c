@@ -1,56 +1,45 @@
-#include "analyzer/symbols/stack.h"
+#include "analyzer/symbols/user_frame.h"
 
 #include "analyzer/symbols/binary.h"
-#include "analyzer/symbols/origin.h"
+#include "analyzer/symbols/library_code.h"
 #include "support/demangle.h"
 
 #include <string.h>
 
-void binary_cache_clear(struct binary_cache *cache) {
-    MAP_EACH (struct binary *, binary, &cache->binaries)
-        binary_close(*binary);
-    map_clear(&cache->binaries);
-}
-
 /* Replaces `frames` with the functions at one return address, innermost first. */
 static void expand(const struct stack_frame *frame, struct binary_cache *cache,
                    source_frames *frames) {
-    char *key = memory_format("%s %s", frame->build_id ? frame->build_id : "", frame->module);
-    bool added = false;
-    struct binary **binary =
-        memory_check(map_put(&cache->binaries, key, strlen(key), sizeof *binary, &added));
-    free(key);
-    if (added)
-        *binary = binary_open(frame->module, frame->build_id);
     frames->count = 0;
     /* The return address may belong to the next line, or even to the next function. */
-    binary_frames(*binary, (uint64_t)frame->address - 1, frames);
+    binary_frames(binary_cache_get(cache, frame->module, frame->build_id),
+                  (uint64_t)frame->address - 1, frames);
 }
 
-/* Sets the runtime call, and returns how many frames lie at or inside it. The runtime is the module
- * that called the driver: a library of its own, or nameless code without lines in the program. */
+/* Names the runtime call, and returns how many frames lie at or inside it. The runtime is whatever
+ * called the driver: libcudart.so, or a static copy in the program, which has no line numbers. */
 static size_t skip_runtime(const stack_frames *stack, struct binary_cache *cache, char **api) {
     size_t skipped = 0;
     const char *module = stack->items[0].module;
-    bool is_shared = module && origin_is_runtime_module(module);
+    bool is_shared = module && library_code_is_runtime_file(module);
     source_frames frames = {0};
     for (size_t i = 0; i < stack->count && module && stack->items[i].module; i++) {
         /* The runtime calls itself through the C library, as by pthread_once. */
         if (strcmp(stack->items[i].module, module) != 0) {
-            if (origin_is_library_module(stack->items[i].module))
+            if (library_code_is_file(stack->items[i].module))
                 continue;
             break;
         }
         expand(&stack->items[i], cache, &frames);
         const struct source_frame *outer = &frames.items[frames.count - 1];
-        char *name = is_shared || !outer->file ? origin_runtime_call(outer->symbol) : NULL;
+        char *name = is_shared || !outer->file ? library_code_runtime_call(outer->symbol) : NULL;
         if (name) {
             free(*api);
             *api = name;
             skipped = i + 1;
         }
-        /* In a static runtime, a second such name or any other is already the user's. */
-        if (!is_shared && outer->symbol && (name || !origin_is_library_code(outer)))
+        /* In a static runtime, the first public name is the call. Any other name is the user's
+         * code. */
+        if (!is_shared && outer->symbol && (name || !library_code_is_function(outer)))
             break;
     }
     ARRAY_FREE(frames);
@@ -58,7 +47,7 @@ static size_t skip_runtime(const stack_frames *stack, struct binary_cache *cache
 }
 
 /* Without the suffix of a compiler's clone, such as ".constprop.0". */
-static char *spell(const char *symbol, char *(*demangler)(const char *)) {
+static char *demangled_name(const char *symbol, char *(*demangler)(const char *)) {
     char *plain = memory_check(strndup(symbol, strcspn(symbol, ".")));
     char *name = demangler(plain);
     if (!name)
@@ -68,18 +57,18 @@ static char *spell(const char *symbol, char *(*demangler)(const char *)) {
 }
 
 static bool is_kernel(const char *symbol, const struct map *kernels) {
-    char *name = spell(symbol, demangle);
+    char *name = demangled_name(symbol, demangle);
     bool found = map_get(kernels, name, strlen(name));
     free(name);
     return found;
 }
 
-static void describe(struct call_site *site, const struct stack_frame *frame,
+static void describe(struct resolved_site *site, const struct stack_frame *frame,
                      const struct source_frame *source) {
     site->module = memory_copy_text(frame->module);
     site->address = frame->address;
     if (source->symbol)
-        site->function = spell(source->symbol, demangle_without_parameters);
+        site->function = demangled_name(source->symbol, demangle_without_parameters);
     if (!source->file || source->line <= 0)
         return;
     site->file = source->folder ? memory_format("%s/%s", source->folder, source->file)
@@ -87,21 +76,21 @@ static void describe(struct call_site *site, const struct stack_frame *frame,
     site->line = source->line;
 }
 
-struct call_site stack_find_site(const stack_frames *stack, const struct map *kernels,
-                                 struct binary_cache *cache) {
-    struct call_site site = {.line = UNKNOWN, .address = UNKNOWN};
+struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
+                                     struct binary_cache *cache) {
+    struct resolved_site site = {.line = UNKNOWN, .address = UNKNOWN};
     source_frames frames = {0};
     const char *stub = NULL;
     for (size_t i = skip_runtime(stack, cache, &site.api); i < stack->count && !site.module; i++) {
         const struct stack_frame *frame = &stack->items[i];
-        if (!frame->module || origin_is_library_module(frame->module))
+        if (!frame->module || library_code_is_file(frame->module))
             continue;
         expand(frame, cache, &frames);
         ARRAY_EACH (source, frames) {
-            if (origin_is_library_code(source)) {
+            if (library_code_is_function(source)) {
                 if (source->symbol && strstr(source->symbol, "__device_stub__Z"))
                     stub = source->symbol;
-            } else if (origin_is_stub_of(stub, source->symbol) ||
+            } else if (library_code_is_stub_of(stub, source->symbol) ||
                        (site.api && source->symbol && is_kernel(source->symbol, kernels))) {
                 stub = NULL;
             } else {

@@ -1,15 +1,15 @@
-#include "analyzer/symbols/spans.h"
+#include "analyzer/symbols/address_spans.h"
 
 static int by_start(const void *left, const void *right) {
     const struct address_span *a = left, *b = right;
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->item, b->item);
 }
 
-void spans_sort(span_list *spans) {
+void address_spans_sort(span_list *spans) {
     ARRAY_SORT(*spans, by_start);
 }
 
-const struct address_span *spans_find(const span_list *spans, uint64_t address) {
+const struct address_span *address_spans_find(const span_list *spans, uint64_t address) {
     size_t low = 0, high = spans->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

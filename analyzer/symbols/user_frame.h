@@ -1,0 +1,27 @@
+/* Finds, in a call stack, the CUDA runtime call and the innermost frame of the user's own code. */
+#pragma once
+
+#include "analyzer/symbols/binary_cache.h"
+#include "support/array.h"
+
+struct stack_frame {
+    char *module, *build_id; /* Each may be NULL. */
+    int64_t address;
+};
+
+typedef ARRAY(struct stack_frame) stack_frames; /* Innermost first. */
+
+/* Anything may be NULL or UNKNOWN. With no `module`, the stack never left CUDA, framework and
+ * interpreter libraries. With a module and no `function`, the file is stripped, rebuilt or gone. */
+struct resolved_site {
+    char *api; /* The runtime call, such as cudaMemcpy. */
+    char *function, *file;
+    int64_t line;
+    char *module;    /* A path. */
+    int64_t address; /* The return address, as the module's file numbers it. */
+};
+
+/* `kernels` has the demangled names of the launched kernels as its keys, without their NULs.
+ * The result's texts are the caller's to free. */
+struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
+                                     struct binary_cache *cache);
