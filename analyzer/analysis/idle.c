@@ -15,10 +15,10 @@ static const struct {
 };
 
 struct idle_device {
-    const struct operation *last; /* To finish, so far. */
-    const struct host_call *wait; /* The last to return of those that began before that. */
+    const struct operation *last; /* The last to finish, so far. */
+    const struct host_call *wait; /* Of the waits that began before then, the last to return. */
     size_t next_call;
-    size_t allocating, blocked, stalled, waiting, window; /* Hints. */
+    size_t allocating, blocked, stalled, waiting, window; /* Hints for `intervals_seek`. */
 };
 
 const char *idle_cause_name(enum idle_cause cause) {
@@ -80,6 +80,9 @@ static bool ran_dry_in_wait(const struct trace *trace, struct idle_device *devic
             last->return_ns >= last->end_ns - CLOCK_ERROR_NS);
 }
 
+/* Time after the next launch call returned is queued. Before that, time in allocation or copy calls
+ * and in stalls goes to those causes. The rest is a sync if the host had just waited, and otherwise
+ * launch-bound. */
 static void split(const struct trace *trace, struct idle_device *device, struct idle_gap *gap) {
     const struct host_activity *host = &trace->host_activity;
     struct interval before = {gap->start_ns,

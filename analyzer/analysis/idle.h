@@ -29,7 +29,7 @@ struct idle_gap {
     enum idle_cause main_cause;       /* The largest. */
     const struct operation *previous; /* The last to finish before it. */
     const struct operation *next;     /* The one that ends it. */
-    const struct host_call *wait;     /* In which the device ran dry, or NULL. */
+    const struct host_call *wait;     /* That the host was in when the gap began, or NULL. */
     bool is_unobserved;               /* Untimed work may have filled it. */
 };
 

@@ -145,7 +145,8 @@ static void add_rollups(struct metrics_builder *builder) {
     }
 }
 
-/* Counters of shapes that never ran would distort a kernel that is on the timeline. */
+/* Launches known only from counters count only for a kernel that is not on the timeline, since
+ * they may be of other shapes. */
 static void add_counted(struct metrics_builder *builder) {
     const struct launch_costs *costs = builder->model->costs;
     ARRAY_EACH (counted, costs->counted) {

@@ -10,7 +10,8 @@
 
 enum { MOST_STEPS = 100000, MOST_TRIES = 6, LEAST_UNNAMED = 3, LEAST_RECURRENCES = 4 };
 
-/* Something that recurs. Steps are cut where its instances start, on the host's clock. */
+/* A range or kernel that may mark the steps. Steps are cut where its instances start, on the host's
+ * clock. */
 struct candidate {
     const char *marker;
     bool is_named; /* Called a step or the like, and so believed even if irregular. */
@@ -22,7 +23,7 @@ static struct spread spread_of_steps(const struct steps *steps, bool of_operatio
     duration_list values = {0};
     ARRAY_EACH (step, steps->list)
         ARRAY_PUSH(values, of_operations ? step->operations : step->end_ns - step->start_ns);
-    struct spread spread = spread_of(values.items, values.count);
+    struct spread spread = statistics_spread(values.items, values.count);
     ARRAY_FREE(values);
     return spread;
 }
@@ -119,7 +120,7 @@ static int compare_candidates(const void *left, const void *right) {
                                       : COMPARE(b->covered_ns, a->covered_ns);
 }
 
-/* Ranges of one name on several threads overlap, and are no loop. */
+/* Ranges of one name that overlap, as on several threads, are not a loop. */
 static bool follow_one_another(struct candidate *candidate) {
     size_t count = candidate->instances.count, overlaps = 0;
     if (count < 2 || count > MOST_STEPS)
@@ -203,7 +204,7 @@ static void find_in_kernels(const struct trace *trace, struct steps *steps) {
     free(all);
 }
 
-/* Within a single numbered step, what recurs is a layer or the like. */
+/* If the trace holds just one numbered step, a kernel that recurs marks layers and not steps. */
 static bool is_one_step(const struct trace *trace) {
     size_t inside = 0;
     ARRAY_EACH (op, trace->operations) {

@@ -1,12 +1,12 @@
-/* Sums up operations. Tallies merge in any order to what one pass would give. A zeroed one is
- * empty; `tally_clear` frees it. */
+/* Counts, bytes and durations of a set of operations. Tallies can be merged in any order. A zeroed
+ * one is empty; `tally_clear` frees it. */
 #pragma once
 
 #include "analyzer/kernel/launch_cost.h"
 #include "analyzer/trace/rollups.h"
 #include "analyzer/trace/statistics.h"
 
-/* A mean in which each value counts by the time that it held. */
+/* A mean weighted by time. */
 struct weighted {
     double sum, weight;
 };

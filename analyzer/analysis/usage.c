@@ -2,7 +2,8 @@
 
 enum { LEAST_HELD = 4096 };
 
-/* A union of intervals that come nearly in order, of which only the recent ones are held. */
+/* The union of intervals that come nearly in order. Old ones are summed and dropped to save memory.
+ */
 struct rolling_union {
     struct intervals recent;
     size_t held_after_retiring;

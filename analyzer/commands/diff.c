@@ -73,7 +73,7 @@ static void print_json(const struct comparison *comparison, const struct report 
     json_break_line(json, 0);
     json_report_write_words(json, report);
     for (enum change_table which = 0; which < CHANGE_TABLES; which++) {
-        struct section whole = change_table_of(comparison, which);
+        struct section whole = change_tables_compute(comparison, which);
         json_report_write_table(json, whole.definition->name, &whole.table);
         table_clear(&whole.table);
     }

@@ -83,9 +83,10 @@ static void fill_totals(const struct comparison *comparison, struct table *table
 static void fill_time(const struct comparison *comparison, struct table *table) {
     for (enum time_part part = 0; part < PARTS; part++) {
         double base_ns = comparison->base->part_ns[part], new_ns = comparison->new->part_ns[part];
-        char *label = memory_format("%s%s", part >= PART_IDLE ? "idle: " : "", part_label(part));
+        char *label =
+            memory_format("%s%s", part >= PART_IDLE ? "idle: " : "", time_part_label(part));
         if (base_ns + new_ns > 0)
-            table_add(table, VALUES(value_text(part_name(part)), value_text(label),
+            table_add(table, VALUES(value_text(time_part_name(part)), value_text(label),
                                     TIME_VALUES(base_ns, new_ns)));
         free(label);
     }
@@ -181,7 +182,7 @@ static void fill_items(const struct comparison *comparison, enum change_table wh
     ARRAY_FREE(pairs);
 }
 
-struct section change_table_of(const struct comparison *comparison, enum change_table which) {
+struct section change_tables_compute(const struct comparison *comparison, enum change_table which) {
     struct section whole = {&DEFINITIONS[which], definition_empty_table(&DEFINITIONS[which]), 0};
     if (comparison->refusal)
         return whole;

@@ -13,4 +13,4 @@ enum change_table {
 };
 
 /* Whole, for the caller to clear. Empty if nothing was compared. */
-struct section change_table_of(const struct comparison *comparison, enum change_table which);
+struct section change_tables_compute(const struct comparison *comparison, enum change_table which);

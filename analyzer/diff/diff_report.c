@@ -28,7 +28,7 @@ static enum time_part main_part(const struct comparison *comparison) {
 /* Names the first kernel if it explains half of the change in compute. */
 static void append_kernel(struct report *report, const struct comparison *comparison,
                           double compute_ns) {
-    struct table kernels = change_table_of(comparison, CHANGES_KERNELS).table;
+    struct table kernels = change_tables_compute(comparison, CHANGES_KERNELS).table;
     const struct value *row = kernels.row_count ? table_row(&kernels, 0) : NULL;
     if (row && row[0].type == SQLITE_TEXT &&
         value_number(&row[table_column(&kernels, "change_ms")]) * NS_PER_MS / compute_ns >= 0.5)
@@ -61,7 +61,7 @@ static void append_time(struct report *report, const struct comparison *comparis
     double part_ns = comparison->new->part_ns[part] - comparison->base->part_ns[part];
     words_append(verdict, ", with %s %s %s%s%s", words_duration(fabs(part_ns)).text,
                  part_ns > 0 ? "more" : "less", part >= PART_IDLE ? "idle time (" : "",
-                 part_label(part), part >= PART_IDLE ? ")" : "");
+                 time_part_label(part), part >= PART_IDLE ? ")" : "");
     if (part == PART_COMPUTE)
         append_kernel(report, comparison, part_ns);
 }
@@ -186,7 +186,7 @@ struct report diff_report_of(const struct comparison *comparison, size_t most_ro
         return report;
     }
     for (enum change_table which = 0; which < CHANGE_TABLES; which++) {
-        struct section whole = change_table_of(comparison, which);
+        struct section whole = change_tables_compute(comparison, which);
         report_add_section(&report, whole.definition, whole.table,
                            which == CHANGES_TOTALS ? SIZE_MAX : most_rows);
     }

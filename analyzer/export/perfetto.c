@@ -40,7 +40,7 @@ struct plan {
     int64_t base_ns; /* The Unix time of the trace's 0, or UNKNOWN. */
 };
 
-static bool place_session(struct session *session, struct trace *trace, struct plan *plan,
+static bool place_session(struct session *session, struct trace_writer *trace, struct plan *plan,
                           struct error *error) {
     struct placement place = {session_run(session, SQL_FIND_TRACE_START, NO_VALUES), UNKNOWN, 0};
     if (place.first_ns == UNKNOWN)
@@ -62,7 +62,7 @@ static bool place_session(struct session *session, struct trace *trace, struct p
 }
 
 /* The fields of a row of SQL_LIST_TRACE_DEVICES, after its id. */
-static void write_device(struct trace *trace, struct session *session, sqlite3_stmt *row) {
+static void write_device(struct trace_writer *trace, struct session *session, sqlite3_stmt *row) {
     struct device_limits limits = store_get_device(session, column_integer(row, 0));
     trace_text(trace, "name", column_text(row, 1));
     trace_text(trace, "uuid", column_text(row, 2));
@@ -71,7 +71,7 @@ static void write_device(struct trace *trace, struct session *session, sqlite3_s
 }
 
 /* The keys that other tools look for, which can describe only one process. */
-static void write_process_keys(struct trace *trace, struct session *session) {
+static void write_process_keys(struct trace_writer *trace, struct session *session) {
     sqlite3_stmt *row = session_query(session, SQL_DESCRIBE_FOR_TRACE, NO_VALUES);
     while (session_step(session, row)) {
         if (column_integer(row, RANK) == UNKNOWN)
@@ -100,7 +100,7 @@ static char *label_session(sqlite3_stmt *row) {
 }
 
 static void write_description(const struct exported_session *exported, sqlite3_stmt *row) {
-    struct trace *trace = exported->trace;
+    struct trace_writer *trace = exported->trace;
     struct track track = {exported->pid, 0};
     trace_begin(trace, 'M', NULL, "warpline_session", track, 0);
     trace_begin_arguments(trace, "clock_shift_ns",
@@ -141,8 +141,8 @@ static void write_session(struct exported_session *exported) {
     free(label);
 }
 
-static bool write_head(struct inputs *inputs, const struct filter *filter, struct trace *trace,
-                       struct plan *plan, struct error *error) {
+static bool write_head(struct inputs *inputs, const struct filter *filter,
+                       struct trace_writer *trace, struct plan *plan, struct error *error) {
     bool ok = true;
     fputs("{\"schemaVersion\": 1, \"displayTimeUnit\": \"ns\"", trace->out);
     for (size_t i = 0; ok && i < inputs->files.count; i++) {
@@ -159,7 +159,7 @@ static bool write_head(struct inputs *inputs, const struct filter *filter, struc
 
 bool perfetto_write(struct inputs *inputs, const struct filter *filter, FILE *out,
                     struct error *error) {
-    struct trace trace = {.out = out};
+    struct trace_writer trace = {.out = out};
     struct plan plan = {.base_ns = UNKNOWN};
     struct exported_session exported = {.trace = &trace};
     bool ok = write_head(inputs, filter, &trace, &plan, error);

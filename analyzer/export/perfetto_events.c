@@ -58,7 +58,7 @@ static void write_ranges(struct exported_session *exported) {
         [RANGE_MARK] = "nvtx_mark",
         [RANGE_OPERATOR] = "cpu_op",
     };
-    struct trace *trace = exported->trace;
+    struct trace_writer *trace = exported->trace;
     struct lanes spans = {0};
     sqlite3_stmt *row = session_query(exported->session, SQL_LIST_TRACE_RANGES, NO_VALUES);
     while (session_step(exported->session, row)) {
@@ -88,7 +88,7 @@ static void write_ranges(struct exported_session *exported) {
 
 /* Operations' ids are their calls' correlations. Calls that submit none are numbered after them. */
 static int64_t write_calls(struct exported_session *exported) {
-    struct trace *trace = exported->trace;
+    struct trace_writer *trace = exported->trace;
     int64_t last = session_run(exported->session, SQL_FIND_LAST_OPERATION, NO_VALUES);
     sqlite3_stmt *row = session_query(exported->session, SQL_LIST_TRACE_CALLS, NO_VALUES);
     while (session_step(exported->session, row)) {
@@ -162,7 +162,8 @@ static const char *operation_name(sqlite3_stmt *row, char label[LABEL_SIZE]) {
     return label;
 }
 
-static void write_dimensions(struct trace *trace, const char *key, sqlite3_stmt *row, int first) {
+static void write_dimensions(struct trace_writer *trace, const char *key, sqlite3_stmt *row,
+                             int first) {
     if (column_integer(row, first) != UNKNOWN)
         fprintf(trace->out, ", \"%s\": [%" PRId64 ", %" PRId64 ", %" PRId64 "]", key,
                 column_integer(row, first), column_integer(row, first + 1),
@@ -170,7 +171,7 @@ static void write_dimensions(struct trace *trace, const char *key, sqlite3_stmt 
 }
 
 static void write_operation_arguments(struct exported_session *exported, sqlite3_stmt *row) {
-    struct trace *trace = exported->trace;
+    struct trace_writer *trace = exported->trace;
     int64_t result = column_integer(row, RESULT), static_bytes = column_integer(row, STATIC_SHARED);
     double gbps = column_real(row, BYTES) / column_real(row, DURATION_NS);
     double occupancy = column_real(row, OCCUPANCY);
@@ -196,7 +197,7 @@ static void write_operation_arguments(struct exported_session *exported, sqlite3
     trace_end_arguments(trace);
 }
 
-static void write_flow_end(struct trace *trace, char phase, int64_t id, struct track track,
+static void write_flow_end(struct trace_writer *trace, char phase, int64_t id, struct track track,
                            int64_t time_ns) {
     trace_begin(trace, phase, "ac2g", "ac2g", track, time_ns);
     trace_integer(trace, "id", id);

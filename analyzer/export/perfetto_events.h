@@ -5,7 +5,7 @@
 #include "schema/session.h"
 
 struct exported_session {
-    struct trace *trace;
+    struct trace_writer *trace;
     struct session *session;
     const char *label; /* For the names of its tracks. */
     int64_t pid;

@@ -11,32 +11,32 @@ static bool is_id(int64_t number) {
     return number >= 0 && number < FIRST_SPARE_ID;
 }
 
-int64_t trace_claim_pid(struct trace *trace, int64_t wanted) {
+int64_t trace_claim_pid(struct trace_writer *trace, int64_t wanted) {
     bool added = false;
     if (is_id(wanted))
         memory_check(map_put(&trace->pids, &wanted, sizeof wanted, 0, &added));
     return added ? wanted : FIRST_SPARE_ID + ++trace->last_spare_pid;
 }
 
-void trace_integer(struct trace *trace, const char *key, int64_t value) {
+void trace_integer(struct trace_writer *trace, const char *key, int64_t value) {
     if (value != UNKNOWN)
         fprintf(trace->out, ", \"%s\": %" PRId64, key, value);
 }
 
-void trace_text(struct trace *trace, const char *key, const char *text) {
+void trace_text(struct trace_writer *trace, const char *key, const char *text) {
     if (!text)
         return;
     fprintf(trace->out, ", \"%s\": ", key);
     json_write_text(trace->out, text);
 }
 
-void trace_microseconds(struct trace *trace, const char *key, int64_t time_ns) {
+void trace_microseconds(struct trace_writer *trace, const char *key, int64_t time_ns) {
     if (time_ns != UNKNOWN)
         fprintf(trace->out, ", \"%s\": %s%" PRId64 ".%03" PRId64, key, time_ns < 0 ? "-" : "",
                 imaxabs(time_ns) / NS_PER_US, imaxabs(time_ns) % NS_PER_US);
 }
 
-void trace_begin(struct trace *trace, char phase, const char *category, const char *name,
+void trace_begin(struct trace_writer *trace, char phase, const char *category, const char *name,
                  struct track track, int64_t time_ns) {
     fprintf(trace->out, "%s\n{\"ph\": \"%c\"", trace->events++ ? "," : "", phase);
     trace_text(trace, "cat", category);
@@ -46,26 +46,27 @@ void trace_begin(struct trace *trace, char phase, const char *category, const ch
     trace_microseconds(trace, "ts", time_ns);
 }
 
-void trace_end(struct trace *trace) {
+void trace_end(struct trace_writer *trace) {
     fputc('}', trace->out);
 }
 
-void trace_begin_arguments(struct trace *trace, const char *key, int64_t value) {
+void trace_begin_arguments(struct trace_writer *trace, const char *key, int64_t value) {
     fprintf(trace->out, ", \"args\": {\"%s\": %" PRId64, key, value);
 }
 
-void trace_end_arguments(struct trace *trace) {
+void trace_end_arguments(struct trace_writer *trace) {
     fputs("}}", trace->out);
 }
 
-void trace_name_track(struct trace *trace, const char *what, struct track track, const char *name) {
+void trace_name_track(struct trace_writer *trace, const char *what, struct track track,
+                      const char *name) {
     trace_begin(trace, 'M', NULL, what, track, 0);
     fputs(", \"args\": {\"name\": ", trace->out);
     json_write_text(trace->out, name);
     trace_end_arguments(trace);
 }
 
-int64_t trace_choose_lane(struct trace *trace, struct lanes *lanes, struct track wanted,
+int64_t trace_choose_lane(struct trace_writer *trace, struct lanes *lanes, struct track wanted,
                           const char *name, int64_t start_ns, int64_t end_ns) {
     size_t lane = 0;
     while (lane < lanes->list.count && lane + 1 < MOST_LANES &&

@@ -77,7 +77,7 @@ static int64_t median_offset_ns(const struct matching *matching) {
     duration_list offsets = {0};
     ARRAY_EACH (pair, matching->pairs)
         ARRAY_PUSH(offsets, pair->end_difference_ns);
-    int64_t median_ns = spread_of(offsets.items, offsets.count).median;
+    int64_t median_ns = statistics_spread(offsets.items, offsets.count).median;
     ARRAY_FREE(offsets);
     return median_ns;
 }
@@ -100,8 +100,8 @@ static void keep_agreeing(struct matching *matching, const collective_list *refe
     matching->clock_offset_ns = median_offset_ns(matching);
 }
 
-/* Order holds whatever the clocks, if both recordings are whole. Nearness holds whatever is
- * missing, if the clocks agree. The one that explains more is believed. */
+/* Pairing by order works with any clocks, if both recordings are whole. Pairing by time works with
+ * parts missing, if the clocks agree. The one that gives more consistent pairs wins. */
 struct matching collectives_match(const collective_list *reference, const collective_list *other) {
     if (!reference->count || !other->count)
         return (struct matching){.clock_offset_ns = UNKNOWN};

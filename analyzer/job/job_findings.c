@@ -32,7 +32,8 @@ static void word_slow_part(const struct job_run *run, struct report_finding *fin
     const struct straggler_evidence *e = &run->straggler_evidence;
     enum time_part part = e->part;
     bool is_stall = part == PART_IDLE + IDLE_HOST_STALL;
-    words_append(&finding->where, ", %s%s", part >= PART_IDLE ? "idle: " : "", part_label(part));
+    words_append(&finding->where, ", %s%s", part >= PART_IDLE ? "idle: " : "",
+                 time_part_label(part));
     words_append(&finding->evidence, " The cause is %s: %s%s there and %s on the others.",
                  is_stall               ? "a host stall, in which its GPU idles"
                  : part >= PART_IDLE    ? "its GPU's idle time"

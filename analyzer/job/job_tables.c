@@ -70,7 +70,7 @@ static void add_member(struct table *table, const struct job_run *run, const str
                             value_text(run->has_steps && m->identity.step_marker ? "step" : "run"),
                             value_ms(m->time_ns), value_ms(m->part_ns[PART_COMPUTE]),
                             value_ms(m->communication_ns), value_ms(m->part_ns[PART_NCCL]),
-                            value_ms(parts_idle_ns(m->part_ns)), value_ms(m->late_ns),
+                            value_ms(time_parts_idle_ns(m->part_ns)), value_ms(m->late_ns),
                             value_integer(is_matched ? m->is_late : UNKNOWN),
                             value_integer(is_matched ? m->matched : UNKNOWN),
                             value_ms(is_matched && m->clock_offset_ns != UNKNOWN

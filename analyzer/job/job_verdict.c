@@ -47,7 +47,7 @@ static const char *shared_transfer_limit(const struct survey *survey) {
     ARRAY_EACH (member, survey->members) {
         const double *ns = member->part_ns;
         const char *own = verdict_transfer_limit(ns[PART_COMPUTE], ns[PART_COPIES], ns[PART_NCCL],
-                                                 parts_idle_ns(ns));
+                                                 time_parts_idle_ns(ns));
         if (!own || (shared && strcmp(own, shared) != 0))
             return NULL;
         shared = own;
@@ -94,8 +94,8 @@ static void add_time_line(struct report *report, const struct job_run *job) {
     struct range_of_values ranges[] = {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}, {NAN, NAN}};
     ARRAY_EACH (member, job->members)
         for (int part = 0; part <= PART_IDLE && !(*member)->is_duplicate; part++)
-            widen(&ranges[part],
-                  part < PART_IDLE ? (*member)->part_ns[part] : parts_idle_ns((*member)->part_ns));
+            widen(&ranges[part], part < PART_IDLE ? (*member)->part_ns[part]
+                                                  : time_parts_idle_ns((*member)->part_ns));
     char *line = NULL;
     for (int part = 0; part <= PART_IDLE; part++) {
         if (!(ranges[part].most >= 0.005 * job->mean.means[FIGURE_TIME].value))
@@ -111,7 +111,7 @@ static void add_time_line(struct report *report, const struct job_run *job) {
         ARRAY_PUSH(report->breakdown, line);
 }
 
-static void add_roll_call(struct report *report, const struct job_run *run) {
+static void add_missing_ranks(struct report *report, const struct job_run *run) {
     if (run->missing)
         ARRAY_PUSH(report->breakdown,
                    memory_format("Missing ranks: %s. No session given has GPU work from them, and "
@@ -184,7 +184,7 @@ void job_verdict_write(struct report *report, const struct survey *survey,
     if (job)
         describe_job(report, job);
     if (survey->runs.count == 1)
-        add_roll_call(report, survey->runs.items);
+        add_missing_ranks(report, survey->runs.items);
     else
         ARRAY_PUSH(report->breakdown,
                    memory_format("These did not run as one job, so ranks are compared only within "

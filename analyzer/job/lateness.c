@@ -109,8 +109,8 @@ static double squared_deviations(const struct rank_rounds *rank) {
     return rank->count ? rank->squares - pow(rank->total_ns, 2) / rank->count : 0;
 }
 
-/* A rank is late if, even without its worst round, it costs enough for a finding and stands out
- * from how the others vary from round to round. */
+/* A rank is late if its lateness, with its worst round left out, is large enough to report and is
+ * beyond what the other ranks' variation from round to round would give by chance. */
 static void judge(const struct job_run *run, const rounds_list *all, double collectives) {
     double deviations = 0, freedom = 0;
     ARRAY_EACH (rank, *all) {

@@ -1,5 +1,5 @@
 /* All that a report on many sessions, or a comparison, needs from one of them. It owns what it
- * holds, and has no row for an operation, so it is cheap to store and to merge. */
+ * holds, and has nothing for each operation, so it is cheap to store and to merge. */
 #pragma once
 
 #include "analyzer/analysis/metrics.h"

@@ -1,4 +1,4 @@
-/* The part of digest.h that turns a digest into bytes and back. */
+/* Turns a summary into bytes and back. */
 #include "analyzer/job/summary.h"
 #include "analyzer/report/session_tables.h"
 

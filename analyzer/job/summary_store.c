@@ -10,7 +10,7 @@
 /* In the header of a SQLite file. The counter rises with each commit, except in WAL mode. */
 enum { WRITE_VERSION_OFFSET = 18, ROLLBACK_JOURNAL = 1, CHANGE_COUNTER_OFFSET = 24 };
 
-/* Of this executable, since another may judge or lay out a digest differently. 0 if unreadable. */
+/* Of this executable, since another may judge or lay out a summary differently. 0 if unreadable. */
 static uint64_t build_hash(void) {
     static uint64_t hash;
     FILE *file = hash ? NULL : fopen("/proc/self/exe", "re");
@@ -45,7 +45,7 @@ uint64_t summary_progress(struct session *session) {
     return hash_bytes(0, marks, sizeof marks);
 }
 
-/* Covers all that a digest depends on, and its own bytes. --every changes nothing in one. */
+/* Covers all that a summary depends on, and its own bytes. --every changes nothing in one. */
 static int64_t stamp_of(const struct filter *filter, uint64_t progress, uint32_t change_counter,
                         const void *bytes, size_t size) {
     const uint64_t numbers[] = {build_hash(),     progress,         change_counter,

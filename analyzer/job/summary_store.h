@@ -1,4 +1,4 @@
-/* Keeps a digest in its session's file, and uses it only while it is what a fresh analysis would
+/* Keeps a summary in its session's file, and uses it only while it is what a fresh analysis would
  * give: the file has not been written since, and the filter and the build are the same. */
 #pragma once
 
@@ -12,7 +12,7 @@ uint64_t summary_progress(struct session *session);
 bool summary_store(const char *path, struct summary *summary, const struct filter *filter,
                    uint64_t progress, struct error *error);
 
-/* Gives each input's digest in turn, stored or else computed. It lasts for the call. Stops at the
+/* Gives each input's summary in turn, stored or else computed. It lasts for the call. Stops at the
  * first input that cannot be read. */
 bool summaries_visit(struct inputs *inputs, const struct filter *filter,
                      void (*visit)(struct summary *summary, void *data), void *data,

@@ -75,7 +75,7 @@ static void add_to_spread(struct job_run *run, const struct job_member *member,
     workload_add(&by_name, workload, 1, false);
     workload_add(&run->mean, &by_name, 1 / (double)run->distinct, false);
     for (int part = 0; part < PARTS; part++)
-        add_extreme(&run->parts, part_name(part), member, workload->part_ns[part]);
+        add_extreme(&run->parts, time_part_name(part), member, workload->part_ns[part]);
     MAP_EACH (const struct workload_item, item, &by_name.items)
         if (item->kind != ITEM_WAIT)
             add_extreme(&run->kernels, item->name, member, item->amounts.ns);

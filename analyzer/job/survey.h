@@ -21,7 +21,7 @@ struct job_member {
     int64_t clock_offset_ns; /* From that rank's clock, or UNKNOWN. */
 };
 
-/* How one figure varies over a run's ranks. Its key in the map is its name. */
+/* How one time varies over a run's ranks. Its key in the map is its name. */
 struct extremes {
     double least_ns, most_ns, total_ns;
     size_t count;

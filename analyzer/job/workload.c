@@ -11,18 +11,18 @@
 #include <math.h>
 #include <string.h>
 
-const char *part_name(enum time_part part) {
+const char *time_part_name(enum time_part part) {
     static const char *const NAMES[PART_IDLE] = {"compute", "exposed_communication",
                                                  "exposed_copy"};
     return part < PART_IDLE ? NAMES[part] : idle_cause_name(part - PART_IDLE);
 }
 
-const char *part_label(enum time_part part) {
+const char *time_part_label(enum time_part part) {
     static const char *const LABELS[PART_IDLE] = {"compute", "exposed NCCL", "exposed copies"};
     return part < PART_IDLE ? LABELS[part] : idle_cause_label(part - PART_IDLE);
 }
 
-double parts_idle_ns(const double part_ns[PARTS]) {
+double time_parts_idle_ns(const double part_ns[PARTS]) {
     double idle_ns = 0;
     for (int part = PART_IDLE; part < PARTS; part++)
         idle_ns += part_ns[part];
@@ -336,7 +336,7 @@ static void measure_figure(struct workload *workload, const struct step_sums *al
         total += (double)(values[i] = all->sums[i][figure]);
     for (size_t i = 0; i < all->count; i++)
         squares += pow(scale * ((double)values[i] - total / count), 2);
-    struct spread spread = spread_of(values, all->count);
+    struct spread spread = statistics_spread(values, all->count);
     double deviation = scale * DEVIATIONS_IN_A_MAD * (double)spread.deviation;
     workload->means[figure] = (struct statistic){scale * total / count,
                                                  ratio_of(squares, count * (count - 1)), count - 1};

@@ -1,11 +1,12 @@
 /* What one step, or one whole run, costs: the form in which ranks and runs are compared.
  *
- * A figure that was not measured is NAN. A zeroed profile is empty. */
+ * A figure that was not measured is NAN. A zeroed workload is empty. */
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/job/archive.h"
 
+/* The totals that `diff` compares and can set limits on. */
 enum figure {
     FIGURE_TIME,
     FIGURE_LAUNCHES, /* Of kernels and graphs. */
@@ -13,7 +14,7 @@ enum figure {
     FIGURE_COPY_BYTES,
     FIGURE_WAITS,
     FIGURE_ALLOCATIONS,
-    FIGURE_PEAK_MEMORY, /* Of the whole run, even in the profile of a step. */
+    FIGURE_PEAK_MEMORY, /* Of the whole run, even in the workload of a step. */
     FIGURES
 };
 
@@ -22,14 +23,16 @@ struct statistic {
     double value, variance, degrees_of_freedom;
 };
 
-/* They do not overlap: NCCL and copies count only where no other kernel runs. */
+/* The parts of a GPU's time. They do not overlap: NCCL and copies count only where no other kernel
+ * runs. */
 enum time_part { PART_COMPUTE, PART_NCCL, PART_COPIES, PART_IDLE, PARTS = PART_IDLE + IDLE_CAUSES };
 
-const char *part_name(enum time_part part);  /* "host_stall" */
-const char *part_label(enum time_part part); /* "host stalls" */
+const char *time_part_name(enum time_part part);  /* "host_stall" */
+const char *time_part_label(enum time_part part); /* "host stalls" */
 
-double parts_idle_ns(const double part_ns[PARTS]);
+double time_parts_idle_ns(const double part_ns[PARTS]);
 
+/* An item is one kernel and shape, one kind of copy, or one kind of wait. */
 enum item_kind { ITEM_KERNEL, ITEM_COLLECTIVE, ITEM_COPY, ITEM_WAIT };
 
 struct item_amounts {
@@ -57,7 +60,7 @@ struct workload workload_of_run(struct analysis *analysis);
 /* Of the steady steps. Empty if there are none. */
 struct workload workload_of_step(struct analysis *analysis);
 
-/* The item, added if absent. The profile keeps copies of the texts. */
+/* The item, added if absent. The workload keeps copies of the texts. */
 struct workload_item *workload_item(struct workload *workload, enum item_kind kind,
                                     const char *name, const char *shape);
 

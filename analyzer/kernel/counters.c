@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The figures of a measurement are all the doubles from `duration_ns` to its end. */
+/* Every member from `duration_ns` on is a double, so they are averaged as an array. */
 #define FIRST_COUNTER offsetof(struct kernel_counters, duration_ns)
 enum { COUNTERS = (sizeof(struct kernel_counters) - FIRST_COUNTER) / sizeof(double) };
 
@@ -111,7 +111,7 @@ static void read_flops(struct measured_launch launch, struct kernel_counters *in
         into->unit_flops[unit] = or_else(flops, 0);
         into->flops = or_else(or_else(into->flops, 0) + flops, into->flops);
     }
-    /* What is left of a tensor-core kernel would say nothing true about it. */
+    /* These counters miss tensor-core FLOPs, so for such a kernel their sum would mislead. */
     if (plain(launch, "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active") > 0)
         into->flops = NAN;
 }

@@ -5,7 +5,7 @@
 #include "analyzer/trace/statistics.h"
 #include "analyzer/trace/trace.h"
 
-/* The mean of some measured launches. A figure that was not collected is NAN. */
+/* The mean of some measured launches. A counter that was not collected is NAN. */
 struct kernel_counters {
     const struct activity *activity;
     int64_t launches;

@@ -11,7 +11,7 @@ const char *efficiency_basis_name(enum ptx_basis basis) {
     return NAMES[basis];
 }
 
-/* A partial figure is a lower bound, and a bound of zero says nothing. */
+/* A partial count is a lower bound, and a bound of zero says nothing. */
 static bool is_shown(const struct ptx_estimate *estimate, enum ptx_site_kind kind) {
     const struct ptx_total *total = &estimate->totals[kind];
     return total->basis == PTX_ESTIMATED ||
@@ -79,7 +79,8 @@ static void add_estimate(struct efficiency *efficiency, const struct kernel_prof
     if (is_shown(estimate, PTX_SHARED_LOAD) && is_shown(estimate, PTX_SHARED_STORE))
         efficiency->bank_conflicts = shared[0].counts.actual - shared[0].counts.ideal +
                                      shared[1].counts.actual - shared[1].counts.ideal;
-    /* Most library functions have a rare slow path, so the FLOPs that are certain are kept. */
+    /* Most math functions have a rare data-dependent slow path, so show the FLOPs that are certain
+     * as a lower bound. */
     if (arithmetic->basis == PTX_ESTIMATED ||
         (arithmetic->counts.amount && !estimate->out_of_steps))
         set_flops(efficiency, profile, efficiency_basis_name(MIN(arithmetic->basis, PTX_PARTIAL)),
@@ -132,7 +133,7 @@ struct efficiency efficiency_of(const struct kernel_profile *profile) {
         add_counters(&efficiency, profile);
     efficiency.memory_floor_ns =
         peaks_memory_ns(&profile->activity->device->limits, efficiency.dram_bytes);
-    /* The profiler's own share allows for the memory clock at which it ran. */
+    /* Nsight Compute's own percentage allows for the memory clock at which it measured. */
     if (measured && !profile->has_timeline && !isnan(measured->dram_share))
         efficiency.memory_floor_ns = measured->dram_share * measured->duration_ns;
     return efficiency;

@@ -1,5 +1,5 @@
-/* One launch's figures for a profile, from its estimate and its counters, with what each rests on.
- * A figure that is not known is NAN. */
+/* Coalescing, bank conflicts and roofline of one launch of a profile, from its PTX estimate and its
+ * counters. A number that is not known is NAN. Each `basis` says where its numbers come from. */
 #pragma once
 
 #include "analyzer/kernel/profiles.h"

@@ -6,7 +6,7 @@
 /* Each is NAN when it is not known. */
 struct launch_cost {
     double flops;
-    double compute_floor_ns; /* The time that they would take at the device's peak rates. */
+    double compute_floor_ns; /* The time that those would take at the device's peak rates. */
     double memory_floor_ns;  /* The time that its DRAM traffic would take at peak bandwidth. */
     double cache_hit_rate;   /* 0 to 1 */
 };

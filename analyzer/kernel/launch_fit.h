@@ -1,9 +1,9 @@
-/* How a kernel's launch shape fits its device. */
+/* How a kernel's launch shape fits its device: occupancy and waves. */
 #pragma once
 
 #include "analyzer/trace/trace.h"
 
-/* A figure that cannot be told is NAN. */
+/* A number that is not known is NAN. */
 struct launch_fit {
     double blocks, block_threads, shared_bytes;
     double active_blocks; /* On one multiprocessor. */

@@ -26,12 +26,12 @@ struct opened_code {
     const char *no_estimate_reason;
 };
 
-/* All samples of a shape get one budget, so that equal launches give equal figures. */
+/* All samples of a shape get one budget, so that equal launches give equal results. */
 struct effort {
     int64_t budget, most_steps;
 };
 
-struct evaluator {
+struct pattern_finder {
     const struct trace *trace;
     struct patterns *patterns;
     struct map modules, kernels; /* To struct opened_code. */
@@ -41,18 +41,18 @@ struct evaluator {
     struct effort *efforts; /* By shape. */
 };
 
-static const struct opened_code *open_module(struct evaluator *evaluator,
-                                             const struct sampled_launch *sample) {
+static const struct opened_code *open_ptx_module(struct pattern_finder *finder,
+                                                 const struct sampled_launch *sample) {
     bool added;
     struct opened_code *opened = memory_check(map_put(
-        &evaluator->modules, &sample->image_id, sizeof sample->image_id, sizeof *opened, &added));
+        &finder->modules, &sample->image_id, sizeof sample->image_id, sizeof *opened, &added));
     if (!added)
         return opened;
     const struct device_limits *device = &sample->activity->device->limits;
     int sm = device->compute_major > 0 && device->compute_minor >= 0
                  ? (int)(MIN(device->compute_major, 99) * 10 + MIN(device->compute_minor, 9))
                  : 0;
-    struct session *session = evaluator->trace->session;
+    struct session *session = finder->trace->session;
     struct error error = {"its module has no PTX, or was too large to record"};
     sqlite3_stmt *row =
         session_query(session, SQL_PATTERNS_IMAGE, VALUES(value_integer(sample->image_id)));
@@ -60,31 +60,30 @@ static const struct opened_code *open_module(struct evaluator *evaluator,
         const void *image = sqlite3_column_blob(row, 0);
         size_t size_bytes = (size_t)sqlite3_column_bytes(row, 0);
         opened->module = ptx_module_open(image, size_bytes, sm, &error);
-        evaluator->steps_left -= opened->module ? ptx_module_steps(opened->module)
-                                                : (int64_t)size_bytes / IMAGE_BYTES_PER_STEP;
+        finder->steps_left -= opened->module ? ptx_module_steps(opened->module)
+                                             : (int64_t)size_bytes / IMAGE_BYTES_PER_STEP;
     }
     if (!opened->module)
-        opened->no_estimate_reason = text_pool_add(&evaluator->patterns->texts, error.message);
+        opened->no_estimate_reason = text_pool_add(&finder->patterns->texts, error.message);
     return opened;
 }
 
-static const struct opened_code *open_kernel(struct evaluator *evaluator,
+static const struct opened_code *open_kernel(struct pattern_finder *finder,
                                              const struct sampled_launch *sample) {
-    const struct opened_code *module = open_module(evaluator, sample);
+    const struct opened_code *module = open_ptx_module(finder, sample);
     if (module->no_estimate_reason)
         return module;
     bool added;
     const void *key[] = {module, sample->symbol};
     struct opened_code *opened =
-        memory_check(map_put(&evaluator->kernels, key, sizeof key, sizeof *opened, &added));
+        memory_check(map_put(&finder->kernels, key, sizeof key, sizeof *opened, &added));
     if (!added)
         return opened;
     struct error error;
     opened->kernel = ptx_kernel_open(module->module, sample->symbol, &error);
-    evaluator->steps_left -=
-        opened->kernel ? ptx_kernel_steps(opened->kernel) : FAILED_KERNEL_STEPS;
+    finder->steps_left -= opened->kernel ? ptx_kernel_steps(opened->kernel) : FAILED_KERNEL_STEPS;
     if (!opened->kernel)
-        opened->no_estimate_reason = text_pool_add(&evaluator->patterns->texts, error.message);
+        opened->no_estimate_reason = text_pool_add(&finder->patterns->texts, error.message);
     return opened;
 }
 
@@ -92,7 +91,7 @@ static uint32_t launch_size(int64_t stored) {
     return stored > 0 && stored <= UINT32_MAX ? (uint32_t)stored : 0;
 }
 
-static bool estimate_sample(struct evaluator *evaluator, const struct sampled_launch *sample,
+static bool estimate_sample(struct pattern_finder *finder, const struct sampled_launch *sample,
                             struct ptx_kernel *kernel, struct ptx_estimate *estimate,
                             struct error *error) {
     const struct launch_shape *shape = &sample->activity->shape;
@@ -101,14 +100,14 @@ static bool estimate_sample(struct evaluator *evaluator, const struct sampled_la
         launch.grid[axis] = launch_size(shape->grid[axis]);
         launch.block[axis] = launch_size(shape->block[axis]);
     }
-    struct session *session = evaluator->trace->session;
+    struct session *session = finder->trace->session;
     sqlite3_stmt *row =
         session_query(session, SQL_PATTERNS_ARGUMENTS, VALUES(value_integer(sample->id)));
     if (!session_step(session, row))
         return error_set(error, "its arguments cannot be read");
     launch.arguments = sqlite3_column_blob(row, 0);
     launch.argument_bytes = (size_t)sqlite3_column_bytes(row, 0);
-    int64_t budget = evaluator->efforts[sample->activity->by_shape->index].budget;
+    int64_t budget = finder->efforts[sample->activity->by_shape->index].budget;
     bool estimated = ptx_estimate(kernel, &launch, budget, estimate, error);
     sqlite3_reset(row);
     return estimated;
@@ -192,43 +191,43 @@ static struct pattern *pattern_for(struct shape_patterns *shape, struct ptx_esti
     return pattern;
 }
 
-/* Most launches need a small part of their budget, so each may have many times its even share. */
-static int64_t budget_for(const struct evaluator *evaluator, const struct sampled_launch *sample) {
-    int64_t budget = evaluator->steps_left / 3;
-    if (sample->weight < evaluator->total_weight * MAJOR_SHARE)
-        budget =
-            MIN(budget, EVEN_SHARES * evaluator->steps_left / (int64_t)evaluator->samples_left);
+/* Most launches use little of their budget, so each is offered many times an even split. */
+static int64_t budget_for(const struct pattern_finder *finder,
+                          const struct sampled_launch *sample) {
+    int64_t budget = finder->steps_left / 3;
+    if (sample->weight < finder->total_weight * MAJOR_SHARE)
+        budget = MIN(budget, EVEN_SHARES * finder->steps_left / (int64_t)finder->samples_left);
     return MIN(MAX(budget, LEAST_LAUNCH_STEPS), PTX_STEP_BUDGET);
 }
 
-static void evaluate(struct evaluator *evaluator, const struct sampled_launch *sample) {
+static void evaluate(struct pattern_finder *finder, const struct sampled_launch *sample) {
     size_t index = sample->activity->by_shape->index;
-    struct shape_patterns *shape = &evaluator->patterns->shapes[index];
-    struct effort *effort = &evaluator->efforts[index];
+    struct shape_patterns *shape = &finder->patterns->shapes[index];
+    struct effort *effort = &finder->efforts[index];
     if (!sample->round)
-        effort->budget = budget_for(evaluator, sample);
-    evaluator->samples_left--;
-    if (evaluator->steps_left <= LATER_SAMPLE_RESERVE * effort->most_steps) {
+        effort->budget = budget_for(finder, sample);
+    finder->samples_left--;
+    if (finder->steps_left <= LATER_SAMPLE_RESERVE * effort->most_steps) {
         shape->no_estimate_reason =
             "the session's step budget was spent on kernels that took longer";
-        evaluator->patterns->shapes_passed_over += !sample->round;
+        finder->patterns->shapes_passed_over += !sample->round;
         return;
     }
-    const struct opened_code *opened = open_kernel(evaluator, sample);
+    const struct opened_code *opened = open_kernel(finder, sample);
     struct ptx_estimate estimate = {0};
     struct error error;
     if (opened->no_estimate_reason ||
-        !estimate_sample(evaluator, sample, opened->kernel, &estimate, &error)) {
+        !estimate_sample(finder, sample, opened->kernel, &estimate, &error)) {
         shape->no_estimate_reason = opened->no_estimate_reason
                                         ? opened->no_estimate_reason
-                                        : text_pool_add(&evaluator->patterns->texts, error.message);
+                                        : text_pool_add(&finder->patterns->texts, error.message);
         return;
     }
-    evaluator->steps_left -= estimate.steps;
+    finder->steps_left -= estimate.steps;
     effort->most_steps = MAX(effort->most_steps, estimate.steps);
-    merge_by_line(&evaluator->patterns->texts, &estimate);
+    merge_by_line(&finder->patterns->texts, &estimate);
     struct pattern *pattern = pattern_for(shape, &estimate);
-    *(struct pattern **)memory_check(map_put(&evaluator->patterns->by_sample, &sample->id,
+    *(struct pattern **)memory_check(map_put(&finder->patterns->by_sample, &sample->id,
                                              sizeof sample->id, sizeof pattern, NULL)) = pattern;
 }
 
@@ -240,14 +239,14 @@ static int compare_samples(const void *left, const void *right) {
     return order ? order : COMPARE(a->id, b->id);
 }
 
-static void evaluate_all(struct evaluator *evaluator, const double *weights) {
-    const struct trace *trace = evaluator->trace;
+static void evaluate_all(struct pattern_finder *finder, const double *weights) {
+    const struct trace *trace = finder->trace;
     ARRAY(struct sampled_launch) samples = {0};
     size_t *rounds = memory_zeroed(trace->shapes.count, sizeof *rounds);
     sqlite3_stmt *row = session_query(trace->session, SQL_PATTERNS_SAMPLES, NO_VALUES);
     while (session_step(trace->session, row)) {
         const struct activity *activity = trace_activity(trace, column_integer(row, 1));
-        const char *symbol = text_pool_add(&evaluator->patterns->texts, column_text(row, 3));
+        const char *symbol = text_pool_add(&finder->patterns->texts, column_text(row, 3));
         if (activity && weights[activity->by_shape->index] > 0)
             ARRAY_PUSH(samples,
                        (struct sampled_launch){column_integer(row, 0), column_integer(row, 2),
@@ -256,11 +255,11 @@ static void evaluate_all(struct evaluator *evaluator, const double *weights) {
                                                weights[activity->by_shape->index]});
     }
     ARRAY_SORT(samples, compare_samples);
-    evaluator->samples_left = samples.count;
+    finder->samples_left = samples.count;
     for (size_t i = 0; i < trace->shapes.count; i++)
-        evaluator->total_weight += weights[i];
+        finder->total_weight += weights[i];
     ARRAY_EACH (sample, samples)
-        evaluate(evaluator, sample);
+        evaluate(finder, sample);
     ARRAY_FREE(samples);
     free(rounds);
 }
@@ -277,18 +276,18 @@ static void mark_machine_code(const struct trace *trace, struct patterns *patter
 void patterns_find(const struct trace *trace, const double *weights, struct patterns *patterns) {
     patterns->shape_count = trace->shapes.count;
     patterns->shapes = memory_zeroed(patterns->shape_count, sizeof *patterns->shapes);
-    struct evaluator evaluator = {trace, patterns, .steps_left = SESSION_STEP_BUDGET,
-                                  .efforts =
-                                      memory_zeroed(patterns->shape_count, sizeof(struct effort))};
+    struct pattern_finder finder = {
+        trace, patterns, .steps_left = SESSION_STEP_BUDGET,
+        .efforts = memory_zeroed(patterns->shape_count, sizeof(struct effort))};
     mark_machine_code(trace, patterns);
-    evaluate_all(&evaluator, weights);
-    MAP_EACH (struct opened_code, opened, &evaluator.kernels)
+    evaluate_all(&finder, weights);
+    MAP_EACH (struct opened_code, opened, &finder.kernels)
         ptx_kernel_close(opened->kernel);
-    MAP_EACH (struct opened_code, opened, &evaluator.modules)
+    MAP_EACH (struct opened_code, opened, &finder.modules)
         ptx_module_close(opened->module);
-    map_clear(&evaluator.kernels);
-    map_clear(&evaluator.modules);
-    free(evaluator.efforts);
+    map_clear(&finder.kernels);
+    map_clear(&finder.modules);
+    free(finder.efforts);
 }
 
 void patterns_clear(struct patterns *patterns) {

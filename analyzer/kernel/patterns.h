@@ -8,7 +8,7 @@
 /* A few seconds' work. */
 #define SESSION_STEP_BUDGET (4 * PTX_STEP_BUDGET)
 
-/* What launches of one shape do, for those arguments that make them do the same. */
+/* An access pattern: the estimate shared by the sampled launches of one shape that behave alike. */
 struct pattern {
     uint64_t fingerprint;
     /* Its sites are merged by source line, the most wasteful first. */

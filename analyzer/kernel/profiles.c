@@ -70,7 +70,7 @@ static void visit_launches(struct profile_builder *builder,
     take_graph_kernels(builder);
 }
 
-/* By time, with a nanosecond for each launch so that untimed kernels count too. */
+/* A shape's weight is its time, plus a nanosecond a launch so that untimed kernels count too. */
 static void weigh(struct profile_builder *builder, const struct launches *launches) {
     int64_t timed_ns = launches->operation ? MAX(launches->operation->duration_ns, 0)
                        : launches->folded  ? launches->folded->total_ns

@@ -64,7 +64,7 @@ static double period_ns(const struct watch *watch) {
     return watch->now.totals.count ? (double)(watch->now.moment_ns - watch->before.moment_ns) : NAN;
 }
 
-/* What a subject did between the two readings. An operation that was not timed counts as the mean
+/* What one name did between the two snapshots. An operation that was not timed counts as the mean
  * of those that were, but one that has yet to finish counts for nothing. */
 static struct running_amounts recent_of(const struct watch *watch, size_t name_index) {
     struct running_amounts now = amounts_at(&watch->now, name_index);

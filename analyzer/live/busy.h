@@ -1,4 +1,5 @@
-/* The union of a device's operations, which arrive roughly in order, in bounded memory. */
+/* A device's busy time, from operations that arrive roughly in order, in bounded memory. Intervals
+ * before a moving frontier are summed and dropped. */
 #pragma once
 
 #include "analyzer/trace/intervals.h"

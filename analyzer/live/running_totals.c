@@ -51,7 +51,7 @@ static int64_t last_id_of(const struct running_totals *running, const struct run
     return MIN(block->first_id + BLOCK_IDS - 1, running->last_id);
 }
 
-/* One that has gone was folded, which its block then finds out. */
+/* An open row that has gone was folded. `forget_folded` notices that from its block's count. */
 static void update_open(struct running_totals *running, const struct running_reader *reader) {
     size_t kept = 0;
     ARRAY_EACH (open, running->open) {
@@ -80,8 +80,8 @@ static void reread(const struct running_totals *running, const struct running_re
             add_to(&block->closed, row.name_index, &row.amounts);
 }
 
-/* Folding goes in order of id but passes over open rows, so only a well-filled block that has not
- * changed shows that no later one has. */
+/* Folding goes in order of id, but skips open rows. So the search can stop only at an unchanged
+ * block that is over half full: a sparse one may hold nothing but skipped rows. */
 static void forget_folded(struct running_totals *running, const struct running_reader *reader) {
     size_t kept = 0;
     bool is_past_folding = false;

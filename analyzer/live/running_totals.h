@@ -12,12 +12,12 @@ struct running_amounts {
     double calls, timed_calls, total_ns, bytes, timed_bytes, pending_calls;
 };
 
-typedef ARRAY(struct running_amounts)
-    amounts_list; /* By subject. It may end before the last subject. */
+/* By `name_index`. It may be shorter than the list of names. */
+typedef ARRAY(struct running_amounts) amounts_list;
 
 struct running_row {
     int64_t id;
-    size_t name_index;
+    size_t name_index; /* What it is totalled under. */
     struct running_amounts amounts;
     int64_t call_ns, start_ns; /* Each may be UNKNOWN. */
     bool is_open;              /* It may yet change. */

@@ -188,7 +188,7 @@ static void measure_from_start(struct watch *watch) {
     watch->before.moment_ns = watch->before.frontier_ns = watch->extent.start_ns;
 }
 
-/* `next_before` is an earlier reading that waits until it is old enough to measure from. */
+/* `next_before` is an earlier snapshot that waits until it is old enough to measure from. */
 static void advance(const struct refresh *refresh) {
     struct watch *watch = refresh->watch;
     bool is_first = watch->next_before.moment_ns == UNKNOWN;

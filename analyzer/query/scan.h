@@ -11,5 +11,5 @@ struct session_scan {
     struct error *failure; /* Set when a session cannot be read. */
 };
 
-/* Puts the stream in the place of the empty table of its name. It must outlive the database. */
+/* Puts the scan in the place of the empty table of its name. It must outlive the database. */
 int scan_install(sqlite3 *database, struct session_scan *scan);

@@ -15,7 +15,7 @@ struct sql_inserter {
 struct sql_inserter sql_inserter_begin(sqlite3 *database, const char *name, size_t column_count);
 void sql_inserter_add(struct sql_inserter *inserter, const struct value *row);
 
-/* `sql_inserter_add` as a table's sink, whose context is the inserter. */
+/* `sql_inserter_add` as a table's sink, whose data is the inserter. */
 void sql_inserter_sink(const struct table *table, const struct value *row, void *inserter);
 
 /* Returns SQLITE_OK, or the first failure. */

@@ -1,4 +1,4 @@
-/* Stores a session's computed tables, and its digest, in its file. */
+/* Stores a session's computed tables, and its summary, in its file. */
 #pragma once
 
 #include "analyzer/input/inputs.h"

@@ -167,10 +167,11 @@ static char *note_cost(struct reporter *reporter, const struct tally *all) {
 
 static char *note_unmeasured(struct reporter *reporter, const struct tally *all) {
     const struct trace *trace = reporter->trace;
-    bool has[5] = {0};
+    enum { MEMORY, CPU_SAMPLES, GPU_SAMPLES, COUNTERS, CODE, SOURCES }; /* The query's columns. */
+    bool has[SOURCES] = {0};
     sqlite3_stmt *row = session_query(trace->session, SQL_SOURCES_PRESENT, NO_VALUES);
     while (session_step(trace->session, row))
-        for (int i = 0; i < (int)COUNT_OF(has); i++)
+        for (int i = 0; i < SOURCES; i++)
             has[i] = column_integer(row, i);
     bool recorded = trace->info.is_recorded;
     struct tally kernels =
@@ -181,12 +182,13 @@ static char *note_unmeasured(struct reporter *reporter, const struct tally *all)
     } items[] = {
         {kernels.timed.count && isnan(weighted_mean(kernels.occupancy)),
          "occupancy (launch shapes or device limits are missing)"},
-        {!recorded && !has[0], has[1] ? "memory use (record with warpline run)" : "memory use"},
-        {!recorded && !has[1], "CPU and GPU samples (record with warpline run)"},
-        {recorded && !has[2], "GPU utilisation (no NVML sample was taken)"},
-        {kernels.calls && !has[3] && !has[4],
+        {!recorded && !has[MEMORY],
+         has[CPU_SAMPLES] ? "memory use (record with warpline run)" : "memory use"},
+        {!recorded && !has[CPU_SAMPLES], "CPU and GPU samples (record with warpline run)"},
+        {recorded && !has[GPU_SAMPLES], "GPU utilisation (no NVML sample was taken)"},
+        {kernels.calls && !has[COUNTERS] && !has[CODE],
          "FLOPs and coalescing (the session holds no kernel code)"},
-        {kernels.calls && !has[3], "cache hit rate (import an ncu file)"},
+        {kernels.calls && !has[COUNTERS], "cache hit rate (import an ncu file)"},
     };
     tally_clear(&kernels);
     char *note = NULL;

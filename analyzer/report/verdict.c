@@ -116,6 +116,26 @@ const char *verdict_transfer_limit(double compute_ns, double copy_ns, double com
     return NULL;
 }
 
+/* IDLE_CAUSES for a rule that is not about idle time. */
+static enum idle_cause idle_cause_of(enum rule rule) {
+    switch (rule) {
+    case RULE_host_stall:
+        return IDLE_HOST_STALL;
+    case RULE_launch_bound:
+        return IDLE_LAUNCH_BOUND;
+    case RULE_sync:
+        return IDLE_SYNC;
+    case RULE_allocation:
+        return IDLE_ALLOCATION;
+    case RULE_queued:
+        return IDLE_QUEUED;
+    default:
+        return IDLE_CAUSES;
+    }
+}
+
+/* An idle GPU is named after its first finding, so that the two agree, unless unexplained idle time
+ * is twice as large. Otherwise it is named after its largest cause. */
 static const char *limit_of(const struct device_usage *u, const report_finding_list *findings) {
     int64_t exposed_copy_ns = u->kernel_or_copy_ns - u->kernel_ns;
     int64_t exposed_communication_ns = u->kernel_ns - u->compute_ns;
@@ -127,12 +147,12 @@ static const char *limit_of(const struct device_usage *u, const report_finding_l
         return transfer;
     if ((double)idle_ns < IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
         return "GPU-bound";
-    for (int cause = 0; findings->count && cause < IDLE_CAUSES; cause++)
-        if (strcmp(finding_rule_name(findings->items[0].rule), idle_cause_name(cause)) == 0 &&
-            2 * u->idle_cause_ns[cause] > u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns)
-            return IDLE_VERDICTS[cause];
+    int64_t unknown_ns = u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns;
+    enum idle_cause first = findings->count ? idle_cause_of(findings->items[0].rule) : IDLE_CAUSES;
+    if (first != IDLE_CAUSES && 2 * u->idle_cause_ns[first] > unknown_ns)
+        return IDLE_VERDICTS[first];
     enum idle_cause largest = IDLE_UNKNOWN;
-    int64_t largest_ns = u->idle_cause_ns[IDLE_UNKNOWN] - u->unobserved_ns;
+    int64_t largest_ns = unknown_ns;
     for (int cause = 0; cause < IDLE_UNKNOWN; cause++)
         if (u->idle_cause_ns[cause] > largest_ns)
             largest_ns = u->idle_cause_ns[largest = cause];

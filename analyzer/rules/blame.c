@@ -29,7 +29,7 @@ static const char *text_of(const struct site *site, enum grouping grouping) {
         return site->activity ? site->activity->name : site->api;
     if (grouping == BY_RANGE)
         return site->range ? site->range->family->brief : NULL;
-    return location_of(site->caller, site->range);
+    return caller_location(site->caller, site->range);
 }
 
 static struct blamed_place worst_place(const struct blame *blame, const struct trace *trace,

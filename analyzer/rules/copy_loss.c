@@ -15,7 +15,7 @@ static bool is_copy(const struct operation *op) {
     return op->site->activity->kind == OPERATION_COPY && op->bytes != UNKNOWN;
 }
 
-bool copy_is_large_and_pageable(const struct operation *copy) {
+bool copy_loss_is_large_and_pageable(const struct operation *copy) {
     return copy->flags & OPERATION_PAGEABLE && copy->bytes >= SMALL_COPY_BYTES;
 }
 

@@ -29,4 +29,4 @@ static inline int64_t copy_loss_ns(const struct copy_loss *loss) {
     return loss->copies.exposed_ns + loss->copies.idle_ns;
 }
 
-bool copy_is_large_and_pageable(const struct operation *copy);
+bool copy_loss_is_large_and_pageable(const struct operation *copy);

@@ -12,7 +12,7 @@ static bool is_large_transfer(const struct operation *copy) {
 /* Such copies cannot overlap until they are pinned, which `pageable_copy` says already. */
 static bool is_due_to_pageable(const struct rule_input *input, const struct copy_loss *loss) {
     struct copy_loss pageable;
-    return copy_loss_of(&input->copy_costs, copy_is_large_and_pageable, &pageable) &&
+    return copy_loss_of(&input->copy_costs, copy_loss_is_large_and_pageable, &pageable) &&
            pageable.device == loss->device &&
            (double)(copy_loss_ns(loss) - copy_loss_ns(&pageable)) < input->steady->least_ns;
 }

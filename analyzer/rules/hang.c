@@ -24,7 +24,8 @@ static struct blocked_call oldest_open_call(const struct trace *trace, struct te
     return call;
 }
 
-/* How long it has been first in its stream, or 0 if others like it have taken about as long. */
+/* How long it has been at the head of its stream; or 0 if that is no more than twice the longest
+ * finished operation of its shape. */
 static int64_t stuck_ns(const struct trace *trace, const struct operation *pending) {
     const struct activity *activity = pending->site->activity;
     int64_t since_ns = pending->start_ns, longest_ns = 0;

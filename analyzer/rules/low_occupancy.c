@@ -12,7 +12,7 @@ enum { WARP = 32, LARGEST_BLOCK = 1024, USUAL_BLOCK = 256 };
 /* Occupancy is low under 40%, or at 50% if only the blocks' small size limits it. Libraries trade
  * occupancy for registers on purpose, and a grid of under one wave is for `small_grid`. */
 static double waste_of(const struct activity *activity, const struct launch_fit *fit) {
-    if (!(fit->waves > 1) || kernel_is_from_library(activity->name))
+    if (!(fit->waves > 1) || shape_is_chosen_by_library(activity->name))
         return 0;
     double occupancy = fit->theoretical_occupancy;
     bool is_low = occupancy < LOW || (occupancy <= 0.5 && strcmp(fit->limiter, "blocks") == 0);

@@ -1,4 +1,4 @@
-/* The least memory in use keeps rising through the steady state. */
+/* Memory in use keeps rising through the steady state, even at its lowest points. */
 #include "analyzer/rules/reads.sql.h"
 #include "analyzer/rules/rule.h"
 

@@ -3,7 +3,7 @@
 
 void rule_pageable_copy(const struct rule_input *input, struct findings *found) {
     struct copy_loss loss;
-    if (copy_loss_of(&input->copy_costs, copy_is_large_and_pageable, &loss))
+    if (copy_loss_of(&input->copy_costs, copy_loss_is_large_and_pageable, &loss))
         ARRAY_PUSH(found->list, (struct finding){
                                     .ceiling_ns = (double)copy_loss_ns(&loss),
                                     .place = loss.place,

@@ -12,7 +12,7 @@ static double lanes_of(const struct activity *activity, const struct launch_fit 
 
 static double waste_of(const struct activity *activity, const struct launch_fit *fit) {
     double waste = 1 - fit->block_threads / lanes_of(activity, fit);
-    return waste >= LEAST_WASTE && !kernel_is_from_library(activity->name) ? waste : 0;
+    return waste >= LEAST_WASTE && !shape_is_chosen_by_library(activity->name) ? waste : 0;
 }
 
 static void set_evidence(const struct shape_evidence *shape, struct finding *finding) {

@@ -25,7 +25,7 @@ series_list series_gather(const struct steady_state *steady, const shape_time_li
     ARRAY_EACH (series, list) {
         /* The first launch may be missing. */
         size_t count = series->durations.count;
-        series->each_step =
+        series->launches_each_step =
             steps && (count + 1) % steps <= 1 ? MAX((count + (count % steps > 0)) / steps, 1) : 1;
     }
     free(numbers);

@@ -6,8 +6,8 @@
 
 struct series {
     const struct activity *activity;
-    duration_list durations; /* In order. None is of a first launch. */
-    size_t each_step;        /* Launches in a step, where every step has as many; otherwise 1. */
+    duration_list durations;   /* In order. None is of a first launch. */
+    size_t launches_each_step; /* Launches in a step, where every step has as many; otherwise 1. */
 };
 
 typedef ARRAY(struct series) series_list;

@@ -6,7 +6,7 @@
 struct shape_time {
     const struct activity *activity;
     int64_t launches, total_ns;
-    /* What a faster kernel could give back: the time in which it had the device to itself, less
+    /* What a faster kernel could save: the time in which it had the device to itself, less
      * the few microseconds that any kernel takes. First launches are left out. */
     int64_t improvable_ns;
     const struct operation *longest;

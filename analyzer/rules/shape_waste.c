@@ -22,7 +22,7 @@ static struct finding finding_of(const struct shape_rule *rule, const struct ker
         .total_ns = time->total_ns,
         .other_shapes = loss->shapes - 1,
         .launched_from = caller && caller->has_function ? caller->location : NULL,
-        .is_from_library = kernel_is_from_library(activity->name),
+        .is_from_library = shape_is_chosen_by_library(activity->name),
     };
     struct finding finding = {.ceiling_ns = loss->ns,
                               .place = {PLACE_OPERATION, activity->name},
@@ -57,7 +57,7 @@ void shape_waste_find(const struct shape_rule *rule, const struct rule_input *in
     map_clear(&losses);
 }
 
-bool kernel_is_from_library(const char *name) {
+bool shape_is_chosen_by_library(const char *name) {
     static const char *const PARTS[] = {"at::native",
                                         "at_cuda_detail",
                                         "cudnn",

@@ -15,4 +15,4 @@ void shape_waste_find(const struct shape_rule *rule, const struct rule_input *in
                       struct findings *found);
 
 /* Whether it comes from a library, whose users do not choose its launch shape. */
-bool kernel_is_from_library(const char *name);
+bool shape_is_chosen_by_library(const char *name);

@@ -12,12 +12,12 @@ static double mean_of(const int64_t *values, size_t count) {
     return sum / (double)count;
 }
 
-/* A quarter is whole steps, so that each has the same mix of inputs. */
+/* Each quarter holds whole steps, so that all four have the same mix of inputs. */
 static bool rises(const struct series *series, size_t length, struct spread quarters[QUARTERS]) {
     size_t count = series->durations.count;
     for (size_t i = 0; i < QUARTERS; i++) {
         size_t first = i + 1 < QUARTERS ? i * length : count - length;
-        quarters[i] = spread_of(series->durations.items + first, length);
+        quarters[i] = statistics_spread(series->durations.items + first, length);
         if (i > 0 &&
             (double)quarters[i].median < (1 - LEAST_RISE / 2) * (double)quarters[i - 1].median)
             return false;
@@ -30,7 +30,7 @@ static bool rises(const struct series *series, size_t length, struct spread quar
 static void examine(const struct steady_state *steady, const struct series *series,
                     struct findings *found) {
     size_t count = series->durations.count;
-    size_t length = count / series->each_step / QUARTERS * series->each_step;
+    size_t length = count / series->launches_each_step / QUARTERS * series->launches_each_step;
     struct spread quarters[QUARTERS];
     if (!length || !rises(series, length, quarters))
         return;
@@ -39,7 +39,8 @@ static void examine(const struct steady_state *steady, const struct series *seri
     if (2 * (double)(last->end_ns - first->start_ns) < steady->span_ns)
         return;
     const int64_t *ns = series->durations.items;
-    double at_first_ns = mean_of(ns, MAX(length / 4 / series->each_step, 1) * series->each_step);
+    double at_first_ns =
+        mean_of(ns, MAX(length / 4 / series->launches_each_step, 1) * series->launches_each_step);
     ARRAY_PUSH(found->list, (struct finding){
                                 .ceiling_ns = (mean_of(ns, count) - at_first_ns) * (double)count,
                                 .place = {PLACE_OPERATION, series->activity->name},

@@ -13,7 +13,7 @@ static bool is_like(const struct series *series, size_t index, size_t other) {
 
 /* A launch that is as slow at the same point of the neighbouring steps simply has more work. */
 static bool recurs_by_step(const struct series *series, size_t index) {
-    size_t period = series->each_step;
+    size_t period = series->launches_each_step;
     bool has_before = index >= period, has_after = index + period < series->durations.count;
     return period > 1 && (!has_before || is_like(series, index, index - period)) &&
            (!has_after || is_like(series, index, index + period));
@@ -22,7 +22,7 @@ static bool recurs_by_step(const struct series *series, size_t index) {
 static void examine(const struct steady_state *steady, const struct series *series,
                     struct findings *found) {
     const int64_t *ns = series->durations.items;
-    struct spread spread = spread_of(ns, series->durations.count);
+    struct spread spread = statistics_spread(ns, series->durations.count);
     double median_ns = (double)spread.median, excess_ns = 0;
     double limit_ns =
         median_ns + fmax(fmax(OUTLIER_DEVIATIONS * (double)spread.deviation, median_ns / 2),

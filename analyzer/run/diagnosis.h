@@ -3,7 +3,7 @@
 
 enum health { HEALTH_GOOD = 0, HEALTH_WARNING = 1 << 0, HEALTH_PROBLEM = 1 << 1 }; /* A bit set. */
 
-/* Prints one finding, escaped, and under it the remedy unless that is NULL. Returns `health`. */
+/* Prints one result, escaped, and under it the remedy unless that is NULL. Returns `health`. */
 enum health diagnosis_say(enum health health, const char *subject, const char *remedy,
                           const char *format, ...) __attribute__((format(printf, 4, 5)));
 

@@ -9,7 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Of folded operations only the union is known, so the rest of their time has no cause. */
+/* For folded operations only the total busy time was kept, so their idle time has no known cause.
+ */
 static bool add_folded(const struct trace *trace, struct device_usage *usage) {
     bool found = false;
     sqlite3_stmt *row = session_query(trace->session, SQL_FOLDED_DEVICE_TIME,
@@ -163,7 +164,7 @@ static void compute_idle_gaps(struct analysis *analysis, struct table *table) {
                        value_integer(gap->end_ns > steady.start_ns && gap->end_ns < steady.end_ns),
                        value_text(gap->previous->site->activity->name),
                        value_text(next->activity->name),
-                       value_text(location_of(next->caller, next->range))));
+                       value_text(caller_location(next->caller, next->range))));
         }
     }
 }

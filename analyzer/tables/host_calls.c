@@ -27,7 +27,7 @@ static void compute_host_calls(struct analysis *analysis, struct table *table) {
     ARRAY_EACH (call, trace->calls) {
         const struct site *site = call->site;
         if (!of_site[site->index]) {
-            const char *key[] = {site->api, location_of(site->caller, site->range)};
+            const char *key[] = {site->api, caller_location(site->caller, site->range)};
             of_site[site->index] =
                 memory_check(map_put(&sums, key, sizeof key, sizeof(struct call_sum), NULL));
         }

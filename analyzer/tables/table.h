@@ -29,7 +29,7 @@ struct column {
     const char *description;
 };
 
-/* The first column of every registered table. */
+/* The first column of every table that SQL offers. */
 #define SESSION_COLUMN                                                                             \
     { "session_id", COLUMN_TEXT, NULL, "The session" }
 

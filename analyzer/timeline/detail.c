@@ -3,7 +3,7 @@
 #include "analyzer/text/words.h"
 #include "analyzer/trace/sort.h"
 
-enum { COARSE_GRAIN_NS = 100, FIRST_MERGE_NS = 10000, DEVICE_ADVANTAGE = 100 };
+enum { COARSE_GRAIN_NS = 100, FIRST_MERGE_NS = 10000, HOST_TO_DEVICE_MERGE = 100 };
 
 /* More blocks than this take a browser too long to unpack, however well they compress. */
 enum { MOST_BLOCKS = 4000000, MOST_CURVE_POINTS = 30000, MOST_KEPT_OPERATIONS = 1000 };
@@ -21,11 +21,12 @@ static void keep_around(struct timeline_detail *detail, int64_t moment_ns, size_
 }
 
 static int64_t merge_ns_of(const struct timeline_detail *detail, enum lane_kind kind) {
-    bool is_minor = kind == LANE_CALLS || kind == LANE_OPERATORS;
-    return is_minor ? detail->merge_ns : detail->merge_ns / DEVICE_ADVANTAGE;
+    bool is_on_host = kind == LANE_CALLS || kind == LANE_OPERATORS;
+    return is_on_host ? detail->merge_ns : detail->merge_ns / HOST_TO_DEVICE_MERGE;
 }
 
-/* Ranges and host calls can be dense where operations are not, so what is kept is bounded. */
+/* Ranges and host calls can be dense where operations are few, so a row keeps at most four spans
+ * unmerged for each operation near a highlight. */
 struct row_cursor {
     const struct timeline_detail *detail;
     const span_list *row;
@@ -67,29 +68,29 @@ static size_t block_end(struct row_cursor *cursor, size_t first) {
     return end;
 }
 
-struct census {
-    size_t blocks, merged_minor, merged_major;
+struct span_counts {
+    size_t blocks, merged_on_host, merged_on_device;
 };
 
-static struct census census_of(const struct timeline_detail *detail) {
-    struct census census = {0};
+static struct span_counts count_spans(const struct timeline_detail *detail) {
+    struct span_counts counts = {0};
     ARRAY_EACH (lane, detail->timeline->lanes) {
         ARRAY_EACH (row, lane->rows) {
             struct row_cursor cursor = cursor_begin(detail, lane, row);
-            size_t *merged =
-                cursor.merge_ns == detail->merge_ns ? &census.merged_minor : &census.merged_major;
-            for (size_t first = 0, end = 0; first < row->count; first = end, census.blocks++) {
+            size_t *merged = cursor.merge_ns == detail->merge_ns ? &counts.merged_on_host
+                                                                 : &counts.merged_on_device;
+            for (size_t first = 0, end = 0; first < row->count; first = end, counts.blocks++) {
                 end = block_end(&cursor, first);
                 *merged += end - first > 1 ? end - first : 0;
             }
         }
     }
-    return census;
+    return counts;
 }
 
 static bool merge_more(struct timeline_detail *detail) {
     struct interval extent = detail->timeline->extent;
-    if (detail->merge_ns / DEVICE_ADVANTAGE > extent.end_ns - extent.start_ns ||
+    if (detail->merge_ns / HOST_TO_DEVICE_MERGE > extent.end_ns - extent.start_ns ||
         detail->merge_ns > INT64_MAX / 2)
         return false;
     detail->merge_ns = detail->merge_ns ? 2 * detail->merge_ns : FIRST_MERGE_NS;
@@ -99,7 +100,7 @@ static bool merge_more(struct timeline_detail *detail) {
 
 /* Merges until at most this many blocks are left, or nothing more can merge. */
 static void limit_blocks(struct timeline_detail *detail, size_t most_blocks) {
-    while (census_of(detail).blocks > most_blocks && merge_more(detail))
+    while (count_spans(detail).blocks > most_blocks && merge_more(detail))
         ;
 }
 
@@ -128,7 +129,7 @@ bool detail_reduce(struct timeline_detail *detail, double share) {
         detail->has_links = false;
         return true;
     }
-    size_t blocks = census_of(detail).blocks;
+    size_t blocks = count_spans(detail).blocks;
     double wanted = (double)blocks * share * (detail->grain_ns < COARSE_GRAIN_NS ? 2 : 0.9);
     detail->grain_ns = COARSE_GRAIN_NS;
     if (!merge_more(detail))
@@ -140,17 +141,17 @@ bool detail_reduce(struct timeline_detail *detail, double share) {
 char *detail_describe(const struct timeline_detail *detail) {
     if (detail->grain_ns == 1 && detail->has_links)
         return NULL;
-    struct census census = census_of(detail);
+    struct span_counts counts = count_spans(detail);
     char *text = memory_format("Detail was reduced to keep this file small.");
     if (detail->grain_ns > 1)
         words_append(&text, " Times are rounded to %s.",
                      words_duration((double)detail->grain_ns).text);
     if (!detail->has_links)
         words_append(&text, " Operations are not linked to their calls.");
-    if (census.merged_minor)
+    if (counts.merged_on_host)
         words_append(&text, " Host calls and operators shorter than %s are merged into blocks.",
                      words_duration((double)detail->merge_ns).text);
-    if (census.merged_major)
+    if (counts.merged_on_device)
         words_append(&text, " Operations, gaps and ranges shorter than %s are merged into blocks.",
                      words_duration((double)merge_ns_of(detail, LANE_STREAM)).text);
     words_append(&text, " The findings and tables use every row. For full detail, report on a part "

@@ -11,7 +11,7 @@ struct timeline_detail {
     const struct timeline *timeline;
     int64_t grain_ns; /* Times are rounded to this. */
     bool has_links;
-    int64_t merge_ns; /* Shorter host calls merge with those that start in the same such stretch. */
+    int64_t merge_ns; /* Host calls shorter than this merge, into blocks of about this length. */
     struct intervals kept; /* Private. */
 };
 

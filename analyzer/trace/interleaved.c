@@ -6,7 +6,8 @@
 
 #define LEAST_WEIGHT 1e-6 /* Keeps a running sum of weights well above its rounding error. */
 
-/* What is known of one shape's time. A unit is a byte, or a whole operation if it moves none. */
+/* How long one shape's operations take when nothing is interleaved with them. A unit is a byte, or
+ * a whole operation if it moves none. */
 struct usual_rate {
     double trusted_ns, trusted_units;
     double least_ns_per_unit;
@@ -61,7 +62,7 @@ static struct usual_rate *learn_usual_rates(const struct trace *trace, int32_t d
     return rates;
 }
 
-/* With nothing to trust, the shortest time is the tightest bound. */
+/* If every operation of the shape was interleaved, the fastest of them is the best guess. */
 static double expected_ns(const struct usual_rate *rates, const struct operation *op) {
     const struct usual_rate *usual = &rates[op->site->activity->by_shape->index];
     double ns_per_unit = usual->trusted_units > 0 ? usual->trusted_ns / usual->trusted_units

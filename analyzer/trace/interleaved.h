@@ -9,7 +9,7 @@
  * among them, by how long each usually takes. Their durations then add up to the stream's time. */
 void interleaved_divide(struct trace *trace);
 
-/* The flags of an operation that the next function cuts. */
+/* An operation with both flags is shortened by the next function. */
 enum { INTERLEAVED_SPOT_CHECK = OPERATION_INTERLEAVED | OPERATION_SPOT_CHECK };
 
 /* Between sampled windows the other threads' work has no row to take its share. An operation timed

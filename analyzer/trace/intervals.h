@@ -1,4 +1,4 @@
-/* Unions of stretches of time. */
+/* Sets of time intervals: their union, and its overlap with another interval. */
 #pragma once
 
 #include "support/array.h"
@@ -20,10 +20,10 @@ struct intervals {
     int64_t slack_ns; /* Gaps up to this long are closed. */
 };
 
-/* In any order. Settle the set before asking it anything. */
+/* In any order. Call `intervals_merge` before asking the set anything. */
 void intervals_add(struct intervals *set, int64_t start_ns, int64_t end_ns);
 
-/* Leaves the list sorted and disjoint. */
+/* Sorts the list, and joins intervals that overlap. */
 void intervals_merge(struct intervals *set);
 
 /* The index of the first interval that ends at or after the moment, or the count. `hint` starts at

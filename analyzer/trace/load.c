@@ -1,6 +1,5 @@
 #include "analyzer/trace/load.h"
 
-#include "analyzer/analysis/shape_columns.h"
 #include "analyzer/text/abbreviations.h"
 #include "analyzer/trace/checked.h"
 #include "analyzer/trace/interleaved.h"
@@ -114,6 +113,19 @@ static void assign_groups(struct trace *trace) {
         ARRAY_PUSH(trace->shapes, *group);
     map_clear(&names);
     map_clear(&shapes);
+}
+
+/* From nine columns: the grid, the block, registers, and static and dynamic shared bytes. */
+static struct launch_shape column_launch_shape(sqlite3_stmt *row, int column) {
+    struct launch_shape shape = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        shape.grid[axis] = column_integer(row, column + axis);
+        shape.block[axis] = column_integer(row, column + 3 + axis);
+    }
+    shape.registers = column_integer(row, column + 6);
+    shape.static_shared_bytes = column_integer(row, column + 7);
+    shape.dynamic_shared_bytes = column_integer(row, column + 8);
+    return shape;
 }
 
 static void load_activities(struct trace *trace) {

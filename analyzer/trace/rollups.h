@@ -1,4 +1,5 @@
-/* Reads the operations that have no row: those only counted, or folded to save space. */
+/* Reads roll-ups: totals of operations that have no row of their own, because they were only
+ * counted or were folded to save space. */
 #pragma once
 
 #include "analyzer/trace/trace.h"

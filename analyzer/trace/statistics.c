@@ -6,18 +6,19 @@
 #include <stdbool.h>
 #include <string.h>
 
-int64_t quantile_of_sorted(const int64_t *values, size_t count, double share) {
+int64_t statistics_quantile(const int64_t *values, size_t count, double share) {
     size_t rank = (size_t)ceil(share * (double)count);
     return count ? values[MIN(MAX(rank, 1), count) - 1] : UNKNOWN;
 }
 
-struct spread spread_of(const int64_t *values, size_t count) {
+struct spread statistics_spread(const int64_t *values, size_t count) {
     if (count == 0)
         return (struct spread){UNKNOWN, UNKNOWN};
     int64_t *sorted =
         memcpy(memory_resize(NULL, count, sizeof *sorted), values, count * sizeof *sorted);
     sort_by_key(sorted, count, sizeof *sorted);
-    /* The nearer half grows outwards from the median, and its last member gives the deviation. */
+    /* Take values outwards from the median, the nearer first. The one that completes half of them
+     * is at the median deviation. This saves a second sort. */
     size_t low = (count - 1) / 2, high = low;
     struct spread spread = {sorted[low], 0};
     while (high - low < (count - 1) / 2) {
@@ -41,7 +42,7 @@ static double percentile(const struct duration_set *set, double share) {
     if (set->folded.count)
         return distribution_quantile(&set->folded, share);
     const duration_list *sorted = &set->exact;
-    return sorted->count ? (double)quantile_of_sorted(sorted->items, sorted->count, share) : NAN;
+    return sorted->count ? (double)statistics_quantile(sorted->items, sorted->count, share) : NAN;
 }
 
 struct percentiles duration_set_percentiles(struct duration_set *set) {

@@ -7,7 +7,7 @@
 typedef ARRAY(int64_t) duration_list;
 
 /* By nearest rank, of sorted values. UNKNOWN when there are none. */
-int64_t quantile_of_sorted(const int64_t *values, size_t count, double share);
+int64_t statistics_quantile(const int64_t *values, size_t count, double share);
 
 /* For normally distributed values, one median absolute deviation (MAD) times this is one standard
  * deviation. */
@@ -18,7 +18,7 @@ struct spread {
 };
 
 /* Of values in any order, which stay as they are. */
-struct spread spread_of(const int64_t *values, size_t count);
+struct spread statistics_spread(const int64_t *values, size_t count);
 
 /* Durations, some of which may be known only as a histogram. A zeroed one is empty. */
 struct duration_set {

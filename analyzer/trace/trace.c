@@ -6,8 +6,9 @@
 
 static void sql_location(sqlite3_context *context, int count, sqlite3_value **values) {
     const struct trace *trace = sqlite3_user_data(context);
-    const char *location = location_of(trace_caller(trace, sqlite3_value_int64(values[0])),
-                                       trace_range(trace, sqlite3_value_int64(values[count - 1])));
+    const char *location =
+        caller_location(trace_caller(trace, sqlite3_value_int64(values[0])),
+                        trace_range(trace, sqlite3_value_int64(values[count - 1])));
     sqlite3_result_text(context, location, -1, SQLITE_STATIC);
 }
 
@@ -99,7 +100,7 @@ int64_t trace_unix_ns(const struct trace *trace, int64_t moment_ns) {
     return moment_shifted(trace_view_ns(trace, moment_ns), trace->info.epoch_offset_ns);
 }
 
-const char *location_of(const struct caller *caller, const struct range *range) {
+const char *caller_location(const struct caller *caller, const struct range *range) {
     if (range && !(caller && caller->has_function))
         return range->family->brief ? range->family->brief : range->family->label;
     return caller ? caller->location : NULL;

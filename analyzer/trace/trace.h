@@ -185,8 +185,9 @@ int64_t moment_shifted(int64_t moment_ns, int64_t offset_ns);
 int64_t trace_view_ns(const struct trace *trace, int64_t moment_ns);
 int64_t trace_unix_ns(const struct trace *trace, int64_t moment_ns);
 
-/* Where a call was made: its source line or function, else its range, else its address, or NULL. */
-const char *location_of(const struct caller *caller, const struct range *range);
+/* Where a call was made: its source line or function, else its range, else its address, or NULL.
+ * Either argument may be NULL. */
+const char *caller_location(const struct caller *caller, const struct range *range);
 
 /* The kind of host memory that a copy touches: "pageable", "managed", "pinned" or NULL. */
 const char *activity_host_memory(const struct activity *activity);

@@ -128,3 +128,11 @@ def test_a_call_in_a_lambda_is_placed_in_the_function_that_holds_it(tmp_path, ho
         s.database.execute("UPDATE calls SET stack_id = 1")
         s.operation("k", 0, MS)
     assert f"app.cu:27 ({shown})" in words_of(tmp_path)
+
+
+@pytest.mark.parametrize("clock", ["events", "cupti"])
+def test_only_durations_from_events_are_called_upper_bounds(tmp_path, clock):
+    path = training_loop(tmp_path / "s.sqlite", source="recorded", clock=clock, clean_exit=0)
+    text = words_of(path)
+    assert ("Durations come from CUDA events" in text) == (clock == "events")
+    assert "The program did not exit cleanly" in text

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "analyzer/rules/finding.h"
 #include "analyzer/text/words.h"
 #include "analyzer/trace/intervals.h"
 #include "analyzer/trace/sort.h"
@@ -73,7 +74,7 @@ static void the_median_deviation_is_the_median_of_the_deviations(void **state) {
     for (size_t count = 1; count <= COUNT_OF(values); count++) {
         for (size_t i = 0; i < count; i++)
             values[i] = below(1 + below(1000));
-        struct spread spread = spread_of(values, count);
+        struct spread spread = statistics_spread(values, count);
         for (size_t i = 0; i < count; i++)
             deviations[i] = llabs(values[i] - spread.median);
         qsort(values, count, sizeof *values, compare_integers);
@@ -81,6 +82,33 @@ static void the_median_deviation_is_the_median_of_the_deviations(void **state) {
         assert_int_equal(spread.median, values[(count - 1) / 2]);
         assert_int_equal(spread.deviation, deviations[(count - 1) / 2]);
     }
+}
+
+static void percentiles_are_exact_until_durations_are_folded(void **state) {
+    (void)state;
+    struct duration_set set = {0}, folded = {0};
+    for (int64_t ns = 100; ns >= 1; ns--)
+        ARRAY_PUSH(set.exact, 1001 * ns);
+    struct percentiles exact = duration_set_percentiles(&set);
+    assert_true(exact.median_ns == 50050 && exact.p95_ns == 95095 && exact.p99_ns == 99099);
+
+    for (int64_t ns = 101; ns <= 200; ns++)
+        assert_true(distribution_add(&folded.folded, 1001 * ns));
+    duration_set_merge(&set, &folded);
+    assert_true(fabs(duration_set_percentiles(&set).median_ns / 100100 - 1) < 0.01);
+    duration_set_clear(&set);
+    duration_set_clear(&folded);
+}
+
+static void faults_rank_first_and_equal_ceilings_keep_their_order(void **state) {
+    (void)state;
+    struct {
+        double ceiling_ns;
+        int rank;
+    } records[] = {{5, 3}, {NAN, 0}, {1, 5}, {9, 2}, {NAN, 1}, {5, 4}};
+    findings_rank(records, COUNT_OF(records), sizeof *records);
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        assert_int_equal(records[i].rank, i);
 }
 
 static void amounts_round_without_misleading(void **state) {
@@ -144,6 +172,8 @@ int main(void) {
         cmocka_unit_test(sorting_agrees_with_qsort_and_keeps_records_whole),
         cmocka_unit_test(overlaps_equal_a_count_of_ticks_in_any_order_of_asking),
         cmocka_unit_test(the_median_deviation_is_the_median_of_the_deviations),
+        cmocka_unit_test(percentiles_are_exact_until_durations_are_folded),
+        cmocka_unit_test(faults_rank_first_and_equal_ceilings_keep_their_order),
         cmocka_unit_test(amounts_round_without_misleading),
         cmocka_unit_test(occupancy_is_right_for_every_shape_of_the_real_traces),
     };

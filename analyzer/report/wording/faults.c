@@ -31,7 +31,7 @@ static struct words since_start(const struct wording *w, int64_t moment_ns) {
 
 /* Returns whether the place from which it was launched is known. */
 static bool name_operation(const struct wording *w, const struct operation *op) {
-    const char *where = location_of(op->site->caller, op->site->range);
+    const char *where = caller_location(op->site->caller, op->site->range);
     wording_evidence(w, "%s", wording_short_name(w, op->site->activity->name));
     if (where)
         wording_evidence(w, ", from %s", where);
