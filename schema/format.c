@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#define LAYOUT_FUNCTION(row_type) layout_of_##row_type,
+#define LAYOUT_GETTER(row_type) layout_of_##row_type,
 #define EACH_FORMAT_TABLE(table)                                                                   \
     for (size_t index_ = 0; format_table(index_); index_++)                                        \
         for (const struct layout *(table) = format_table(index_); (table); (table) = NULL)
@@ -20,7 +20,7 @@ static const struct {
              {"api_errors", SQL_API_ERRORS}};
 
 const struct layout *format_table(size_t index) {
-    static const struct layout *(*const TABLES[])(void) = {EACH_STORED_ROW(LAYOUT_FUNCTION)};
+    static const struct layout *(*const TABLES[])(void) = {EACH_STORED_ROW(LAYOUT_GETTER)};
     return index < COUNT_OF(TABLES) ? TABLES[index]() : NULL;
 }
 

@@ -48,6 +48,13 @@ void layout_create(struct session *session, const struct layout *layout) {
     session_script_built(session, sql);
 }
 
+void layout_replace(struct session *session, const struct layout *layout) {
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, "DROP TABLE IF EXISTS %s", layout->name);
+    session_script_built(session, sql);
+    layout_create(session, layout);
+}
+
 struct value layout_value(const struct layout_column *column, const void *row) {
     const void *field = (const char *)row + column->offset;
     const struct blob *blob = field;
@@ -63,6 +70,10 @@ struct value layout_value(const struct layout_column *column, const void *row) {
         return value_blob(blob->bytes, blob->size);
     case LAYOUT_CODE_NAME:
         return value_text(code_name(column->enumeration, *(const int64_t *)field));
+    case LAYOUT_BOOL:
+        return value_integer(*(const bool *)field);
+    case LAYOUT_ENUM:
+        return value_integer(*(const unsigned *)field);
     default:
         return value_integer(*(const int64_t *)field);
     }
@@ -178,6 +189,12 @@ static void read_field(const struct layout_column *column, sqlite3_stmt *cursor,
         break;
     case LAYOUT_CODE_NAME:
         *(int64_t *)field = code_value(column->enumeration, column_text(cursor, index));
+        break;
+    case LAYOUT_BOOL:
+        *(bool *)field = sqlite3_column_int(cursor, index);
+        break;
+    case LAYOUT_ENUM:
+        *(unsigned *)field = (unsigned)sqlite3_column_int(cursor, index);
         break;
     }
 }

@@ -41,6 +41,8 @@ enum layout_type {
     LAYOUT_TEXT,
     LAYOUT_BLOB,
     LAYOUT_CODE_NAME,
+    LAYOUT_BOOL, /* This and the next are only for MAP_TABLE. */
+    LAYOUT_ENUM,
 };
 
 struct layout_column {
@@ -70,17 +72,15 @@ struct layout {
     struct row_type {                                                                              \
         COLUMNS_##row_type(LAYOUT_FIELD)                                                           \
     };                                                                                             \
-    static inline const struct layout *layout_of_##row_type(void) {                                \
-        typedef struct row_type row;                                                               \
-        static const struct layout_column COLUMNS[] = {COLUMNS_##row_type(LAYOUT_DESCRIBE)};       \
-        _Static_assert(COUNT_OF(COLUMNS) <= LAYOUT_MOST_COLUMNS, "too many columns");              \
-        static const struct layout TABLE = {.name = #table,                                        \
-                                            .columns = COLUMNS,                                    \
-                                            .column_count = COUNT_OF(COLUMNS),                     \
-                                            .row_size = sizeof(row),                               \
-                                            __VA_ARGS__};                                          \
-        return &TABLE;                                                                             \
-    }
+    LAYOUT_FUNCTION(table, row_type, (COLUMNS_##row_type(LAYOUT_DESCRIBE)), __VA_ARGS__)
+
+/* Declares a table for a struct that already exists. The last arguments are its columns: MEMBER for
+ * one that has its field's name, or MEMBER_AS. ROW and STORE_ROW do not work for such a table. */
+#define MAP_TABLE(table, row_type, primary_key, ...)                                               \
+    LAYOUT_FUNCTION(table, row_type, (__VA_ARGS__), .key = (primary_key))
+#define MEMBER(field) MEMBER_AS(field, field)
+#define MEMBER_AS(column, field)                                                                   \
+    { .name = #column, .type = LAYOUT_TYPE_OF(((row *)0)->field), .offset = offsetof(row, field) }
 
 #define LAYOUT_OF(row_type) layout_of_##row_type()
 
@@ -105,9 +105,13 @@ struct layout {
     for (sqlite3_stmt *row##_cursor =                                                              \
              layout_select(session, LAYOUT_OF(row_type), clause, __VA_ARGS__);                     \
          row##_cursor; row##_cursor = NULL)                                                        \
-        for (struct row_type row; layout_next(session, LAYOUT_OF(row_type), row##_cursor, &(row));)
+        for (struct row_type row = {0};                                                            \
+             layout_next(session, LAYOUT_OF(row_type), row##_cursor, &(row));)
 
 void layout_create(struct session *session, const struct layout *layout);
+
+/* The same, after dropping any table of that name. */
+void layout_replace(struct session *session, const struct layout *layout);
 
 int64_t layout_insert(struct session *session, const struct layout *layout, const void *row);
 void layout_insert_many(struct session *session, const struct layout *layout, const void *rows,
@@ -177,4 +181,19 @@ void layout_append_definition(sqlite3_str *sql, const struct layout_column *colu
     LAYOUT_ENTRY(ID, cluster_y, shape.cluster[1], .since = 2) \
     LAYOUT_ENTRY(ID, cluster_z, shape.cluster[2], .since = 2) \
     LAYOUT_ENTRY(ID, resident_clusters, shape.resident_clusters, .since = 2)
+
+#define LAYOUT_TYPE_OF(field) _Generic(field, \
+    int64_t: LAYOUT_INTEGER, uint64_t: LAYOUT_INTEGER, double: LAYOUT_REAL, char *: LAYOUT_TEXT, \
+    const char *: LAYOUT_TEXT, struct blob: LAYOUT_BLOB, bool: LAYOUT_BOOL, unsigned: LAYOUT_ENUM)
+
+#define LAYOUT_UNWRAP(...) __VA_ARGS__
+#define LAYOUT_FUNCTION(table, row_type, entries, ...) \
+    static inline const struct layout *layout_of_##row_type(void) { \
+        typedef struct row_type row; \
+        static const struct layout_column COLUMNS[] = {LAYOUT_UNWRAP entries}; \
+        _Static_assert(COUNT_OF(COLUMNS) <= LAYOUT_MOST_COLUMNS, "too many columns"); \
+        static const struct layout TABLE = {.name = #table, .columns = COLUMNS, \
+            .column_count = COUNT_OF(COLUMNS), .row_size = sizeof(row), __VA_ARGS__}; \
+        return &TABLE; \
+    }
 // clang-format on

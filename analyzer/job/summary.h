@@ -50,10 +50,6 @@ struct summary {
 
 struct summary summary_of(struct reporter *reporter);
 
-/* Reading needs a zeroed one, which must be cleared even if the archive is damaged. */
-void summary_archive(struct archive *archive, struct summary *summary);
-void summary_detail_archive(struct archive *archive, struct summary_detail *detail);
-
 void summary_clear(struct summary *summary);
 void summary_detail_clear(struct summary_detail *detail);
 

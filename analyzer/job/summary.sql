@@ -3,22 +3,29 @@ SELECT group_concat(value, ' ') FROM (
     SELECT value FROM properties
     WHERE kind = 'environment' AND instr(?, ' ' || name || ' ') AND value != 'none' ORDER BY name)
 
--- name: has_digest
-SELECT count(*) FROM main.sqlite_master WHERE name = 'stored_digest' AND type = 'table'
+-- name: has_stamp
+SELECT count(*) FROM main.sqlite_master WHERE name = 'summary_stamp' AND type = 'table'
 
--- name: read_digest
-SELECT stamp, bytes FROM main.stored_digest LIMIT 1
+-- name: read_stamp
+SELECT stamp FROM main.summary_stamp
 
--- name: replace_digest
-DROP TABLE IF EXISTS stored_digest;
-CREATE TABLE stored_digest (stamp INTEGER NOT NULL, bytes BLOB NOT NULL);
+-- name: clear_stamp
+DROP TABLE IF EXISTS summary_stamp;
+CREATE TABLE summary_stamp (stamp INTEGER NOT NULL);
 
--- name: digest_progress
+-- name: add_stamp
+INSERT INTO summary_stamp (stamp) VALUES (?)
+
+-- name: summary_progress
 SELECT coalesce(end_ns, 0), operations_seen, (SELECT count(*) FROM main.counter_launches)
 FROM main.session
 
 -- name: create_spool
-CREATE TABLE details (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
+-- The file lasts only as long as this process, so a session's collectives go in as one array.
+CREATE TABLE collective_arrays (id INTEGER PRIMARY KEY, bytes BLOB);
+
+-- name: write_spool
+INSERT INTO collective_arrays (id, bytes) VALUES (?, ?)
 
 -- name: read_spool
-SELECT bytes FROM details WHERE id = ?
+SELECT bytes FROM collective_arrays WHERE id = ?

@@ -1,6 +1,7 @@
 #include "analyzer/job/summary_store.h"
 
 #include "analyzer/job/summary.sql.h"
+#include "analyzer/job/summary_tables.h"
 #include "support/hash.h"
 
 #include <endian.h>
@@ -38,64 +39,45 @@ static bool read_change_counter(struct session *session, uint32_t *counter) {
 
 uint64_t summary_progress(struct session *session) {
     int64_t marks[3] = {0};
-    sqlite3_stmt *row = session_query(session, SQL_DIGEST_PROGRESS, NO_VALUES);
+    sqlite3_stmt *row = session_query(session, SQL_SUMMARY_PROGRESS, NO_VALUES);
     while (session_step(session, row))
         for (size_t i = 0; i < COUNT_OF(marks); i++)
             marks[i] = column_integer(row, (int)i);
     return hash_bytes(0, marks, sizeof marks);
 }
 
-/* Covers all that a summary depends on, and its own bytes. --every changes nothing in one. */
-static int64_t stamp_of(const struct filter *filter, uint64_t progress, uint32_t change_counter,
-                        const void *bytes, size_t size) {
+/* Covers all that a summary depends on. --every changes nothing in one. */
+static int64_t stamp_of(const struct filter *filter, uint64_t progress, uint32_t change_counter) {
     const uint64_t numbers[] = {build_hash(),     progress,         change_counter,
                                 filter->since_ns, filter->until_ns, filter->device};
     const char *const texts[] = {filter->range, filter->kernel};
     uint64_t stamp = hash_bytes(0, numbers, sizeof numbers);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         stamp = hash_bytes(stamp, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) + 1 : 0);
-    return (int64_t)(hash_bytes(stamp, bytes, size) >> 1);
+    return (int64_t)(stamp >> 1);
 }
 
-bool summary_store(const char *path, struct summary *summary, const struct filter *filter,
+bool summary_store(const char *path, const struct summary *summary, const struct filter *filter,
                    uint64_t progress, struct error *error) {
     struct session *session = session_edit(path, error);
     if (!session)
         return false;
-    struct archive archive = {0};
     uint32_t counter = 0;
-    summary_archive(&archive, summary);
-    session_script(session, SQL_REPLACE_DIGEST);
-    if (read_change_counter(session, &counter) && !archive.is_damaged) {
-        const void *bytes = archive.written.items;
-        size_t size = archive.written.count;
-        session_insert(session, "stored_digest",
-                       VALUES(value_integer(stamp_of(filter, progress, counter + 1, bytes, size)),
-                              value_blob(bytes, size)));
-    }
-    ARRAY_FREE(archive.written);
+    session_script(session, SQL_CLEAR_STAMP);
+    summary_tables_create(session);
+    summary_tables_write(session, summary);
+    if (read_change_counter(session, &counter))
+        session_run(session, SQL_ADD_STAMP,
+                    VALUES(value_integer(stamp_of(filter, progress, counter + 1))));
     return session_finish(session, error);
 }
 
-static void read_summary(struct session *session, const struct filter *filter,
-                         struct summary *summary) {
+static bool has_current_summary(struct session *session, const struct filter *filter) {
     uint32_t counter = 0;
-    if (session_run(session, SQL_HAS_DIGEST, NO_VALUES) != 1 ||
-        !read_change_counter(session, &counter) || !build_hash())
-        return;
-    uint64_t progress = summary_progress(session);
-    sqlite3_stmt *row = session_query(session, SQL_READ_DIGEST, NO_VALUES);
-    while (session_step(session, row)) {
-        const void *bytes = sqlite3_column_blob(row, 1);
-        size_t size = (size_t)sqlite3_column_bytes(row, 1);
-        if (!bytes || column_integer(row, 0) != stamp_of(filter, progress, counter, bytes, size))
-            continue;
-        struct archive archive = archive_read(bytes, size);
-        summary_archive(&archive, summary);
-        summary->was_stored = true;
-        if (archive.is_damaged)
-            summary_clear(summary);
-    }
+    return session_run(session, SQL_HAS_STAMP, NO_VALUES) == 1 &&
+           read_change_counter(session, &counter) && build_hash() &&
+           session_run(session, SQL_READ_STAMP, NO_VALUES) ==
+               stamp_of(filter, summary_progress(session), counter);
 }
 
 static bool get_summary(struct inputs *inputs, size_t index, const struct filter *filter,
@@ -103,11 +85,13 @@ static bool get_summary(struct inputs *inputs, size_t index, const struct filter
     struct session *session = session_open(inputs->files.items[index], error);
     if (!session)
         return false;
-    read_summary(session, filter, summary);
+    summary->was_stored = has_current_summary(session, filter) &&
+                          summary_tables_read(session, summary) && session_check(session, error);
     if (summary->was_stored) {
         session_close(session);
         return true;
     }
+    summary_clear(summary);
     struct reporter *reporter =
         reporter_open(inputs_prepare(inputs, session, filter, error), filter, error);
     if (reporter)

@@ -9,7 +9,7 @@
 uint64_t summary_progress(struct session *session);
 
 /* Must be the last change to the file. `progress` is from the session that was analyzed. */
-bool summary_store(const char *path, struct summary *summary, const struct filter *filter,
+bool summary_store(const char *path, const struct summary *summary, const struct filter *filter,
                    uint64_t progress, struct error *error);
 
 /* Gives each input's summary in turn, stored or else computed. It lasts for the call. Stops at the

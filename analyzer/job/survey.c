@@ -4,24 +4,26 @@
 #include "analyzer/job/lateness.h"
 #include "analyzer/job/straggler.h"
 #include "analyzer/job/summary.sql.h"
+#include "analyzer/job/summary_tables.h"
 
 #include <math.h>
 #include <string.h>
 
-static int64_t spool(struct survey *survey, struct summary_detail *detail) {
-    if (!survey->members.count) {
+static int64_t spool(struct survey *survey, const struct summary_detail *detail) {
+    int64_t id = (int64_t)survey->members.count;
+    if (!id) {
         survey->spool = session_scratch("the temporary file", &survey->failure);
-        if (survey->spool)
+        if (survey->spool) {
+            summary_tables_create(survey->spool);
             session_script(survey->spool, SQL_CREATE_SPOOL);
+        }
     }
     if (!survey->spool)
         return UNKNOWN;
-    struct archive archive = {0};
-    summary_detail_archive(&archive, detail);
-    int64_t id = session_insert(
-        survey->spool, "details",
-        VALUES(value_id(0), value_blob(archive.written.items, archive.written.count)));
-    ARRAY_FREE(archive.written);
+    summary_tables_write_workloads(survey->spool, id, detail);
+    size_t size = detail->collectives.count * sizeof(struct collective);
+    session_run(survey->spool, SQL_WRITE_SPOOL,
+                VALUES(value_integer(id), value_blob(detail->collectives.items, size)));
     return id;
 }
 
@@ -44,11 +46,15 @@ struct summary_detail survey_detail(const struct survey *survey, const struct jo
     sqlite3_stmt *row =
         session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
     if (session_step(survey->spool, row)) {
-        const void *bytes = sqlite3_column_blob(row, 0);
-        struct archive archive = archive_read(bytes, (size_t)sqlite3_column_bytes(row, 0));
-        summary_detail_archive(&archive, &detail);
+        const struct collective *collectives = sqlite3_column_blob(row, 0);
+        size_t count = (size_t)sqlite3_column_bytes(row, 0) / sizeof *collectives;
+        ARRAY_RESERVE(detail.collectives, count);
+        if (collectives && count)
+            memcpy(detail.collectives.items, collectives, count * sizeof *collectives);
+        detail.collectives.count = count;
     }
     sqlite3_reset(row);
+    summary_tables_read_workloads(survey->spool, member->detail_id, &detail);
     return detail;
 }
 

@@ -94,30 +94,6 @@ struct item_amounts workload_sum(const struct workload *workload, enum item_kind
     return sum;
 }
 
-void workload_archive(struct archive *archive, struct workload *workload) {
-    ARCHIVE_PLAIN(archive, workload->steps);
-    ARCHIVE_PLAIN(archive, workload->time_error_ns);
-    ARCHIVE_PLAIN(archive, workload->means);
-    ARCHIVE_PLAIN(archive, workload->medians);
-    ARCHIVE_PLAIN(archive, workload->part_ns);
-    const struct workload_item *next = map_first(&workload->items);
-    for (size_t left = archive_count(archive, map_count(&workload->items)); left; left--) {
-        struct workload_item item = next ? *next : (struct workload_item){0};
-        char *name = (char *)item.name, *shape = (char *)item.shape;
-        next = map_next(next);
-        ARCHIVE_PLAIN(archive, item.kind);
-        ARCHIVE_PLAIN(archive, item.amounts);
-        archive_text(archive, &name);
-        archive_text(archive, &shape);
-        if (!archive->is_reading)
-            continue;
-        if (name && shape && item.kind <= ITEM_WAIT)
-            workload_item(workload, item.kind, name, shape)->amounts = item.amounts;
-        free(name);
-        free(shape);
-    }
-}
-
 void workload_clear(struct workload *workload) {
     map_clear(&workload->items);
     *workload = (struct workload){0};

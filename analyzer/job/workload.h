@@ -4,7 +4,6 @@
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/job/archive.h"
 
 /* The totals that `diff` compares and can set limits on. */
 enum figure {
@@ -75,5 +74,4 @@ void workload_add(struct workload *into, const struct workload *from, double wei
 
 struct item_amounts workload_sum(const struct workload *workload, enum item_kind kind);
 
-void workload_archive(struct archive *archive, struct workload *workload);
 void workload_clear(struct workload *workload);

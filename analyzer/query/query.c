@@ -34,7 +34,12 @@ static bool accept_code(struct query *query, int code) {
 
 static void create_tables(struct query *query) {
     accept_code(query, sqlite3_exec(query->database, SQL_PREPARE_SCRATCH, NULL, NULL, NULL));
-    struct sql_inserter dictionary = sql_inserter_begin(query->database, "data_dictionary", 4);
+    static const struct column DICTIONARY[] = {{.name = "table_name"},
+                                               {.name = "table_description"},
+                                               {.name = "column_name"},
+                                               {.name = "description"}};
+    struct sql_inserter dictionary =
+        sql_inserter_begin(query->database, "data_dictionary", DICTIONARY, COUNT_OF(DICTIONARY));
     ARRAY_EACH (source, query->sources) {
         char *sql =
             sql_table_declaration(source->name, source->columns.items, source->columns.count);
@@ -118,8 +123,8 @@ static size_t count_reads(struct query *query, const char *sql) {
 
 static void copy_rows(struct query *query, const struct query_source *source,
                       struct session *session, struct reporter *reporter) {
-    struct sql_inserter inserter =
-        sql_inserter_begin(query->database, source->name, source->columns.count);
+    struct sql_inserter inserter = sql_inserter_begin(query->database, source->name,
+                                                      source->columns.items, source->columns.count);
     struct table table = {.columns = source->columns.items, .column_count = source->columns.count};
     if (!source->definition || source_is_stored(source)) {
         struct value *row = memory_zeroed(table.column_count, sizeof *row);
@@ -174,7 +179,7 @@ static void copy_job_rows(struct query *query, const struct job_table *job,
     const struct table_definition *definition = job->definition;
     struct table table = definition_empty_table(definition);
     struct sql_inserter inserter =
-        sql_inserter_begin(query->database, definition->name, table.column_count);
+        sql_inserter_begin(query->database, definition->name, table.columns, table.column_count);
     job->fill(survey, &table);
     for (size_t i = 0; i < table.row_count; i++)
         sql_inserter_add(&inserter, table_row(&table, i));

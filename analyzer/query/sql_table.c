@@ -16,13 +16,20 @@ char *sql_table_declaration(const char *name, const struct column *columns, size
     return memory_check(sqlite3_str_finish(sql));
 }
 
-struct sql_inserter sql_inserter_begin(sqlite3 *database, const char *name, size_t column_count) {
-    sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(text, "INSERT INTO \"%w\" VALUES (?", name);
-    for (size_t i = 1; i < column_count; i++)
-        sqlite3_str_appendall(text, ", ?");
-    sqlite3_str_appendall(text, ")");
-    char *sql = memory_check(sqlite3_str_finish(text));
+char *sql_table_insert(const char *name, const struct column *columns, size_t count) {
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, "INSERT INTO \"%w\" (", name);
+    for (size_t i = 0; i < count; i++)
+        sqlite3_str_appendf(sql, "%s\"%w\"", i ? ", " : "", columns[i].name);
+    for (size_t i = 0; i < count; i++)
+        sqlite3_str_appendall(sql, i ? ", ?" : ") VALUES (?");
+    sqlite3_str_appendall(sql, ")");
+    return memory_check(sqlite3_str_finish(sql));
+}
+
+struct sql_inserter sql_inserter_begin(sqlite3 *database, const char *name,
+                                       const struct column *columns, size_t count) {
+    char *sql = sql_table_insert(name, columns, count);
     struct sql_inserter inserter = {0};
     inserter.code = sqlite3_prepare_v2(database, sql, -1, &inserter.statement, NULL);
     sqlite3_free(sql);

@@ -23,8 +23,10 @@ static void store(struct session *session, const struct computed *computed) {
     char *declaration = sql_table_declaration(computed->name, table->columns, table->column_count);
     char *script = memory_format("DROP TABLE IF EXISTS %s; %s", computed->name, declaration);
     session_script(session, script);
+    char *insert = sql_table_insert(computed->name, table->columns, table->column_count);
     for (size_t i = 0; i < table->row_count; i++)
-        session_insert(session, computed->name, table_row(table, i), table->column_count);
+        session_run(session, insert, table_row(table, i), table->column_count);
+    sqlite3_free(insert);
     sqlite3_free(declaration);
     free(script);
 }

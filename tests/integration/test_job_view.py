@@ -215,14 +215,14 @@ def test_stored_results_give_what_a_fresh_analysis_does(tmp_path):
     "change",
     [
         "UPDATE operations SET duration_ns = duration_ns / 2",
-        "UPDATE stored_digest SET bytes = substr(bytes, 1, 100)",
+        "DELETE FROM summary_items",
         "PRAGMA journal_mode = WAL",
     ],
 )
 def test_a_session_that_changed_after_analyze_is_analyzed_again(tmp_path, change):
     stored, fresh = job(tmp_path / "stored"), job(tmp_path / "fresh")
     warpline("analyze", stored)
-    for folder in (stored, fresh) if "digest" not in change else (stored,):
+    for folder in (stored, fresh) if "summary" not in change else (stored,):
         with closing(sqlite3.connect(folder / "rank1.sqlite")) as database, database:
             database.execute(change)
     assert merged_and_words(stored) == (3, merged_and_words(fresh)[1])
