@@ -62,7 +62,7 @@ static struct workload pool(const struct survey *survey, bool of_step) {
     ARRAY_EACH (run, survey->runs) {
         struct workload mean = {0};
         ARRAY_EACH (member, run->members) {
-            struct summary_detail detail = survey_detail(survey, *member);
+            struct summary_detail detail = survey_workloads(survey, *member);
             if (!(*member)->is_duplicate)
                 workload_add(&mean, of_step ? &detail.step : &detail.run, 1 / (double)run->distinct,
                              true);

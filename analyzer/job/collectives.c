@@ -46,9 +46,12 @@ static double distance_ns(int64_t a_ns, int64_t b_ns) {
                                                               : fabs((double)difference_ns);
 }
 
-/* The index of the one that ends nearest to a moment. */
-static size_t nearest(const collective_list *list, int64_t moment_ns) {
-    size_t at = MIN(COUNT_BELOW(*list, moment_ns), list->count - 1);
+/* The index of the one that ends nearest to a moment. `passed` starts at 0, and lets each search go
+ * on from the last, so the moments must not decrease. */
+static size_t nearest(const collective_list *list, int64_t moment_ns, size_t *passed) {
+    while (*passed < list->count - 1 && list->items[*passed].end_ns < moment_ns)
+        ++*passed;
+    size_t at = *passed;
     return at - (at && distance_ns(list->items[at - 1].end_ns, moment_ns) <
                            distance_ns(list->items[at].end_ns, moment_ns));
 }
@@ -57,16 +60,17 @@ static size_t nearest(const collective_list *list, int64_t moment_ns) {
 static struct matching pair_up(const collective_list *reference, const collective_list *other,
                                bool by_order) {
     struct matching matching = {.clock_offset_ns = UNKNOWN};
+    size_t passed_in_other = 0, passed_in_reference = 0;
     for (size_t i = 0; i < reference->count; i++) {
         const struct collective *own = &reference->items[i];
         size_t at = by_order ? (size_t)own->ordinal - (size_t)other->items[0].ordinal
-                             : nearest(other, own->end_ns);
+                             : nearest(other, own->end_ns, &passed_in_other);
         if (at >= other->count)
             continue;
         const struct collective *twin = &other->items[at];
         if (twin->name_hash == own->name_hash &&
             distance_ns(twin->end_ns, own->end_ns) < (double)(INT64_MAX / 4) &&
-            (by_order || nearest(reference, twin->end_ns) == i))
+            (by_order || nearest(reference, twin->end_ns, &passed_in_reference) == i))
             ARRAY_PUSH(matching.pairs, (struct pairing){i, twin->end_ns - own->end_ns,
                                                         twin->duration_ns - own->duration_ns});
     }

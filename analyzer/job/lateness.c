@@ -46,15 +46,15 @@ static struct rank_rounds rounds_of(struct job_member *member, const struct matc
 
 static rounds_list match_members(const struct survey *survey, struct job_run *run,
                                  double each_step) {
-    struct summary_detail reference = survey_detail(survey, run->reference);
-    size_t count = reference.collectives.count, step_size = (size_t)fmax(round(each_step), 1);
+    collective_list reference = survey_collectives(survey, run->reference);
+    size_t count = reference.count, step_size = (size_t)fmax(round(each_step), 1);
     size_t round_size = step_size * (count / (step_size * (MOST_ROUNDS + 1)) + 1);
     rounds_list all = {0};
     int64_t least_ns = INT64_MAX, most_ns = INT64_MIN;
     ARRAY_EACH (each, run->members) {
         struct job_member *member = *each;
-        struct summary_detail detail = survey_detail(survey, member);
-        struct matching matching = collectives_match(&reference.collectives, &detail.collectives);
+        collective_list own = survey_collectives(survey, member);
+        struct matching matching = collectives_match(&reference, &own);
         if (matching.pairs.count && !member->is_duplicate) {
             member->matched = (int64_t)matching.pairs.count;
             ARRAY_PUSH(all, rounds_of(member, &matching, round_size));
@@ -66,11 +66,11 @@ static rounds_list match_members(const struct survey *survey, struct job_run *ru
             }
         }
         ARRAY_FREE(matching.pairs);
-        summary_detail_clear(&detail);
+        ARRAY_FREE(own);
     }
     if (all.count > 1 && least_ns <= most_ns)
         run->clock_spread_ns = most_ns - least_ns;
-    summary_detail_clear(&reference);
+    ARRAY_FREE(reference);
     return all;
 }
 

@@ -80,7 +80,7 @@ void straggler_find(const struct survey *survey, struct job_run *run) {
     if (!run->straggler)
         return;
     struct suspect suspect = {.run = run, .member = run->straggler};
-    struct summary_detail detail = survey_detail(survey, run->straggler);
+    struct summary_detail detail = survey_workloads(survey, run->straggler);
     workload_add(&suspect.workload, run->has_steps ? &detail.step : &detail.run, 1, false);
     find_cause(&suspect, &run->straggler_evidence);
     workload_clear(&suspect.workload);

@@ -41,21 +41,25 @@ void survey_add(struct summary *summary, void *data) {
                                        .clock_offset_ns = UNKNOWN});
 }
 
-struct summary_detail survey_detail(const struct survey *survey, const struct job_member *member) {
+struct summary_detail survey_workloads(const struct survey *survey,
+                                       const struct job_member *member) {
     struct summary_detail detail = {0};
-    sqlite3_stmt *row =
-        session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
-    if (session_step(survey->spool, row)) {
-        const struct collective *collectives = sqlite3_column_blob(row, 0);
-        size_t count = (size_t)sqlite3_column_bytes(row, 0) / sizeof *collectives;
-        ARRAY_RESERVE(detail.collectives, count);
-        if (collectives && count)
-            memcpy(detail.collectives.items, collectives, count * sizeof *collectives);
-        detail.collectives.count = count;
-    }
-    sqlite3_reset(row);
     summary_tables_read_workloads(survey->spool, member->detail_id, &detail);
     return detail;
+}
+
+collective_list survey_collectives(const struct survey *survey, const struct job_member *member) {
+    collective_list list = {0};
+    sqlite3_stmt *row =
+        session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
+    const void *bytes = session_step(survey->spool, row) ? sqlite3_column_blob(row, 0) : NULL;
+    if (bytes) {
+        list.count = list.capacity = (size_t)sqlite3_column_bytes(row, 0) / sizeof *list.items;
+        list.items = memory_resize(NULL, list.count, sizeof *list.items);
+        memcpy(list.items, bytes, list.count * sizeof *list.items);
+    }
+    sqlite3_reset(row);
+    return list;
 }
 
 static void add_extreme(struct map *all, const char *name, const struct job_member *member,
@@ -97,7 +101,7 @@ static void measure_members(const struct survey *survey, struct job_run *run) {
             identity_steps_agree(&(*member)->identity, &run->members.items[0]->identity);
     ARRAY_EACH (each, run->members) {
         struct job_member *member = *each;
-        struct summary_detail detail = survey_detail(survey, member);
+        struct summary_detail detail = survey_workloads(survey, member);
         const struct workload *workload =
             run->has_steps && member->identity.step_marker ? &detail.step : &detail.run;
         member->time_ns = workload->means[FIGURE_TIME].value;

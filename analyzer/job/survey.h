@@ -77,8 +77,11 @@ bool survey_finish(struct survey *survey, struct error *error);
 /* The run, if there is only one and it is a job whose ranks were compared. Or NULL. */
 const struct job_run *survey_only_job(const struct survey *survey);
 
-/* For the caller to clear. Empty if the temporary file fails, which `survey_check` then says. */
-struct summary_detail survey_detail(const struct survey *survey, const struct job_member *member);
+/* A member's details, for the caller to free. Each is empty if the temporary file fails, which
+ * `survey_check` then says. The first has no collectives. */
+struct summary_detail survey_workloads(const struct survey *survey,
+                                       const struct job_member *member);
+collective_list survey_collectives(const struct survey *survey, const struct job_member *member);
 
 bool survey_check(const struct survey *survey, struct error *error);
 void survey_clear(struct survey *survey);
