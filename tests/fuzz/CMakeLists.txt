@@ -30,6 +30,7 @@ foreach(sample kineto.json ncu_raw.csv ncu_details.csv)
 endforeach()
 add_executable(make_database make_database.c)
 target_link_libraries(make_database PRIVATE static::sqlite3)
-add_custom_command(OUTPUT seeds/import/nsys.sqlite DEPENDS "${samples}/nsys.sql"
-                   COMMAND make_database "${samples}/nsys.sql" seeds/import/nsys.sqlite VERBATIM)
+set(scripts "${samples}/nsys.sql" "${samples}/nsys_waits.sql")
+add_custom_command(OUTPUT seeds/import/nsys.sqlite DEPENDS ${scripts}
+                   COMMAND make_database seeds/import/nsys.sqlite ${scripts} VERBATIM)
 target_sources(fuzz_import PRIVATE seeds/import/nsys.sqlite)
