@@ -21,7 +21,7 @@ struct host_event {
 
 struct device_event {
     struct activity_row activity; /* With no ids but `graph_id`. */
-    const char *name, *symbol;    /* A kernel's; other operations are named here. */
+    const char *name, *symbol;    /* For a kernel. Other operations get a name from their kind. */
     int64_t process, correlation, stream, start_ns, duration_ns, bytes, flags, result;
     int64_t graph_node_id; /* 0 if there is none. */
     bool flags_complete;   /* The trace gave all the flags, so none is inferred. */
@@ -82,8 +82,7 @@ struct device_event staging_blank_event(enum operation_kind kind);
 void staging_add_host_event(struct staging *staging, const struct host_event *event);
 void staging_add_device_event(struct staging *staging, const struct device_event *event);
 
-/* A kernel launch measured with counters, which `staging_add_counter` then adds to. Returns its id.
- */
+/* A launch that was measured with counters. Returns the id that `staging_add_counter` takes. */
 int64_t staging_add_counter_launch(struct staging *staging, const struct device_event *event);
 void staging_add_counter(struct staging *staging, int64_t launch, const char *metric, double value,
                          const char *unit);

@@ -24,7 +24,7 @@ struct loop_state {
     struct ptx_counts *counts_at_start;
 };
 
-/* The steps that would have been taken by now without skipping, from an arbitrary origin. */
+/* The steps that would have been taken by now without skipping. Only differences mean anything. */
 static double work_done(const struct evaluator *evaluator) {
     return evaluator->steps_skipped - (double)evaluator->steps_left;
 }

@@ -6,6 +6,6 @@
 
 #include "analyzer/ptx/ir/ir.h"
 
-/* A text for each of the code's origins, such as "`out`" or "argument 2"; NULL for the first.
+/* A name for each of the IR's buffers, such as "`out`" or "argument 2"; NULL for index 0.
  * The caller frees each, and the array. */
 char **buffer_names_find(const struct ir *ir, const char *symbol);
