@@ -42,10 +42,11 @@ SELECT track, owner FROM (
         ORDER BY h.start_ns DESC LIMIT 1) AS owner
     FROM device_events d WHERE d.process < 0 AND d.correlation > 0)
 WHERE owner NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC, 2;
+-- With "AND d.correlation > 0", SQLite would scan that range of the index for every operation.
 UPDATE device_events AS d SET process = coalesce(
     (SELECT min(h.process) FROM (
         SELECT process FROM host_calls
-        WHERE correlation = d.correlation AND d.correlation > 0 LIMIT 2) h
+        WHERE correlation = nullif(d.correlation, 0) LIMIT 2) h
      HAVING count(*) = 1),
     (SELECT owner FROM tracks WHERE track = d.process),
     (SELECT min(process) FROM owners))
