@@ -1,8 +1,8 @@
 /* The route in for a rank that a program gives itself after CUDA has started, as Lightning's first
  * process does. Reading the environment again would race with any thread that is changing it, so
  * the new value is taken from the call that sets it. */
-#include "preload/record/identity.h"
-#include "preload/record/loader.h"
+#include "preload/base/loader.h"
+#include "preload/write/identity.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The route in through dlsym. Any name but a driver's gets the answer that it always would. */
+#include "preload/base/loader.h"
 #include "preload/intercept/thunks.h"
-#include "preload/record/loader.h"
-#include "preload/record/notes.h"
-#include "preload/record/stacks.h"
+#include "preload/origin/stacks.h"
+#include "preload/queue/notes.h"
 
 #include <dlfcn.h>
 
@@ -20,7 +20,7 @@ static void *look_and_wrap(void *handle, const char *name) {
     void *found = loader_chained_dlsym()(handle, name);
     const struct entry_point *entry = entry_point_find(name);
     if (found && !entry)
-        notes_coverage_gap(name);
+        notes_post_coverage_gap(name);
     if (!found || !entry)
         return found;
     /* The handle of the program itself reaches our exports. */

@@ -1,8 +1,13 @@
 /* The route in through NVTX, which loads us as its injection library at each module's first call.
- * Every form of a call is reduced to a domain and a UTF-8 name, for ranges.h. */
-#include "preload/record/loader.h"
-#include "preload/record/ranges.h"
-#include "preload/record/registered_texts.h"
+ * Every form of a call is reduced to a domain and a UTF-8 name, for call/annotations.h. */
+#include "preload/base/loader.h"
+#include "preload/base/phase.h"
+#include "preload/call/annotations.h"
+#include "preload/call/program_thread.h"
+#include "preload/call/threads.h"
+#include "preload/life/lifecycle.h"
+#include "preload/origin/ranges.h"
+#include "preload/origin/registered_texts.h"
 #include "schema/settings.h"
 #include "support/macros.h"
 
@@ -14,13 +19,17 @@
 
 typedef char name_buffer[RANGE_NAME_SIZE];
 
+static struct program_thread *recording_thread(void) {
+    return phase_is_disabled() ? NULL : threads_current();
+}
+
 /* A domain's handle is its name, which lasts as long as the process. */
 static const char *create_domain_a(const char *name) {
     return registered_texts_use(registered_texts_add(name));
 }
 
 /* Not `wcstombs`, whose result follows the program's locale. */
-static const char *narrow(const wchar_t *wide, name_buffer buffer) {
+static const char *to_utf8(const wchar_t *wide, name_buffer buffer) {
     static const unsigned char LEADS[] = {0, 0xC0, 0xE0, 0xF0};
     char *end = buffer;
     for (; wide && *wide && end < buffer + RANGE_NAME_SIZE - sizeof LEADS; wide++) {
@@ -42,7 +51,7 @@ static const char *message_of(const nvtxEventAttributes_t *attributes, name_buff
     case NVTX_MESSAGE_TYPE_ASCII:
         return attributes->message.ascii;
     case NVTX_MESSAGE_TYPE_UNICODE:
-        return narrow(attributes->message.unicode, buffer);
+        return to_utf8(attributes->message.unicode, buffer);
     case NVTX_MESSAGE_TYPE_REGISTERED:
         return registered_texts_use((uintptr_t)attributes->message.registered);
     default:
@@ -53,35 +62,43 @@ static const char *message_of(const nvtxEventAttributes_t *attributes, name_buff
 #define DEFINE_FORMS(type, verb)                                                                   \
     static type verb##_in_domain(const char *domain, const nvtxEventAttributes_t *attributes) {    \
         name_buffer buffer;                                                                        \
-        return ranges_##verb(domain, message_of(attributes, buffer));                              \
+        return annotations_##verb(recording_thread(), domain, message_of(attributes, buffer));     \
     }                                                                                              \
     static type verb##_ex(const nvtxEventAttributes_t *attributes) {                               \
         return verb##_in_domain(NULL, attributes);                                                 \
     }                                                                                              \
     static type verb##_a(const char *name) {                                                       \
-        return ranges_##verb(NULL, name);                                                          \
+        return annotations_##verb(recording_thread(), NULL, name);                                 \
     }                                                                                              \
     static type verb##_w(const wchar_t *name) {                                                    \
         name_buffer buffer;                                                                        \
-        return ranges_##verb(NULL, narrow(name, buffer));                                          \
+        return annotations_##verb(recording_thread(), NULL, to_utf8(name, buffer));                \
     }
 
 DEFINE_FORMS(void, mark)
 DEFINE_FORMS(int, push)
 DEFINE_FORMS(nvtxRangeId_t, start)
 
+static int pop_in_domain(const char *domain) {
+    return annotations_pop(recording_thread(), domain);
+}
+
 static int pop(void) {
-    return ranges_pop(NULL);
+    return pop_in_domain(NULL);
+}
+
+static void end(nvtxRangeId_t id) {
+    annotations_end(recording_thread(), id);
 }
 
 static void end_in_domain(const char *domain, nvtxRangeId_t id) {
     (void)domain;
-    ranges_end(id);
+    end(id);
 }
 
 static const char *create_domain_w(const wchar_t *name) {
     name_buffer buffer;
-    return create_domain_a(narrow(name, buffer));
+    return create_domain_a(to_utf8(name, buffer));
 }
 
 static uintptr_t register_a(const char *domain, const char *text) {
@@ -91,10 +108,10 @@ static uintptr_t register_a(const char *domain, const char *text) {
 
 static uintptr_t register_w(const char *domain, const wchar_t *text) {
     name_buffer buffer;
-    return register_a(domain, narrow(text, buffer));
+    return register_a(domain, to_utf8(text, buffer));
 }
 
-static const struct callback {
+static const struct nvtx_callback {
     NvtxCallbackModule module;
     unsigned id;
     void *function;
@@ -109,7 +126,7 @@ static const struct callback {
     CORE(RangeStartEx, start_ex),
     CORE(RangeStartA, start_a),
     CORE(RangeStartW, start_w),
-    CORE(RangeEnd, ranges_end),
+    CORE(RangeEnd, end),
     CORE(RangePushEx, push_ex),
     CORE(RangePushA, push_a),
     CORE(RangePushW, push_w),
@@ -118,14 +135,14 @@ static const struct callback {
     DOMAIN(RangeStartEx, start_in_domain),
     DOMAIN(RangeEnd, end_in_domain),
     DOMAIN(RangePushEx, push_in_domain),
-    DOMAIN(RangePop, ranges_pop),
+    DOMAIN(RangePop, pop_in_domain),
     DOMAIN(RegisterStringA, register_a),
     DOMAIN(RegisterStringW, register_w),
     DOMAIN(CreateA, create_domain_a),
     DOMAIN(CreateW, create_domain_w),
 };
 
-/* Not `recorder_settings`, which would fix them before the program has had its chance to set any.
+/* Not `settings_get`, which would fix them before the program has had its chance to set any.
  */
 static bool is_wanted(void) {
     struct settings settings;
@@ -138,6 +155,7 @@ static bool is_wanted(void) {
 EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table) {
     if (!is_wanted())
         return 0;
+    lifecycle_load();
     const NvtxExportTableCallbacks *exports = get_export_table(NVTX_ETID_CALLBACKS);
     for (size_t i = 0; exports && i < COUNT_OF(CALLBACKS); i++) {
         NvtxFunctionTable table = NULL;

@@ -1,7 +1,8 @@
 /* The route in through cuGetProcAddress. The driver answers first, and we wrap what it gives. */
+#include "preload/base/loader.h"
+#include "preload/call/call.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/loader.h"
-#include "preload/record/notes.h"
+#include "preload/queue/notes.h"
 
 #include <string.h>
 
@@ -38,19 +39,19 @@ static CUresult wrap_answer(CUresult result, const char *name, void **answer, in
     if (entry)
         *answer = thunks_wrap(entry, *answer);
     else if (likely || entry_point_names_work(name))
-        notes_coverage_gap(name);
+        notes_post_coverage_gap(name);
     return result;
 }
 
 CUresult wrap_resolve(const char *name, void **answer, int version, cuuint64_t flags) {
-    struct route route = thunks_route();
+    struct call_route route = thunks_route();
     return wrap_answer(TARGET(route, resolve)(name, answer, version, flags), name, answer, version,
                        flags);
 }
 
 CUresult wrap_resolve_v2(const char *name, void **answer, int version, cuuint64_t flags,
                          CUdriverProcAddressQueryResult *status) {
-    struct route route = thunks_route();
+    struct call_route route = thunks_route();
     return wrap_answer(TARGET(route, resolve_v2)(name, answer, version, flags, status), name,
                        answer, version, flags);
 }

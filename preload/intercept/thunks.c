@@ -1,8 +1,8 @@
 #include "preload/intercept/thunks.h"
 
+#include "preload/base/loader.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/loader.h"
-#include "preload/record/notes.h"
+#include "preload/queue/notes.h"
 
 #include <stdatomic.h>
 
@@ -27,17 +27,18 @@ static void *behind_export(const struct entry_point *entry) {
     return target ? target : loader_hidden_function(entry->symbol);
 }
 
-struct route thunks_route(void) {
+struct call_route thunks_route(void) {
     uint32_t thunk = thunk_taken;
     const struct entry_point *entry = &ENTRY_POINTS[thunk / THUNK_SLOTS];
     void *target = atomic_load_explicit(&targets[thunk], memory_order_acquire);
     if (!target) {
+        lifecycle_load();
         target = behind_export(entry);
         if (!target)
-            return (struct route){NULL, (void *)absent};
+            return (struct call_route){NULL, (void *)absent};
         atomic_store(&targets[thunk], target);
     }
-    return (struct route){entry, target};
+    return (struct call_route){entry, target};
 }
 
 bool thunks_contain(const void *address) {
@@ -47,12 +48,13 @@ bool thunks_contain(const void *address) {
 void *thunks_wrap(const struct entry_point *entry, void *target) {
     if (thunks_contain(target))
         return target;
+    lifecycle_load();
     size_t first = (size_t)(entry - ENTRY_POINTS) * THUNK_SLOTS;
     for (size_t thunk = first + 1; thunk < first + THUNK_SLOTS; thunk++) {
         void *held = NULL;
         if (atomic_compare_exchange_strong(&targets[thunk], &held, target) || held == target)
             return (void *)(THUNKS + thunk * THUNK_SIZE);
     }
-    notes_coverage_gap(entry->symbol);
+    notes_post_coverage_gap(entry->symbol);
     return target;
 }

@@ -3,7 +3,7 @@
  * One entry point can have several targets in a process: the driver's, another interposer's, that
  * of a library behind a forwarding driver. Each gets a slot, so that each caller reaches the one it
  * asked for. Slot 0 is the exported symbol. A thunk leaves its number in `thunk_taken` and jumps to
- * the wrapper, with every argument untouched. */
+ * the wrapper, with every argument untouched. Any thread may call these functions. */
 #pragma once
 
 #include "schema/entry_points.h"
@@ -13,10 +13,10 @@
 
 #ifndef __ASSEMBLER__
 
-#include "preload/record/call.h"
+#include "preload/call/call.h"
 
 /* The entry point and target of the thunk just taken. A wrapper calls this before anything else. */
-struct route thunks_route(void);
+struct call_route thunks_route(void);
 
 /* What to hand out for `target`. That is `target` itself if it is ours already, or if the slots
  * have run out. */

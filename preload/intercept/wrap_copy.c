@@ -1,19 +1,19 @@
 /* Wrappers for copies. Each says what the call says of its two sides; transfer.h finds the rest. */
+#include "preload/call/transfer.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/transfer.h"
 
-#define UNIFIED(address) ((struct side){CU_MEMORYTYPE_UNIFIED, address})
-#define DEVICE(address) ((struct side){CU_MEMORYTYPE_DEVICE, address})
-#define HOST(pointer) ((struct side){CU_MEMORYTYPE_HOST, (uintptr_t)(pointer)})
-#define ARRAY_SIDE ((struct side){CU_MEMORYTYPE_ARRAY, 0})
+#define UNIFIED(address) ((struct copy_side){CU_MEMORYTYPE_UNIFIED, address})
+#define DEVICE(address) ((struct copy_side){CU_MEMORYTYPE_DEVICE, address})
+#define HOST(pointer) ((struct copy_side){CU_MEMORYTYPE_HOST, (uintptr_t)(pointer)})
+#define ARRAY_SIDE ((struct copy_side){CU_MEMORYTYPE_ARRAY, 0})
 
 #define SIDE_OF(copy, end)                                                                         \
     ((copy)->end##MemoryType == CU_MEMORYTYPE_HOST                                                 \
          ? HOST((copy)->end##Host)                                                                 \
-         : (struct side){(copy)->end##MemoryType, (copy)->end##Device})
+         : (struct copy_side){(copy)->end##MemoryType, (copy)->end##Device})
 #define ADD_BOX(copy, depth)                                                                       \
-    transfer_add(&operation, SIDE_OF(copy, src), SIDE_OF(copy, dst),                               \
-                 (copy)->WidthInBytes *(copy)->Height *(depth))
+    transfer_add_copy(&operation, SIDE_OF(copy, src), SIDE_OF(copy, dst),                          \
+                      (copy)->WidthInBytes *(copy)->Height *(depth))
 
 #define LIST(...) __VA_ARGS__
 #define WRAP_COPY(wrapper, parameters, arguments, description)                                     \
@@ -24,19 +24,19 @@
     WRAP_OPERATION(wrapper##_async, (LIST parameters, CUstream stream), (LIST arguments, stream),  \
                    stream, , description)
 
-static void add_batch(struct operation *operation, const CUdeviceptr *targets,
+static void add_batch(struct operation_call *operation, const CUdeviceptr *targets,
                       const CUdeviceptr *sources, const size_t *sizes, size_t count) {
     for (size_t i = 0; i < count; i++)
-        transfer_add(operation, UNIFIED(sources[i]), UNIFIED(targets[i]), sizes[i]);
+        transfer_add_copy(operation, UNIFIED(sources[i]), UNIFIED(targets[i]), sizes[i]);
 }
 
-static struct side side_of_operand(const CUmemcpy3DOperand *operand) {
+static struct copy_side side_of_operand(const CUmemcpy3DOperand *operand) {
     return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? ARRAY_SIDE
                                                          : UNIFIED(operand->op.ptr.ptr);
 }
 
 /* Extents count elements, which are bytes unless a side is an array. */
-static void add_3d_batch(struct operation *operation, const CUDA_MEMCPY3D_BATCH_OP *copies,
+static void add_3d_batch(struct operation_call *operation, const CUDA_MEMCPY3D_BATCH_OP *copies,
                          size_t count) {
     for (const CUDA_MEMCPY3D_BATCH_OP *copy = copies; copy < copies + count; copy++) {
         size_t size = copy->extent.width * copy->extent.height * copy->extent.depth;
@@ -44,44 +44,45 @@ static void add_3d_batch(struct operation *operation, const CUDA_MEMCPY3D_BATCH_
             copy->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &copy->src : &copy->dst;
         if (array->type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
             size *= transfer_element_size(array->op.array.array);
-        transfer_add(operation, side_of_operand(&copy->src), side_of_operand(&copy->dst), size);
+        transfer_add_copy(operation, side_of_operand(&copy->src), side_of_operand(&copy->dst),
+                          size);
     }
 }
 
 // clang-format off
 WRAP_COPIES(copy, (CUdeviceptr to, CUdeviceptr from, size_t size), (to, from, size),
-    transfer_add(&operation, UNIFIED(from), UNIFIED(to), size))
+    transfer_add_copy(&operation, UNIFIED(from), UNIFIED(to), size))
 
 WRAP_COPIES(copy_peer,
     (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size),
     (to, to_context, from, from_context, size),
-    transfer_add(&operation, DEVICE(from), DEVICE(to), size))
+    transfer_add_copy(&operation, DEVICE(from), DEVICE(to), size))
 
 WRAP_COPIES(copy_h_to_d, (CUdeviceptr to, const void *from, size_t size), (to, from, size),
-    transfer_add(&operation, HOST(from), DEVICE(to), size))
+    transfer_add_copy(&operation, HOST(from), DEVICE(to), size))
 
 WRAP_COPIES(copy_d_to_h, (void *to, CUdeviceptr from, size_t size), (to, from, size),
-    transfer_add(&operation, DEVICE(from), HOST(to), size))
+    transfer_add_copy(&operation, DEVICE(from), HOST(to), size))
 
 WRAP_COPIES(copy_d_to_d, (CUdeviceptr to, CUdeviceptr from, size_t size), (to, from, size),
-    transfer_add(&operation, DEVICE(from), DEVICE(to), size))
+    transfer_add_copy(&operation, DEVICE(from), DEVICE(to), size))
 
 WRAP_COPIES(copy_h_to_a, (CUarray to, size_t offset, const void *from, size_t size),
-    (to, offset, from, size), transfer_add(&operation, HOST(from), ARRAY_SIDE, size))
+    (to, offset, from, size), transfer_add_copy(&operation, HOST(from), ARRAY_SIDE, size))
 
 WRAP_COPIES(copy_a_to_h, (void *to, CUarray from, size_t offset, size_t size),
-    (to, from, offset, size), transfer_add(&operation, ARRAY_SIDE, HOST(to), size))
+    (to, from, offset, size), transfer_add_copy(&operation, ARRAY_SIDE, HOST(to), size))
 
 WRAP_COPY(copy_d_to_a, (CUarray to, size_t offset, CUdeviceptr from, size_t size),
-    (to, offset, from, size), transfer_add(&operation, DEVICE(from), ARRAY_SIDE, size))
+    (to, offset, from, size), transfer_add_copy(&operation, DEVICE(from), ARRAY_SIDE, size))
 
 WRAP_COPY(copy_a_to_d, (CUdeviceptr to, CUarray from, size_t offset, size_t size),
-    (to, from, offset, size), transfer_add(&operation, ARRAY_SIDE, DEVICE(to), size))
+    (to, from, offset, size), transfer_add_copy(&operation, ARRAY_SIDE, DEVICE(to), size))
 
 WRAP_COPY(copy_a_to_a,
     (CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size),
     (to, to_offset, from, from_offset, size),
-    transfer_add(&operation, ARRAY_SIDE, ARRAY_SIDE, size))
+    transfer_add_copy(&operation, ARRAY_SIDE, ARRAY_SIDE, size))
 
 WRAP_COPIES(copy_2d, (const CUDA_MEMCPY2D *box), (box), ADD_BOX(box, 1))
 WRAP_COPIES(copy_3d, (const CUDA_MEMCPY3D *box), (box), ADD_BOX(box, box->Depth))

@@ -1,60 +1,63 @@
 /* Wrappers for kernel and graph launches. */
+#include "preload/call/call.h"
+#include "preload/cuda/clusters.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/clusters.h"
-#include "preload/record/graphs.h"
-#include "preload/record/lanes.h"
-#include "preload/record/launch.h"
-#include "preload/record/notes.h"
+#include "preload/queue/activity_key.h"
+#include "preload/queue/notes.h"
+#include "preload/timing/timing.h"
 
 #define SHAPE_PARAMETERS                                                                           \
     unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
         unsigned block_z, unsigned shared_bytes
 #define SHAPE_ARGUMENTS grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes
 #define SHAPE                                                                                      \
-    (&(struct shape){.grid = {grid_x, grid_y, grid_z},                                             \
-                     .block = {block_x, block_y, block_z},                                         \
-                     .shared_bytes = shared_bytes})
+    (&(struct launch_dimensions){.grid = {grid_x, grid_y, grid_z},                                 \
+                                 .block = {block_x, block_y, block_z},                             \
+                                 .shared_bytes = shared_bytes})
 
-static void prepare_ex(struct operation *operation, const CUlaunchConfig *config,
+static void prepare_ex(struct operation_call *operation, const CUlaunchConfig *config,
                        CUfunction function) {
-    struct shape shape = {0};
+    struct launch_dimensions shape = {0};
     if (config)
-        shape = (struct shape)SHAPE_OF(config);
+        shape = (struct launch_dimensions)DIMENSIONS_OF(config);
     for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++) {
         const CUlaunchAttribute *attribute = &config->attrs[i];
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            clusters_take_size(&shape, &attribute->value);
+            clusters_set_size(&shape, &attribute->value);
         else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
                  attribute->value.programmaticStreamSerializationAllowed)
             operation->flags |= OPERATION_PROGRAMMATIC;
     }
-    launch_prepare(operation, function, &shape);
+    operation_set_kernel(operation, function, &shape);
 }
 
 /* These take their block shape from earlier calls, or span devices. */
-static void pass_unrecorded(const struct call *call) {
-    notes_coverage_gap(call->route.entry->symbol);
-    lanes_break_all();
+static void pass_unrecorded(const struct driver_call *call) {
+    notes_post_coverage_gap(call->route.entry->symbol);
+    timing_stream_disturbed(NULL);
 }
 
 // clang-format off
 WRAP_OPERATION(launch,
     (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters, void **extra),
     (function, SHAPE_ARGUMENTS, stream, parameters, extra), stream,
-    launch_prepare(&operation, function, SHAPE), launch_describe(&operation, parameters, extra))
+    operation_set_kernel(&operation, function, SHAPE),
+    operation_describe_kernel(&operation, parameters, extra))
 
 WRAP_OPERATION(launch_cooperative,
     (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters),
     (function, SHAPE_ARGUMENTS, stream, parameters), stream,
-    launch_prepare(&operation, function, SHAPE), launch_describe(&operation, parameters, NULL))
+    operation_set_kernel(&operation, function, SHAPE),
+    operation_describe_kernel(&operation, parameters, NULL))
 
 WRAP_OPERATION(launch_ex,
     (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),
     (config, function, parameters, extra), config ? config->hStream : NULL,
-    prepare_ex(&operation, config, function), launch_describe(&operation, parameters, extra))
+    prepare_ex(&operation, config, function),
+    operation_describe_kernel(&operation, parameters, extra))
 
 WRAP_OPERATION(launch_graph, (CUgraphExec graph, CUstream stream), (graph, stream), stream,
-    graphs_prepare_launch(&operation, graph), )
+    operation_set_graph(&operation, graph), )
 
 WRAP_CALL(launch_obsolete, (CUfunction function), (function), , pass_unrecorded(&call))
 

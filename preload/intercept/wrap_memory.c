@@ -1,14 +1,14 @@
 /* Wrappers for allocating and freeing. */
+#include "preload/call/allocations.h"
+#include "preload/call/call.h"
+#include "preload/call/pools.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/allocations.h"
-#include "preload/record/lanes.h"
-#include "preload/record/pools.h"
 
 /* In a capture this only adds a node to the graph. */
-static struct allocation *detach_in_stream(struct call *call, CUdeviceptr address,
-                                           CUstream stream) {
-    lanes_break(call, stream);
-    return lanes_is_capturing(call, stream) ? NULL : allocations_detach(address);
+static struct live_allocation *detach_in_stream(struct driver_call *call, CUdeviceptr address,
+                                                CUstream stream) {
+    call_disturb_stream(call, stream);
+    return call_is_captured(call, stream) ? NULL : allocations_detach(address);
 }
 
 // clang-format off
@@ -33,23 +33,25 @@ WRAP_CALL(register_host, (void *pointer, size_t size, unsigned flags), (pointer,
     allocations_add(&call, ALLOCATION_REGISTERED, (uintptr_t)pointer, size))
 
 WRAP_CALL(allocate_async, (CUdeviceptr *out, size_t size, CUstream stream), (out, size, stream),
-    struct pool_request request = pools_request(&call, NULL, stream),
-    pools_granted(&call, &request, *out, size))
+    struct pool_request request = pools_before_allocation(&call, NULL, stream),
+    pools_after_allocation(&call, &request, *out, size))
 
 WRAP_CALL(allocate_from_pool, (CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream),
-    (out, size, pool, stream), struct pool_request request = pools_request(&call, pool, stream),
-    pools_granted(&call, &request, *out, size))
+    (out, size, pool, stream),
+    struct pool_request request = pools_before_allocation(&call, pool, stream),
+    pools_after_allocation(&call, &request, *out, size))
 
-WRAP_ENDING(free, (CUdeviceptr address), (address),
-    struct allocation *held = allocations_detach(address), allocations_settle(held, succeeded))
+WRAP_RELEASE(free, (CUdeviceptr address), (address),
+    struct live_allocation *held = allocations_detach(address),
+    allocations_finish_free(held, succeeded))
 
-WRAP_ENDING(free_host, (void *pointer), (pointer),
-    struct allocation *held = allocations_detach((uintptr_t)pointer),
-    allocations_settle(held, succeeded))
+WRAP_RELEASE(free_host, (void *pointer), (pointer),
+    struct live_allocation *held = allocations_detach((uintptr_t)pointer),
+    allocations_finish_free(held, succeeded))
 
-WRAP_ENDING(free_async, (CUdeviceptr address, CUstream stream), (address, stream),
-    struct allocation *held = detach_in_stream(&call, address, stream),
-    allocations_settle(held, succeeded))
+WRAP_RELEASE(free_async, (CUdeviceptr address, CUstream stream), (address, stream),
+    struct live_allocation *held = detach_in_stream(&call, address, stream),
+    allocations_finish_free(held, succeeded))
 
 WRAP_CALL(physical_create,
     (CUmemGenericAllocationHandle *out, size_t size, const CUmemAllocationProp *properties,
@@ -70,7 +72,7 @@ WRAP_CALL(physical_retain, (CUmemGenericAllocationHandle *out, void *pointer), (
 WRAP_CALL(physical_unmap, (CUdeviceptr address, size_t size), (address, size), ,
     allocations_unmap(address, size))
 
-WRAP_ENDING(physical_release, (CUmemGenericAllocationHandle handle), (handle),
-    struct allocation *held = allocations_detach_handle(handle),
-    allocations_settle(held, succeeded))
+WRAP_RELEASE(physical_release, (CUmemGenericAllocationHandle handle), (handle),
+    struct live_allocation *held = allocations_detach_handle(handle),
+    allocations_finish_free(held, succeeded))
 // clang-format on

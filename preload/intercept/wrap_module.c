@@ -1,20 +1,21 @@
 /* Wrappers for the calls that load code and hand out kernels. */
+#include "preload/base/driver.h"
+#include "preload/cuda/images.h"
+#include "preload/cuda/kernels.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/images.h"
-#include "preload/record/kernels.h"
 
 static void learn_listed(CUkernel *listed, unsigned count, CUlibrary library) {
     unsigned held = 0;
     driver->library_get_kernel_count(&held, library);
     for (unsigned i = 0; i < MIN(count, held); i++)
-        kernels_learn_kernel(listed[i], library, NULL);
+        kernels_register_kernel(listed[i], library, NULL);
 }
 
 static void learn_functions(CUfunction *listed, unsigned count, CUmodule module) {
     unsigned held = 0;
     driver->module_get_function_count(&held, module);
     for (unsigned i = 0; i < MIN(count, held); i++)
-        kernels_learn_function(listed[i], module, NULL);
+        kernels_register_function(listed[i], module, NULL);
 }
 
 static void note_attribute(CUfunction_attribute attribute) {
@@ -50,7 +51,7 @@ WRAP_CALL(module_unload, (CUmodule module), (module), kernels_unload(module), )
 WRAP_CALL(library_unload, (CUlibrary library), (library), kernels_unload(library), )
 
 WRAP_CALL(module_get_function, (CUfunction *out, CUmodule module, const char *symbol),
-    (out, module, symbol), , kernels_learn_function(*out, module, symbol))
+    (out, module, symbol), , kernels_register_function(*out, module, symbol))
 
 WRAP_CALL(module_list_functions, (CUfunction *out, unsigned count, CUmodule module),
     (out, count, module), , learn_functions(out, count, module))
@@ -60,16 +61,16 @@ WRAP_CALL(function_load, (CUfunction function), (function), , )
 WRAP_CALL(link_complete, (CUlinkState state, void **out, size_t *size), (state, out, size), , )
 
 WRAP_CALL(library_get_kernel, (CUkernel *out, CUlibrary library, const char *symbol),
-    (out, library, symbol), , kernels_learn_kernel(*out, library, symbol))
+    (out, library, symbol), , kernels_register_kernel(*out, library, symbol))
 
 WRAP_CALL(library_list_kernels, (CUkernel *out, unsigned count, CUlibrary library),
     (out, count, library), , learn_listed(out, count, library))
 
 WRAP_CALL(library_get_module, (CUmodule *out, CUlibrary library), (out, library), ,
-    kernels_learn_module(*out, library))
+    kernels_register_module(*out, library))
 
 WRAP_CALL(kernel_get_function, (CUfunction *out, CUkernel kernel), (out, kernel), ,
-    kernels_learn_instance(*out, kernel))
+    kernels_register_instance(*out, kernel))
 
 WRAP_CALL(function_set_attribute, (CUfunction function, CUfunction_attribute attribute, int value),
     (function, attribute, value), , note_attribute(attribute))

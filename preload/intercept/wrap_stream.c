@@ -1,10 +1,12 @@
 /* Wrappers for waits, and for the other work that a stream can hold. That work is not timed, but
  * the operations on either side of it must not share an event, or it would be charged to one. */
+#include "preload/call/call.h"
+#include "preload/cuda/streams.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/record/lanes.h"
+#include "preload/timing/timing.h"
 
 #define WRAP_STREAM_WORK(wrapper, parameters, arguments)                                           \
-    WRAP_CALL(wrapper, parameters, arguments, lanes_break(&call, stream), )
+    WRAP_CALL(wrapper, parameters, arguments, call_disturb_stream(&call, stream), )
 
 // clang-format off
 WRAP_CALL(stream_call, (CUstream stream), (stream), , )
@@ -12,10 +14,10 @@ WRAP_CALL(event_call, (CUevent event), (event), , )
 WRAP_CALL(stream_destroy, (CUstream stream), (stream), streams_forget(stream), )
 
 WRAP_CALL(context_wait_event, (CUcontext context, CUevent event), (context, event), ,
-    lanes_break_all())
+    timing_stream_disturbed(NULL))
 
 WRAP_CALL(green_wait_event, (CUgreenCtx context, CUevent event), (context, event), ,
-    lanes_break_all())
+    timing_stream_disturbed(NULL))
 
 WRAP_STREAM_WORK(stream_wait_event, (CUstream stream, CUevent event, unsigned flags),
     (stream, event, flags))

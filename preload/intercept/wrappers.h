@@ -1,10 +1,13 @@
-/* Declares each wrapper with the toolkit's type for its entry points, so the compiler checks every
- * signature, and gives the shapes that wrappers are written in. */
+/* Declares each wrapper with the toolkit's type for its entry points, so that the compiler checks
+ * every signature, and has the three macros that wrappers are written with. A wrapper runs on the
+ * program's thread, and returns what the driver did. */
 #pragma once
 
+#include "preload/base/reentry.h"
+#include "preload/call/operation.h"
 #include "preload/intercept/signatures.h"
 #include "preload/intercept/thunks.h"
-#include "preload/record/operation.h"
+#include "preload/life/lifecycle.h"
 
 #define DECLARE_WRAPPER(name, suffix, since, form, role, wrapper)                                  \
     __typeof__(*(PFN_cu##name##_v##since)0) wrap_##wrapper;
@@ -13,49 +16,60 @@ EACH_ENTRY_POINT(DECLARE_WRAPPER) // NOLINT(readability-redundant-declaration): 
 /* The function that the caller asked for. */
 #define TARGET(route, wrapper) ((__typeof__(&wrap_##wrapper))(route).target)
 
+static inline bool wrapper_note_result(const struct driver_call *call, bool succeeded) {
+    if (succeeded)
+        lifecycle_notice_success(call->route.entry);
+    return succeeded;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists and statements
 
-/* A host call. `before` runs first and `after` runs if it succeeded; both can use `call`. */
-#define WRAP_CALL(wrapper, parameters, arguments, before, after)                                   \
+/* What all wrappers share. `steps` is call or operation, and names both the module whose functions
+ * record it and the variable that `body` can use. */
+#define WRAP(wrapper, parameters, arguments, type, steps, body)                                    \
     CUresult wrap_##wrapper parameters {                                                           \
-        struct call call;                                                                          \
-        if (!call_enter(&call, thunks_route()))                                                    \
-            return TARGET(call.route, wrapper) arguments;                                          \
-        before;                                                                                    \
-        call_start(&call);                                                                         \
-        if (call_stop(&call, TARGET(call.route, wrapper) arguments)) {                             \
-            after;                                                                                 \
+        struct call_route route = thunks_route();                                                  \
+        if (!reentry_acquire())                                                                    \
+            return TARGET(route, wrapper) arguments;                                               \
+        type steps;                                                                                \
+        if (!steps##_enter(&steps, route)) {                                                       \
+            reentry_release();                                                                     \
+            return TARGET(route, wrapper) arguments;                                               \
         }                                                                                          \
-        return call_leave(&call);                                                                  \
+        body;                                                                                      \
+        lifecycle_notice_devices();                                                                \
+        CUresult result = steps##_leave(&steps);                                                   \
+        reentry_release();                                                                         \
+        return result;                                                                             \
     }
 
-/* A host call that ends something, of which another thread may get the handle or address as soon as
- * the driver has let go. So `before` sets it aside, and `after` always runs, with `succeeded`. */
-#define WRAP_ENDING(wrapper, parameters, arguments, before, after)                                 \
-    CUresult wrap_##wrapper parameters {                                                           \
-        struct call call;                                                                          \
-        if (!call_enter(&call, thunks_route()))                                                    \
-            return TARGET(call.route, wrapper) arguments;                                          \
+/* A host call that may release something, whose handle or address another thread can be given as
+ * soon as the driver has let go. So `before` sets it aside, and `after` always runs, with
+ * `succeeded`. Both can use `call`. */
+#define WRAP_RELEASE(wrapper, parameters, arguments, before, after)                                \
+    WRAP(wrapper, parameters, arguments, struct driver_call, call, {                               \
         before;                                                                                    \
         call_start(&call);                                                                         \
-        bool succeeded = call_stop(&call, TARGET(call.route, wrapper) arguments);                  \
+        bool succeeded =                                                                           \
+            wrapper_note_result(&call, call_stop(&call, TARGET(route, wrapper) arguments));        \
         after;                                                                                     \
-        return call_leave(&call);                                                                  \
-    }
+    })
+
+/* Any other host call. `before` runs first, and `after` runs if it succeeded. */
+#define WRAP_CALL(wrapper, parameters, arguments, before, after)                                   \
+    WRAP_RELEASE(                                                                                  \
+        wrapper, parameters, arguments, before, if (succeeded) { after; })
 
 /* A call that submits an operation. `before` and `after` describe it in `operation`. `after` runs
- * outside the timed bracket, and only once the driver has accepted the arguments. */
+ * outside the timed interval, and only once the driver has accepted the arguments. */
 #define WRAP_OPERATION(wrapper, parameters, arguments, stream, before, after)                      \
-    CUresult wrap_##wrapper parameters {                                                           \
-        struct operation operation;                                                                \
-        if (!operation_enter(&operation, thunks_route()))                                          \
-            return TARGET(operation.call.route, wrapper) arguments;                                \
+    WRAP(wrapper, parameters, arguments, struct operation_call, operation, {                       \
         before;                                                                                    \
         operation_start(&operation, stream);                                                       \
-        if (operation_stop(&operation, TARGET(operation.call.route, wrapper) arguments)) {         \
+        bool succeeded = operation_stop(&operation, TARGET(route, wrapper) arguments);             \
+        if (wrapper_note_result(&operation.call, succeeded) && operation_accept(&operation)) {     \
             after;                                                                                 \
         }                                                                                          \
-        return operation_leave(&operation);                                                        \
-    }
+    })
 
 // NOLINTEND(bugprone-macro-parentheses)

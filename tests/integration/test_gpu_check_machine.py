@@ -146,7 +146,7 @@ def test_a_debugger_shows_where_the_recorder_hangs(machine, tmp_path):
     (stacks,) = texts(machine.archive, "backtrace.txt")
     if "ptrace:" in stacks:
         pytest.skip("this machine lets no debugger attach")
-    assert "in unw_backtrace" in stacks and "preload/record/" in stacks
+    assert "in unw_backtrace" in stacks and "preload/origin/" in stacks
 
 
 def test_a_crash_leaves_its_stack_and_is_narrowed_down(machine):

@@ -1,0 +1,144 @@
+#include "preload/call/call.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/phase.h"
+#include "preload/base/settings.h"
+#include "preload/call/call_in_progress.h"
+#include "preload/call/cost_meter.h"
+#include "preload/call/thread_streams.h"
+#include "preload/call/threads.h"
+#include "preload/origin/ranges.h"
+#include "preload/origin/stacks.h"
+#include "preload/queue/inbox.h"
+#include "preload/queue/notes.h"
+#include "preload/queue/records.h"
+#include "preload/queue/tallies.h"
+#include "preload/timing/timing.h"
+
+/* Some programs look a function up before each launch. A look-up this long has loaded it. */
+#define MIN_LOADING_NS (20 * NS_PER_US)
+
+/* A wait, an allocation, a free or a load. */
+static bool is_host_call(const struct driver_call *call) {
+    return call->route.entry->role >= ROLE_SYNC && call->route.entry->role != ROLE_WATCH;
+}
+
+static bool is_look_up(const struct driver_call *call) {
+    return call->route.entry->form & FORM_LOOK_UP;
+}
+
+bool call_enter(struct driver_call *call, struct call_route route) {
+    *call = (struct driver_call){.route = route};
+    if (!route.entry || phase_is_disabled() || !(driver || driver_load()))
+        return false;
+    struct program_thread *thread = call->thread = threads_current();
+    if (!thread)
+        return false;
+    call->entry = (uint16_t)(route.entry - ENTRY_POINTS);
+    call->decision = gate_decide();
+    call->decision.has_row &= route.entry->role != ROLE_WATCH;
+    bool needs_times = call->decision.has_row || is_host_call(call) ||
+                       thread->last_call_failed[call->entry] || route.entry->form & FORM_BLOCKING;
+    call->cost_weight = needs_times ? 1 : cost_meter_weigh(&thread->cost);
+    if (call->cost_weight)
+        call->entered_ns = clock_now_ns();
+    return true;
+}
+
+void call_give_row(struct driver_call *call) {
+    if (!call->cost_weight)
+        call->entered_ns = clock_now_ns();
+    call->cost_weight = 1;
+    call->decision.has_row = true;
+}
+
+void call_capture_origin(struct driver_call *call) {
+    if (call->has_origin)
+        return;
+    /* The first cuInit loads the unwinder, so it can have a stack only afterwards. */
+    call->has_origin = phase_get() != PHASE_WAITING;
+    call->stack_id = stacks_capture(call->thread->stacks);
+    call->range_id = ranges_current_path(call->thread->ranges);
+}
+
+void call_show_in_progress(struct driver_call *call) {
+    struct call_in_progress *slot = &call->thread->in_progress;
+    if (call_in_progress_is_set(slot))
+        return;
+    call_in_progress_set(
+        slot, (struct shown_call){call->entry, call->stack_id, call->range_id, call->entered_ns});
+    call->is_shown = true;
+}
+
+void call_start(struct driver_call *call) {
+    if (call->decision.has_row && !is_look_up(call))
+        call_capture_origin(call);
+    if (call->cost_weight)
+        call->start_ns = clock_now_ns();
+    if (call->cost_weight == 1)
+        call_show_in_progress(call);
+}
+
+bool call_stop(struct driver_call *call, CUresult result) {
+    call->result = result;
+    if (call->cost_weight)
+        call->stop_ns = clock_now_ns();
+    if (call->route.entry->role == ROLE_SYNC)
+        timing_thread_waited(call->thread->timing);
+    return result == CUDA_SUCCESS;
+}
+
+static bool post_row(struct driver_call *call, CUresult result) {
+    struct record *record = records_take(RECORD_CALL, call->thread->id);
+    if (!record)
+        return false;
+    call_capture_origin(call);
+    record->call_entry = call->entry;
+    record->result = result;
+    record->stack_id = call->stack_id;
+    record->range_id = call->range_id;
+    record->window = call->decision.window;
+    record->start_ns = call->cost_weight ? call->start_ns : clock_now_ns();
+    record->duration_ns = call->stop_ns - call->start_ns;
+    records_finish(record);
+    inbox_post(&call->thread->records, &record->link);
+    return true;
+}
+
+/* Failures are recorded in every mode, and so is the success that ends a run of them. */
+static void record_call(struct driver_call *call) {
+    CUresult result = call->result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : call->result;
+    bool *failed = &call->thread->last_call_failed[call->entry];
+    bool is_tracked = is_host_call(call) &&
+                      (!is_look_up(call) || call->stop_ns - call->start_ns >= MIN_LOADING_NS);
+    bool wants_row = result != CUDA_SUCCESS || *failed || (is_tracked && call->decision.has_row);
+    *failed = result != CUDA_SUCCESS;
+    if (*failed)
+        notes_describe_result(result);
+    if (wants_row ? post_row(call, result) : !(is_tracked && call->decision.is_counted))
+        return;
+    tallies_count_host_call(&call->thread->tallies, call->entry, result,
+                            call->stop_ns - call->start_ns);
+}
+
+CUresult call_leave(struct driver_call *call) {
+    if (call->is_shown)
+        call_in_progress_clear(&call->thread->in_progress);
+    /* Once the driver has shut down, the program's late clean-up is bound to fail. */
+    if (call->result != CUDA_ERROR_DEINITIALIZED)
+        record_call(call);
+    /* Opening the session is a cost of its own, paid once. */
+    if (call->cost_weight && call->entry != ENTRY_Init)
+        cost_meter_add(&call->thread->cost, call->decision.has_row,
+                       call->cost_weight * (call->start_ns - call->entered_ns + clock_now_ns() -
+                                            call->stop_ns - call->waited_ns));
+    return call->result;
+}
+
+void call_disturb_stream(const struct driver_call *call, CUstream stream) {
+    if (phase_get() != PHASE_RUNNING || settings_get()->timing == TIMING_OFF)
+        return;
+    const struct used_stream *used = call_get_stream(call, stream);
+    if (used)
+        timing_stream_disturbed(used->timing);
+}

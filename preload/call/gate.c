@@ -1,0 +1,104 @@
+#include "preload/call/gate.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/settings.h"
+#include "preload/call/sampling.h"
+#include "preload/queue/notes.h"
+
+#include <string.h>
+
+static atomic_bool profiler_on, any_counted;
+static atomic_int open_triggers;
+static _Atomic uint32_t openings;
+static _Atomic int64_t first_open_ns = UNKNOWN;
+static struct sampling sampling = SAMPLING_AT_START;
+
+static bool is_gated(const struct settings *settings) {
+    return settings->delay_ns || settings->duration_ns || settings->profiler_api || settings->range;
+}
+
+static bool is_switched_on(const struct settings *settings) {
+    return (!settings->profiler_api || profiler_on) && (!settings->range || open_triggers > 0);
+}
+
+/* --duration runs from the first moment at which the gate was open. */
+static void note_opening(const struct settings *settings, int64_t since_ns) {
+    int64_t never = UNKNOWN;
+    atomic_compare_exchange_strong(&first_open_ns, &never,
+                                   MAX(since_ns, clock_process_start_ns + settings->delay_ns));
+}
+
+static bool is_open(const struct settings *settings) {
+    if (!is_switched_on(settings))
+        return false;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < clock_process_start_ns + settings->delay_ns)
+        return false;
+    if (first_open_ns == UNKNOWN)
+        note_opening(settings, settings->profiler_api || settings->range ? now_ns : 0);
+    return !settings->duration_ns || now_ns < first_open_ns + settings->duration_ns;
+}
+
+struct record_decision gate_decide(void) {
+    const struct settings *settings = settings_get();
+    bool gated = is_gated(settings);
+    if (gated && !is_open(settings))
+        return (struct record_decision){0};
+    if (gated && !any_counted)
+        any_counted = true;
+    if (settings->timing == TIMING_ALL)
+        return (struct record_decision){true, true, gated ? 1 + openings : 0};
+    /* A window's edge need not be sharp, so the cheaper clock will do. */
+    uint32_t window =
+        settings->timing == TIMING_SAMPLED ? sampling_window(&sampling, clock_coarse_now_ns()) : 0;
+    return (struct record_decision){true, window != 0, window ? window + openings : 0};
+}
+
+bool gate_picks_launch(const struct call_tally *tally, uint64_t *random) {
+    return sampling_picks(&sampling, tally ? tally->timed_launches : 0,
+                          tally ? tally->typical_ns : 0, random);
+}
+
+void gate_update_sampling(struct recorder_cost total_cost) {
+    sampling_update(&sampling, (struct sampling_input){.now_ns = clock_now_ns(),
+                                                       .budget_share = settings_get()->budget,
+                                                       .total_cost = total_cost,
+                                                       .any_operation = tallies_any_operation()});
+}
+
+void gate_set_profiler(bool on) {
+    if (atomic_exchange(&profiler_on, on) != on && on && settings_get()->profiler_api) {
+        openings++;
+        gate_decide();
+    }
+}
+
+bool gate_is_trigger(const char *name) {
+    const char *wanted = settings_get()->range;
+    return wanted && strcmp(wanted, name) == 0;
+}
+
+void gate_set_trigger(bool opened) {
+    if (!opened)
+        open_triggers--;
+    else if (open_triggers++ == 0)
+        openings++;
+}
+
+void gate_explain(void) {
+    const struct settings *settings = settings_get();
+    if (!is_gated(settings) || any_counted)
+        return;
+    if (settings->range && !openings)
+        notes_post("control", "Nothing was recorded: no NVTX range was named '%s'.",
+                   settings->range);
+    else if (settings->profiler_api && !openings)
+        notes_post("control", "Nothing was recorded: the program never called cudaProfilerStart.");
+    else if (first_open_ns != UNKNOWN)
+        notes_post("control",
+                   "Nothing was recorded: --duration, which counts from the start of the process "
+                   "or the end of --delay, ran out before the program's next CUDA call.");
+    else
+        notes_post("control", "Nothing was recorded: the program's CUDA calls all came before "
+                              "--delay, --range or --profiler-api let recording start.");
+}

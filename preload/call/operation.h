@@ -1,0 +1,52 @@
+/* Records a call that submits an operation: a kernel, a copy, a memset or a graph launch.
+ *
+ * It runs on the calling thread, has the operation timed where that is wanted, and then posts a
+ * record or adds to a tally. It waits only where the call itself would have: for a kernel to load,
+ * or for room in the stream's queue. A wrapper goes through these steps:
+ *
+ *     operation_enter, operation_start, the driver, operation_stop,
+ *     operation_accept if the call succeeded, operation_leave */
+#pragma once
+
+#include "preload/call/call.h"
+
+struct operation_call {
+    struct driver_call call;
+
+    /* What the operation is. The wrapper fills these in, with the functions below or transfer.h. */
+    struct activity_key key;
+    int64_t bytes;
+    uint16_t flags; /* enum operation_flag */
+
+    /* The rest is private. */
+    bool is_captured, is_timed;
+    uint32_t arguments_id;
+    CUfunction function;
+    CUstream handle; /* As the program gave it. */
+    const struct used_stream *used;
+    struct timing_stream *timing; /* Set if `timing_before` was called. */
+    struct call_tally *tally;
+    struct record *record;
+};
+
+/* As the functions of call.h. */
+bool operation_enter(struct operation_call *operation, struct call_route route);
+void operation_start(struct operation_call *operation, CUstream stream);
+bool operation_stop(struct operation_call *operation, CUresult result);
+CUresult operation_leave(struct operation_call *operation);
+
+/* Whether the operation is recorded, so that the wrapper should finish describing it. It is not if
+ * the gate is shut, or if it went into a graph that is being captured. */
+bool operation_accept(struct operation_call *operation);
+
+/* Before `operation_start`: what is being launched. */
+void operation_set_graph(struct operation_call *operation, CUgraphExec graph);
+
+static inline void operation_set_kernel(struct operation_call *operation, CUfunction function,
+                                        const struct launch_dimensions *shape) {
+    operation->function = function;
+    operation->key.shape = *shape;
+}
+
+/* After `operation_accept`: asks the driver about a new kernel, and samples the arguments. */
+void operation_describe_kernel(struct operation_call *operation, void **parameters, void **extra);

@@ -1,0 +1,39 @@
+/* What the recorder keeps for one of the program's threads, so that threads share as little as they
+ * can.
+ *
+ * Each part belongs to the module that declares its type, and only that module looks inside it.
+ * Other threads may read the first group of fields, and none of the rest. threads.h makes and finds
+ * these. */
+#pragma once
+
+#include "preload/call/call_in_progress.h"
+#include "preload/call/cost_meter.h"
+#include "preload/call/graphs.h"
+#include "preload/call/thread_streams.h"
+#include "preload/cuda/clusters.h"
+#include "preload/cuda/kernels.h"
+#include "preload/queue/inbox.h"
+#include "preload/queue/tallies.h"
+#include "schema/entry_points.h"
+
+struct program_thread {
+    struct program_thread *next;
+    atomic_bool is_in_use;
+    atomic_bool is_submitting; /* It is between an operation's first and last driver calls. */
+    _Atomic int32_t id;        /* The operating system's. */
+    struct inbox records;      /* For the writer. */
+    struct call_in_progress in_progress;
+    struct cost_meter cost;
+
+    uint64_t sampling_random;
+    struct thread_streams streams;
+    struct tally_table tallies;
+    struct kernel_cache kernels;
+    struct cluster_cache clusters;
+    struct graph_cache graphs;
+    struct timing_thread *timing;
+    struct stack_cache *stacks;
+    struct range_stack *ranges;
+    struct argument_buffer *arguments;
+    bool last_call_failed[ENTRY_POINT_COUNT];
+};

@@ -1,0 +1,22 @@
+/* Reads the parts of an image from which the analyzer can get PTX.
+ *
+ * Those are PTX itself, and cubins that were built with line information, which carry theirs. Of a
+ * fat binary the other entries are left out. */
+#pragma once
+
+#include "preload/cuda/image_source.h"
+
+enum { IMAGE_MAX_BYTES = 12 << 20 };
+
+struct image_code {
+    void *bytes; /* The caller frees them. Pieces start at multiples of 8. */
+    size_t size;
+    bool has_no_ptx; /* Otherwise NULL bytes mean that it is too large, or its file has changed. */
+};
+
+/* On the writer, since it opens files and decompresses cubins to look into them. */
+struct image_code image_code_select(const struct image_source *source);
+
+/* On a program's thread, for an image in memory that the program may free. It looks into no cubin:
+ * those of a small fat binary are copied, and those of a large one left out. */
+struct image_code image_code_copy(const struct image_source *source);

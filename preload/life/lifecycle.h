@@ -1,0 +1,35 @@
+/* The recorder's life in a process: from loading, through CUDA's start and any fork, to exit.
+ *
+ * Until the program starts CUDA there is no thread and no file. intercept/ reports each step that
+ * the program takes, on the thread that takes it. */
+#pragma once
+
+#include "preload/cuda/devices.h"
+#include "schema/entry_points.h"
+
+#include <stdatomic.h>
+
+/* Before anything is recorded. Our constructor calls it too, but another library's constructor may
+ * call CUDA first. */
+void lifecycle_load(void);
+
+/* After cuInit, or any call that shows it to have run. Opens the session the first time. */
+void lifecycle_start(bool driver_works);
+
+/* For the next two functions, which cost a launch one test each once everything has been started.
+ */
+extern atomic_bool lifecycle_has_submitted, lifecycle_is_sampling;
+void lifecycle_notice_early_success(const struct entry_point *entry);
+void lifecycle_start_sampling(void);
+
+/* As soon as the driver has accepted a call. */
+static inline void lifecycle_notice_success(const struct entry_point *entry) {
+    if (!lifecycle_has_submitted)
+        lifecycle_notice_early_success(entry);
+}
+
+/* At the end of each call, since it may be the first to use a device. */
+static inline void lifecycle_notice_devices(void) {
+    if (!lifecycle_is_sampling && devices_any_used())
+        lifecycle_start_sampling();
+}

@@ -1,0 +1,15 @@
+/* The texts that a program registers with NVTX, in bounded memory. Any thread.
+ *
+ * Not all of them name a range: XLA registers a dump of each operation's code beside its name. Only
+ * use shows which are names. So when memory runs short, the longest texts that have never been used
+ * are dropped in favour of shorter ones. */
+#pragma once
+
+#include <stdint.h>
+
+/* A handle for the text's first RANGE_NAME_SIZE - 1 bytes. It is 0 only for NULL. */
+uint64_t registered_texts_add(const char *text);
+
+/* The handle's text, which from now on is kept for good; NULL for 0. If the text was dropped this
+ * gives "unnamed", and a note in the session says why. */
+const char *registered_texts_use(uint64_t handle);

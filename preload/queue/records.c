@@ -1,0 +1,39 @@
+#include "preload/queue/records.h"
+
+#include "preload/base/freelist.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+enum { CACHE_LINE_BYTES = 64 };
+
+_Static_assert(sizeof(struct record) == (size_t)2 * CACHE_LINE_BYTES, "each launch writes it all");
+
+static alignas(CACHE_LINE_BYTES) struct record records[RECORD_LIMIT];
+static _Atomic uint32_t links[RECORD_LIMIT], used;
+static struct freelist unused;
+
+struct record *records_take(enum record_type type, int32_t thread_id) {
+    uint32_t index = freelist_take(&unused, links, &used, RECORD_LIMIT);
+    if (!index)
+        return NULL;
+    /* The record that the next launch will take was last touched by the writer, on another core. */
+    const char *next = (const char *)&records[freelist_peek(&unused)];
+    for (size_t offset = 0; offset < sizeof *records; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(next + offset, 1);
+    records[index] =
+        (struct record){.type = type,
+                        .thread_id = thread_id,
+                        .operation.outcome = {.start_ns = UNKNOWN, .duration_ns = UNKNOWN}};
+    return &records[index];
+}
+
+void records_free(struct record *record) {
+    if (record->type == RECORD_OPERATION)
+        free(record->operation.exact_key);
+    freelist_push(&unused, links, records_index(record));
+}
+
+uint32_t records_index(const struct record *record) {
+    return (uint32_t)(record - records);
+}

@@ -1,0 +1,91 @@
+#include "preload/timing/timing.h"
+
+#include "preload/cuda/contexts.h"
+#include "preload/timing/events/harvester.h"
+#include "preload/timing/events/lanes.h"
+
+#include <stdlib.h>
+
+/* These two hold each source's own state. */
+struct timing_thread {
+    struct lane_thread *events;
+};
+
+struct timing_stream {
+    struct event_lane *events;
+};
+
+const char *timing_source_name(void) {
+    return "events";
+}
+
+void timing_start(void) {
+    harvester_start();
+}
+
+void timing_stop(void) {
+    harvester_stop();
+}
+
+struct timing_thread *timing_create_thread(const atomic_bool *is_submitting) {
+    struct timing_thread *thread = malloc(sizeof *thread);
+    if (thread && (thread->events = lanes_create_thread(is_submitting)))
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+struct timing_stream *timing_create_stream(struct timing_thread *thread, CUstream handle,
+                                           struct cuda_stream *stream) {
+    struct timing_stream *created = malloc(sizeof *created);
+    if (created && (created->events = lanes_create(thread->events, handle, stream)))
+        return created;
+    free(created);
+    return NULL;
+}
+
+void timing_destroy_stream(struct timing_stream *stream) {
+    lanes_destroy(stream->events);
+    free(stream);
+}
+
+void timing_before(struct timing_stream *stream, struct record *record, CUfunction new_kernel,
+                   int64_t entered_ns) {
+    lanes_open_bracket(stream->events, record, new_kernel, entered_ns);
+}
+
+bool timing_after(struct timing_stream *stream, bool succeeded, int64_t call_start_ns,
+                  int64_t call_stop_ns) {
+    return lanes_close_bracket(stream->events, succeeded, call_start_ns, call_stop_ns);
+}
+
+void timing_submit(struct timing_stream *stream) {
+    lanes_submit_bracket(stream->events);
+}
+
+void timing_cancel(struct timing_stream *stream) {
+    lanes_cancel_bracket(stream->events);
+}
+
+void timing_stream_disturbed(struct timing_stream *stream) {
+    if (stream)
+        lanes_disturb(stream->events);
+    else
+        lanes_disturb_all();
+}
+
+void timing_thread_waited(struct timing_thread *thread) {
+    lanes_note_wait(thread->events);
+}
+
+void timing_drain(const struct cuda_context *context, int64_t deadline_ns) {
+    harvester_drain(context, deadline_ns);
+}
+
+void timing_context_ended(const struct cuda_context *context) {
+    harvester_forget_context(context);
+}
+
+int64_t timing_late_cost_ns(void) {
+    return harvester_late_cost_ns();
+}

@@ -1,0 +1,40 @@
+/* Folds a session's oldest rows into summaries of intervals, and those into wider ones.
+ *
+ * Counts, bytes, totals, percentiles, busy time, errors and memory levels survive. Which range or
+ * stack a folded row was in does not.
+ *
+ * This only changes the session that it is given, and its caller owns the state and commits.
+ * size_limit.h decides when to fold. */
+#pragma once
+
+#include "preload/cuda/devices.h"
+#include "schema/session.h"
+
+struct fold_state {
+    int64_t until_ns; /* What was called up to here has been folded. */
+    int64_t width_ns; /* Of an interval. */
+    int64_t busy_until_ns[DEVICE_LIMIT];
+};
+
+#define FOLD_AT_START                                                                              \
+    { .width_ns = NS_PER_S }
+
+/* Adds the SQL functions that folding needs. Call it each time that the file is opened. */
+void fold_prepare(struct session *session);
+
+/* Folds about `max_rows` rows of the fullest table, and the same stretch of time in the others.
+ * False if there was nothing to fold. */
+bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_rows);
+
+/* Deletes up to `max_rows` range paths below `first_kept_id` that no row uses. True if none is
+ * left. */
+bool fold_drop_paths(struct session *session, uint32_t first_kept_id, int64_t max_rows);
+
+/* Widens the intervals until the summaries take at most about `max_bytes`. If one interval of
+ * `run_ns` is still too much, it merges launch shapes. The ids of roll-ups and activities change.
+ */
+void fold_shrink_summaries(struct fold_state *fold, struct session *session, int64_t max_bytes,
+                           int64_t run_ns);
+
+/* An estimate. */
+int64_t fold_summary_bytes(const struct fold_state *fold, struct session *session);

@@ -1,0 +1,291 @@
+#include "preload/write/rows.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/size_quota.h"
+#include "preload/call/call_in_progress.h"
+#include "preload/call/program_thread.h"
+#include "preload/call/threads.h"
+#include "preload/cuda/activities.h"
+#include "preload/queue/inbox.h"
+#include "preload/queue/records.h"
+#include "preload/queue/tallies.h"
+#include "preload/write/rollups.h"
+#include "preload/write/writer.sql.h"
+
+/* With the time to the next commit, this keeps a killed run within a second of complete. */
+#define OVERDUE_NS (500 * NS_PER_MS)
+
+enum { BATCH_ROWS = 256 };
+
+struct record_list {
+    struct inbox_link *first, **end;
+};
+
+/* What has been written for a record. All zeros while it has no row. */
+struct row_state {
+    int64_t row_id;  /* Of a provisional row. */
+    uint32_t commit; /* The one that first held the row. */
+    bool is_pending; /* The row says that the operation has not run. */
+};
+
+struct time_span {
+    int64_t start_ns, end_ns;
+};
+
+static struct record_list waiting = {NULL, &waiting.first}; /* For their final rows. */
+static struct record_list written = {NULL, &written.first}; /* Those rows wait for the commit. */
+static struct row_state states[RECORD_LIMIT];               /* By `records_index`. */
+static struct row_counts counts, committed_counts;
+static size_t uncommitted_rows;
+static uint32_t commit = 1;
+static int64_t collected_ns;
+static bool is_behind;
+
+static struct operation_row batch[BATCH_ROWS];
+static size_t batch_count;
+
+/* The window of the latest rows, which is stored when it changes. Its id is 0 if there is none. */
+static uint32_t window_id;
+static struct time_span window_span;
+
+static struct row_state *state_of(const struct record *record) {
+    return &states[records_index(record)];
+}
+
+static void append(struct record_list *list, struct inbox_link *first) {
+    for (*list->end = first; *list->end;)
+        list->end = &(*list->end)->next;
+}
+
+void rows_collect(void) {
+    collected_ns = clock_now_ns();
+    struct inbox_link *posted = NULL;
+    for (struct program_thread *thread = threads_first(); thread; thread = thread->next)
+        posted = inbox_take_all(&thread->records, posted);
+    append(&waiting, posted);
+}
+
+static void flush_window(struct session *session) {
+    if (window_id)
+        session_run(session, SQL_WIDEN_WINDOW,
+                    VALUES(value_id(window_id), value_integer(window_span.start_ns),
+                           value_integer(window_span.end_ns)));
+    window_id = 0;
+}
+
+static void widen_window(struct session *session, uint32_t id, struct time_span call) {
+    if (id != window_id) {
+        flush_window(session);
+        window_id = id;
+        window_span = call;
+    }
+    window_span.start_ns = MIN(window_span.start_ns, call.start_ns);
+    window_span.end_ns = MAX(window_span.end_ns, call.end_ns);
+}
+
+/* An operation's call, with what it would have spent on loading and on a full queue without us. */
+static struct time_span span_of_call(const struct record *record, bool is_finished) {
+    const struct operation_record *operation = &record->operation;
+    struct time_span span = {record->start_ns - operation->loading_ns,
+                             record->start_ns + record->duration_ns};
+    if (is_finished && operation->outcome.delays_were_overhead)
+        return span;
+    return (struct time_span){span.start_ns - operation->delay_before_ns,
+                              span.end_ns + operation->delay_after_ns};
+}
+
+static void flush_batch(struct session *session) {
+    INSERT_ROWS(session, operation_row, batch, batch_count);
+    batch_count = 0;
+}
+
+static void write_operation(struct session *session, const struct record *record,
+                            struct row_state *state, bool is_finished) {
+    const struct operation_record *operation = &record->operation;
+    const struct operation_outcome *outcome = &operation->outcome;
+    enum entry_role role = ENTRY_POINTS[operation->tally->key.entry].role;
+    bool has_bytes = (role == ROLE_COPY || role == ROLE_MEMSET) && !record->result;
+    struct time_span call = span_of_call(record, is_finished);
+    if (record->window)
+        widen_window(session, record->window, call);
+    state->is_pending = !outcome->has_run;
+    int64_t activity_id = operation->exact_key ? activities_store(operation->exact_key, session)
+                                               : rollups_activity_id(operation->tally, session);
+    struct operation_row row =
+        ROW(operation_row, .id = state->row_id, .activity_id = activity_id,
+            .stream = operation->stream < 0 ? UNKNOWN : operation->stream,
+            .thread = record->thread_id, .stack_id = record->stack_id, .range_id = record->range_id,
+            .arguments_id = operation->arguments_id, .call_ns = call.start_ns,
+            .call_duration_ns = call.end_ns - call.start_ns,
+            .bytes = has_bytes ? operation->bytes : UNKNOWN, .flags = record->flags,
+            .result = record->result);
+    if (is_finished) {
+        row.start_ns = outcome->start_ns;
+        row.duration_ns = outcome->duration_ns;
+        row.flags |= outcome->flags;
+        if (outcome->sticky_error)
+            row.result = outcome->sticky_error;
+    } else if (state->is_pending) {
+        row.flags |= OPERATION_PENDING;
+    }
+    counts.operations += !state->row_id;
+    counts.timed += row.duration_ns != UNKNOWN;
+    if (!is_finished || state->row_id) {
+        state->row_id = INSERT_ROW(session, operation_row, &row);
+        return;
+    }
+    batch[batch_count++] = row;
+    if (batch_count == BATCH_ROWS)
+        flush_batch(session);
+}
+
+static void write_range(struct session *session, const struct record *record,
+                        struct row_state *state, bool is_finished) {
+    state->row_id = STORE_ROW(session, range_row, .id = state->row_id, .kind = record->range_kind,
+                              .range_id = record->range_id, .thread = record->thread_id,
+                              .start_ns = record->start_ns,
+                              .duration_ns = is_finished ? record->duration_ns : UNKNOWN);
+}
+
+static void write_call(struct session *session, const struct record *record) {
+    STORE_ROW(session, call_row, .kind = activities_call_kind(record->call_entry),
+              .api_id = activities_store_api(record->call_entry, session),
+              .thread = record->thread_id, .stack_id = record->stack_id,
+              .range_id = record->range_id, .start_ns = record->start_ns,
+              .duration_ns = record->duration_ns, .result = record->result);
+}
+
+static void write_row(struct session *session, const struct record *record, struct row_state *state,
+                      bool is_finished) {
+    if (!state->row_id)
+        state->commit = commit;
+    switch ((enum record_type)record->type) {
+    case RECORD_OPERATION:
+        write_operation(session, record, state, is_finished);
+        break;
+    case RECORD_RANGE:
+        write_range(session, record, state, is_finished);
+        break;
+    case RECORD_CALL:
+        write_call(session, record);
+        break;
+    }
+    uncommitted_rows++;
+}
+
+/* Its row says "pending", but it has run since, although its times are not known yet. */
+static bool has_outdated_row(const struct record *record, const struct row_state *state) {
+    return state->is_pending && record->type == RECORD_OPERATION &&
+           record->operation.outcome.has_run;
+}
+
+size_t rows_store(struct session *session, bool all, size_t max_rows) {
+    int64_t overdue_ns = all ? INT64_MAX : clock_now_ns() - OVERDUE_NS;
+    int64_t provisional_room =
+        size_quota_bytes(QUOTA_PENDING_ROWS, INT64_MAX) / QUOTA_BYTES_PER_ROW;
+    struct inbox_link **link = &waiting.first;
+    while (*link && uncommitted_rows < max_rows) {
+        struct record *record = records_of_link(*link);
+        struct row_state *state = state_of(record);
+        bool is_finished = records_is_finished(record);
+        if (is_finished || has_outdated_row(record, state) ||
+            (!state->row_id && record->start_ns < overdue_ns && provisional_room > 0))
+            write_row(session, record, state, is_finished);
+        if (!is_finished) {
+            provisional_room -= state->row_id != 0;
+            link = &record->link.next;
+            continue;
+        }
+        *link = record->link.next;
+        record->link.next = NULL;
+        append(&written, &record->link);
+    }
+    is_behind = *link != NULL;
+    if (!is_behind)
+        waiting.end = link;
+    flush_batch(session);
+    flush_window(session);
+    return uncommitted_rows;
+}
+
+void rows_give_up(void) {
+    static struct tally_table host_calls;
+    struct inbox_link **link = &waiting.first;
+    for (struct record *record; (record = records_of_link(*link));) {
+        if (state_of(record)->row_id) {
+            link = &record->link.next;
+            continue;
+        }
+        *link = record->link.next;
+        if (record->type == RECORD_OPERATION && !record->result)
+            tallies_count(record->operation.tally, record->operation.bytes, true);
+        else if (record->type == RECORD_CALL)
+            tallies_count_host_call(&host_calls, record->call_entry, record->result,
+                                    record->duration_ns);
+    }
+    waiting.end = link;
+}
+
+void rows_store_open_calls(struct session *session) {
+    int64_t overdue_ns = clock_now_ns() - OVERDUE_NS;
+    session_run(session, SQL_CLEAR_OPEN_CALLS, NO_VALUES);
+    for (const struct program_thread *thread = threads_first(); thread; thread = thread->next) {
+        struct shown_call call;
+        if (call_in_progress_read(&thread->in_progress, overdue_ns, &call))
+            STORE_ROW(session, open_call_row, .thread = thread->id,
+                      .api_id = activities_store_api(call.entry, session),
+                      .stack_id = call.stack_id, .range_id = call.range_id,
+                      .start_ns = call.start_ns);
+    }
+}
+
+static void free_written(void) {
+    for (struct inbox_link *link = written.first, *next; link; link = next) {
+        next = link->next;
+        *state_of(records_of_link(link)) = (struct row_state){0};
+        records_free(records_of_link(link));
+    }
+}
+
+/* A row from an earlier commit is back to what it was then, so it may say "pending" again. */
+static void requeue_written(void) {
+    append(&written, waiting.first);
+    waiting = (struct record_list){NULL, &waiting.first};
+    append(&waiting, written.first);
+    for (struct inbox_link *link = waiting.first; link; link = link->next) {
+        struct row_state *state = state_of(records_of_link(link));
+        if (state->commit == commit)
+            state->row_id = 0;
+        state->is_pending = state->row_id != 0;
+    }
+}
+
+void rows_after_commit(bool succeeded) {
+    if (succeeded) {
+        free_written();
+        committed_counts = counts;
+    } else {
+        requeue_written();
+        counts = committed_counts;
+    }
+    written = (struct record_list){NULL, &written.first};
+    uncommitted_rows = 0;
+    commit++;
+}
+
+struct row_counts rows_count(bool thorough) {
+    struct row_counts now = counts;
+    /* Walking a long list for each commit would put the writer further behind. */
+    if (is_behind && !thorough)
+        return now;
+    now.complete_ns = collected_ns;
+    for (struct inbox_link *link = waiting.first; link; link = link->next) {
+        const struct record *record = records_of_link(link);
+        if (record->type == RECORD_OPERATION && !state_of(record)->row_id) {
+            now.waiting++;
+            now.complete_ns = MIN(now.complete_ns, record->start_ns);
+        }
+    }
+    counts.complete_ns = now.complete_ns;
+    return now;
+}

@@ -1,0 +1,244 @@
+#include "preload/write/writer.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/descriptors.h"
+#include "preload/base/settings.h"
+#include "preload/base/size_quota.h"
+#include "preload/base/warnings.h"
+#include "preload/base/worker.h"
+#include "preload/call/cost_meter.h"
+#include "preload/call/gate.h"
+#include "preload/call/threads.h"
+#include "preload/cuda/images.h"
+#include "preload/queue/messages.h"
+#include "preload/write/cpu_samples.h"
+#include "preload/write/identity.h"
+#include "preload/write/rollups.h"
+#include "preload/write/rows.h"
+#include "preload/write/size_limit.h"
+#include "preload/write/writer.sql.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TICK_NS (20 * NS_PER_MS)
+#define COMMIT_EVERY_NS (200 * NS_PER_MS)
+#define RETRY_EVERY_NS (2 * NS_PER_S)
+#define START_TIMEOUT_NS (2 * NS_PER_S)
+#define STOP_TIMEOUT_NS (10 * NS_PER_S)
+
+enum { MAX_COMMIT_BYTES = 1 << 19, MAX_FOLDS_IN_A_ROW = 32, RESERVE_BYTES = 64 << 10 };
+
+static void run(void);
+
+static struct worker worker = {.name = "warpline-writer", .run = run};
+static _Atomic enum { OPENING, OPEN, NO_FILE } state;
+static atomic_bool flush_wanted;
+static struct session *session;
+static enum session_room room;
+
+/* Unnamed files that hold disk space. When the disk is full they are closed, to have room to say
+ * so: one at the first failure, and one at the end. */
+static int first_reserve = -1, last_reserve = -1;
+
+static int take_reserve(void) {
+    char *path = strdup(session_path(session));
+    int reserve = path ? descriptors_open(dirname(path), O_TMPFILE | O_WRONLY, 0600) : -1;
+    if (reserve >= 0)
+        fallocate(reserve, 0, 0, RESERVE_BYTES);
+    free(path);
+    return reserve;
+}
+
+static void spend_reserve(int *reserve) {
+    if (*reserve >= 0)
+        descriptors_close(*reserve);
+    *reserve = -1;
+}
+
+/* With `lost`, the operations that have no row or roll-up yet count as dropped. */
+static void store_totals(bool clean_exit, bool lost) {
+    struct row_counts rows = rows_count(lost || clean_exit);
+    struct rollup_totals rollups = rollups_total();
+    int64_t missing = lost ? rows.waiting + rollups.counted - rollups.stored : 0;
+    struct recorder_cost cost = threads_total_cost();
+    session_run(
+        session, SQL_UPDATE_SESSION,
+        VALUES(value_integer(clock_now_ns()), value_integer(rows.complete_ns),
+               value_integer(clean_exit), value_integer(rows.operations + rollups.stored + missing),
+               value_integer(rows.timed), value_integer(rollups.dropped + missing),
+               value_integer(cost.rows_ns + cost.counts_ns), value_integer(worker_total_cpu_ns())));
+}
+
+static void after_commit(bool committed) {
+    rows_after_commit(committed);
+    messages_after_commit(committed);
+    rollups_after_commit(committed);
+    size_limit_after_commit(committed);
+    if (committed)
+        images_after_commit();
+}
+
+/* What could not be written stays in memory for the next try. Meanwhile the file says what is
+ * missing. */
+static void record_failure(const struct error *cause, bool is_last) {
+    struct error ignored;
+    warnings_post(WARNING_STORAGE, "%s; the program runs on, and what cannot be written is counted",
+                  cause->message);
+    session_roll_back(session);
+    after_commit(false);
+    spend_reserve(&first_reserve);
+    if (is_last)
+        spend_reserve(&last_reserve);
+    store_totals(is_last, true);
+    store_note(session, "storage",
+               "Writing failed for a time (%s). Operations that lost their rows "
+               "are counted as dropped.",
+               strrchr(cause->message, ':') ? strrchr(cause->message, ':') + 2 : cause->message);
+    if (!session_commit(session, &ignored))
+        session_roll_back(session);
+}
+
+/* The program has closed our descriptors. What was not committed is still in memory. */
+static void reopen(void) {
+    spend_reserve(&first_reserve);
+    spend_reserve(&last_reserve);
+    session_reopen(session);
+    size_limit_start(session);
+    after_commit(false);
+    last_reserve = take_reserve();
+}
+
+static bool try_commit(bool is_last) {
+    struct error error;
+    bool committed = session_commit(session, &error);
+    if (committed)
+        after_commit(true);
+    else if (descriptors_are_intact())
+        record_failure(&error, is_last);
+    else
+        reopen();
+    return committed;
+}
+
+static bool make_room(void) {
+    for (int folds = 0;
+         (room = size_limit_room(session)) != ROOM_FOR_NOTHING && size_limit_make_room(session);) {
+        if (!try_commit(false))
+            return false;
+        if (++folds == MAX_FOLDS_IN_A_ROW) {
+            room = ROOM_FOR_COUNTS;
+            break;
+        }
+    }
+    return true;
+}
+
+static bool commit(bool is_last) {
+    rollups_store(session);
+    rows_store_open_calls(session);
+    cpu_samples_store(session, is_last);
+    store_totals(is_last, false);
+    return try_commit(is_last) && (is_last || make_room());
+}
+
+/* Returns whether a full commit's worth is waiting. */
+static bool store_posted(bool all) {
+    size_t max_rows = size_quota_bytes(QUOTA_COMMIT, MAX_COMMIT_BYTES) / QUOTA_BYTES_PER_ROW;
+    rows_collect();
+    bool has_many_messages = messages_store(session);
+    return (room == ROOM_FOR_ROWS && rows_store(session, all, max_rows) == max_rows) ||
+           has_many_messages;
+}
+
+static void keep_writing(void) {
+    int64_t due_ns = 0, resume_ns = 0;
+    for (bool behind = false; worker_sleep(&worker, behind ? 0 : TICK_NS);) {
+        if (settings_get()->timing == TIMING_SAMPLED)
+            gate_update_sampling(threads_total_cost());
+        int64_t now_ns = clock_now_ns();
+        if (room == ROOM_FOR_NOTHING)
+            room = size_limit_room(session);
+        if (now_ns < resume_ns || room == ROOM_FOR_NOTHING)
+            continue;
+        bool flush = atomic_exchange(&flush_wanted, false);
+        behind = store_posted(flush);
+        if (!behind && !flush && now_ns < due_ns)
+            continue;
+        due_ns = now_ns + COMMIT_EVERY_NS;
+        if (!commit(false)) {
+            behind = false;
+            resume_ns = now_ns + RETRY_EVERY_NS;
+        }
+    }
+}
+
+static void write_the_rest(void) {
+    bool succeeded = true;
+    int64_t deadline_ns = clock_now_ns() + STOP_TIMEOUT_NS / 2;
+    if (!descriptors_are_intact())
+        reopen();
+    gate_explain();
+    for (bool more = true;
+         more && succeeded && room == ROOM_FOR_ROWS && clock_now_ns() < deadline_ns;) {
+        more = store_posted(true);
+        succeeded = commit(false);
+    }
+    rows_collect();
+    messages_store(session);
+    rows_give_up();
+    commit(true);
+}
+
+static void run(void) {
+    struct error error;
+    descriptors_isolate();
+    session = identity_create_session(&error);
+    if (!session || !session_commit(session, &error)) {
+        warnings_post(WARNING_STORAGE, "%s; the program runs on, and nothing is recorded",
+                      error.message);
+        session_close(session);
+        state = NO_FILE;
+        return;
+    }
+    if (!session_has_locks(session))
+        warnings_post(
+            WARNING_LOCKS,
+            "%s: the file system refuses locks; recording goes on, but do not open the file "
+            "until the program has ended",
+            session_path(session));
+    first_reserve = take_reserve();
+    last_reserve = take_reserve();
+    size_limit_start(session);
+    cpu_samples_start();
+    state = OPEN;
+    keep_writing();
+    write_the_rest();
+    if (!session_finish(session, &error))
+        warnings_post(WARNING_STORAGE, "%s; the end of the run is not in the file", error.message);
+}
+
+bool writer_start(void) {
+    identity_gather();
+    if (!worker_start(&worker)) {
+        warnings_post(WARNING_STORAGE,
+                      "cannot start a thread; the program runs on, and nothing is recorded");
+        return false;
+    }
+    int64_t deadline_ns = clock_now_ns() + START_TIMEOUT_NS;
+    while (state == OPENING && clock_sleep_briefly(deadline_ns))
+        ;
+    return state != NO_FILE;
+}
+
+void writer_flush(void) {
+    flush_wanted = true;
+    worker_wake(&worker);
+}
+
+void writer_stop(void) {
+    worker_stop(&worker, STOP_TIMEOUT_NS);
+}
