@@ -55,6 +55,10 @@ static void add_exported_session(struct staged_process *process, const struct js
     for (size_t i = 0; source && i < COUNT_OF(SOURCES); i++)
         if (strcmp(source, SOURCES[i]) == 0)
             process->source = SOURCES[i];
+    /* The export names a recording's clock only if it is not the default. */
+    if (source && strcmp(source, "recorded") == 0)
+        staging_set_text(&process->clock, "events");
+    staging_set_text(&process->clock, field(record, "clock"));
     take_time(record, "start_ns", &process->start_ns);
     take_time(record, "end_ns", &process->end_ns);
     take_time(record, "clock_shift_ns", &process->clock_shift_ns);

@@ -36,6 +36,7 @@ struct staged_process {
     /* Only warpline's own Perfetto export gives the rest. */
     bool exported;
     const char *source; /* A constant, or NULL for the importer's. */
+    char *clock;        /* What timed a recording, for the session's field of that name. */
     int64_t start_ns, end_ns;
     int64_t clock_shift_ns; /* A time in the file plus this is on the session's own clock. */
 };

@@ -58,7 +58,8 @@ static void describe_session(struct conversion *conversion, int64_t length_ns,
                        value_integer(clean ? length_ns : UNKNOWN), value_integer(clean),
                        either_text(own->timing_mode, NULL, "all"),
                        value_integer(either(own->driver_version, all->driver_version)),
-                       value_integer(counts.operations), value_integer(counts.timed_operations)));
+                       value_integer(counts.operations), value_integer(counts.timed_operations),
+                       value_text(own->clock)));
     if (own->arguments.count)
         store_command(conversion->session, (const char *const *)own->arguments.items,
                       own->arguments.count);

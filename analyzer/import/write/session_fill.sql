@@ -9,4 +9,4 @@ SELECT min(start_ns), max(start_ns + coalesce(duration_ns, 0)) FROM (
 -- name: describe_imported_session
 UPDATE session SET accelerator_type = ?, command = ?, host = ?, pid = ?, rank = ?, world_size = ?,
     origin_ns = ?, epoch_offset_ns = ?, start_ns = ?, end_ns = ?, complete_ns = ?, clean_exit = ?,
-    timing_mode = ?, driver_version = ?, operations_seen = ?, operations_timed = ?
+    timing_mode = ?, driver_version = ?, operations_seen = ?, operations_timed = ?, clock = ?
