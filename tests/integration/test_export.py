@@ -68,7 +68,7 @@ def test_a_recording_imports_back_with_the_same_figures(sim, tmp_path):
     (again,) = round_trip(run.session, tmp_path)
     sql = "SELECT kernel_name, start_ns, end_ns, range FROM profiling_data ORDER BY 2, 3, 1"
     assert rows(again, sql) == rows(run.session, sql)
-    assert rows(again, "SELECT clock FROM sessions") == [("events",)]
+    assert rows(again, "SELECT clock FROM session") == [("events",)]
 
 
 def test_a_device_without_a_name_comes_back_without_one(hostile, tmp_path):
