@@ -1,2 +1,2 @@
 -- name: step_ranges
-SELECT range_id, start_ns, duration_ns FROM ranges WHERE kind < 2 AND duration_ns IS NOT NULL
+SELECT range_id, start_ns, duration_ns FROM ranges WHERE kind <= @RANGE_SPAN@ AND duration_ns IS NOT NULL

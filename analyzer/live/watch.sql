@@ -4,8 +4,9 @@ SELECT source, command, host, timing_mode, pid, rank, clean_exit,
 FROM session
 
 -- name: watch_operations
-SELECT id, flags & 1024, activity_id, call_ns, start_ns, flags & 128 = 0, duration_ns NOT NULL,
-    duration_ns, bytes, CASE WHEN duration_ns NOT NULL THEN bytes END, flags & 1024 != 0
+SELECT id, flags & @OPERATION_PENDING@, activity_id, call_ns, start_ns,
+    flags & @OPERATION_REFUSED@ = 0, duration_ns NOT NULL, duration_ns, bytes,
+    CASE WHEN duration_ns NOT NULL THEN bytes END, flags & @OPERATION_PENDING@ != 0
 FROM operations WHERE id BETWEEN ?1 AND ?2 ORDER BY id
 
 -- name: watch_count_operations

@@ -1,9 +1,10 @@
 -- name: table_unfinished_operations
-SELECT CASE WHEN flags & 256 THEN 'suspect' ELSE 'pending' END, n.text,
+SELECT CASE WHEN flags & @OPERATION_SUSPECT@ THEN 'suspect' ELSE 'pending' END, n.text,
     location(stack_id, range_id), a.device, stream, count(*),
     (SELECT end_ns FROM session) - min(call_ns)
 FROM operations o JOIN activities a ON a.id = activity_id JOIN names n ON n.id = a.name_id
-WHERE flags & 1280 AND duration_ns IS NULL GROUP BY 1, 2, 3, 4, 5 ORDER BY min(call_ns)
+WHERE flags & (@OPERATION_SUSPECT@ | @OPERATION_PENDING@) AND duration_ns IS NULL
+GROUP BY 1, 2, 3, 4, 5 ORDER BY min(call_ns)
 
 -- name: table_open_calls
 SELECT 'call', coalesce((SELECT api FROM call_sites WHERE stack_id = c.stack_id), n.text),

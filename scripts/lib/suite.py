@@ -51,6 +51,7 @@ def lint_commands() -> Iterator[tuple[str, Command]]:
     python = files(".py") + scripts(b"python")
     typed = [path for path in python if not path.startswith(("tests/", "examples/"))]
     yield "clang-format", (os.environ["CLANG_FORMAT"], "--dry-run", "--Werror", *c_files)
+    yield "layers", (sys.executable, "scripts/lib/layers.py")
     yield "ruff check", (*PYTHON, "ruff", "check", *python)
     yield "ruff format", (*PYTHON, "ruff", "format", "--diff", *python)
     yield "mypy", (*PYTHON, "mypy", "--scripts-are-modules", *typed)
