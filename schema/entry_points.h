@@ -85,10 +85,10 @@
                                                                                                    \
     ENTRY(X, CtxSynchronize, , 2000, SYNC, context_wait)                                           \
     ENTRY(X, CtxSynchronize, _v2, 13000, SYNC, context_wait_v2)                                    \
-    ENTRY_ASYNC(X, StreamSynchronize, , 2000, SYNC, stream_call)                                   \
-    ENTRY(X, EventSynchronize, , 2000, SYNC, event_call)                                           \
-    ENTRY_ASYNC(X, StreamQuery, , 2000, WATCH, stream_call)                                        \
-    ENTRY(X, EventQuery, , 2000, WATCH, event_call)                                                \
+    ENTRY_ASYNC(X, StreamSynchronize, , 2000, SYNC, stream_wait)                                   \
+    ENTRY(X, EventSynchronize, , 2000, SYNC, event_wait)                                           \
+    ENTRY_ASYNC(X, StreamQuery, , 2000, WATCH, stream_query)                                       \
+    ENTRY(X, EventQuery, , 2000, WATCH, event_query)                                               \
                                                                                                    \
     ENTRY(X, MemAlloc, _v2, 3020, ALLOCATE, allocate)                                              \
     ENTRY(X, MemAllocPitch, _v2, 3020, ALLOCATE, allocate_pitched)                                 \
@@ -165,6 +165,10 @@
     ENTRY(X, GreenCtxWaitEvent, , 12040, WATCH, green_wait_event)                                  \
     ENTRY_ASYNC(X, EventRecord, , 2000, WATCH, event_record)                                       \
     ENTRY_ASYNC(X, EventRecordWithFlags, , 11010, WATCH, event_record_with_flags)                  \
+    ENTRY(X, CtxRecordEvent, , 12050, WATCH, context_record_event)                                 \
+    ENTRY(X, GreenCtxRecordEvent, , 12040, WATCH, green_record_event)                              \
+    ENTRY(X, EventDestroy, , 2000, WATCH, event_destroy)                                           \
+    ENTRY(X, EventDestroy, _v2, 4000, WATCH, event_destroy)                                        \
     ENTRY_ASYNC(X, LaunchHostFunc, , 10000, WATCH, host_function)                                  \
     ENTRY_ASYNC(X, LaunchHostFunc, _v2, 13010, WATCH, host_function_v2)                            \
     ENTRY_ASYNC(X, StreamAddCallback, , 5000, WATCH, callback)                                     \

@@ -1,5 +1,4 @@
-/* The recorder's time: nanoseconds on the monotonic clock since the process loaded us. Any thread.
- */
+/* The recorder's time: monotonic nanoseconds since the process loaded us. Any thread. */
 #pragma once
 
 #include "support/clock.h"

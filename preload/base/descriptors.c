@@ -53,10 +53,14 @@ bool descriptors_are_intact(void) {
     return true;
 }
 
-static int descriptor_limit(int most) {
+bool descriptors_are_private(void) {
+    return !is_shared;
+}
+
+static int descriptor_limit(int max_limit) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return (int)MIN(limit.rlim_cur, (rlim_t)most);
+    return (int)MIN(limit.rlim_cur, (rlim_t)max_limit);
 }
 
 /* Raw calls, because a sanitizer in the program would take these low numbers for the program's. */

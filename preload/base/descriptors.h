@@ -11,6 +11,10 @@
 /* Before it opens anything. */
 void descriptors_isolate(void);
 
+/* Whether the writer has a table to itself. If not, each open briefly takes the lowest free number,
+ * which a program may be counting on. */
+bool descriptors_are_private(void);
+
 /* As `open`, with a high number, closed on exec. */
 int descriptors_open(const char *path, int flags, int mode);
 int descriptors_close(int file);

@@ -36,6 +36,7 @@ typedef CUresult (*PFN_cuKernelGetParamCount_v13020)(CUkernel, size_t *);
     X(stream_get_green, StreamGetGreenCtx, , 12040)                                                \
     X(stream_get_device, StreamGetDevice, , 12080)                                                 \
     X(stream_get_flags, StreamGetFlags, , 5050)                                                    \
+    X(stream_get_priority, StreamGetPriority, , 5050)                                              \
     X(stream_is_capturing, StreamIsCapturing, , 10000)                                             \
     X(exchange_capture_mode, ThreadExchangeStreamCaptureMode, , 10010)                             \
     X(event_create, EventCreate, , 2000)                                                           \
@@ -65,6 +66,7 @@ typedef CUresult (*PFN_cuKernelGetParamCount_v13020)(CUkernel, size_t *);
     X(node_get_type, GraphNodeGetType, , 10000)                                                    \
     X(node_get_kernel, GraphKernelNodeGetParams, _v2, 12000)                                       \
     X(node_get_attribute, GraphKernelNodeGetAttribute, , 11000)                                    \
+    X(node_get_recorded_event, GraphEventRecordNodeGetEvent, , 11010)                              \
     X(node_get_child, GraphChildGraphNodeGetGraph, , 10000)
 
 struct driver {

@@ -8,6 +8,8 @@ enum size_quota {
     QUOTA_CODE = 12,
     QUOTA_STACKS = 12,
     QUOTA_ARGUMENTS = 32,
+    QUOTA_STREAMS = 64,
+    QUOTA_THREADS = 64,
     QUOTA_MESSAGES = 12, /* Those that wait for the writer. */
     QUOTA_SUMMARIES = 16,
     QUOTA_COMMIT = 20, /* What one transaction adds, and so the size of the journal. */

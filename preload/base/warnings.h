@@ -1,5 +1,4 @@
-/* The few lines that the recorder prints, on the program's standard error. Any thread may post one.
- */
+/* The few lines that the recorder prints, on the program's standard error. */
 #pragma once
 
 /* Remembers which file standard error is, so that a warning never lands in another. */

@@ -21,8 +21,7 @@ struct live_allocation {
     uint64_t key; /* Its address, or its handle. */
     int64_t bytes;
     CUcontext context; /* The context whose end frees it, or NULL. */
-    int references; /* One for its address; or one for each retain of its handle, and each mapping.
-                     */
+    int references;    /* One for its address, or for each retain of its handle and each mapping. */
     int index_references; /* Those of them that find it by `key`. */
     uint32_t stack_id, range_id;
 };

@@ -18,8 +18,8 @@ static const double PICK_COST_NS = 10.0 * NS_PER_US, COLDEST_PICK = 3;
  * not end the timing for good. No window can really cost a thread this much. */
 static const double MAX_WINDOW_NS = 200.0 * NS_PER_MS;
 
-static double clamp(double value, double least, double most) {
-    return MIN(MAX(value, least), most);
+static double clamp(double value, double low, double high) {
+    return MIN(MAX(value, low), high);
 }
 
 void budget_charge(struct budget *budget, struct budget_spending spending) {

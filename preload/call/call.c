@@ -36,6 +36,7 @@ bool call_enter(struct driver_call *call, struct call_route route) {
         return false;
     call->entry = (uint16_t)(route.entry - ENTRY_POINTS);
     call->decision = gate_decide();
+    call->is_in_window = call->decision.has_row;
     call->decision.has_row &= route.entry->role != ROLE_WATCH;
     bool needs_times = call->decision.has_row || is_host_call(call) ||
                        thread->last_call_failed[call->entry] || route.entry->form & FORM_BLOCKING;
@@ -135,10 +136,11 @@ CUresult call_leave(struct driver_call *call) {
     return call->result;
 }
 
-void call_disturb_stream(const struct driver_call *call, CUstream stream) {
+const struct used_stream *call_disturb_stream(const struct driver_call *call, CUstream stream) {
     if (phase_get() != PHASE_RUNNING || settings_get()->timing == TIMING_OFF)
-        return;
+        return NULL;
     const struct used_stream *used = call_get_stream(call, stream);
     if (used)
         timing_stream_disturbed(used->timing);
+    return used;
 }

@@ -21,9 +21,10 @@ struct driver_call {
     struct call_route route;
     struct program_thread *thread;
     struct record_decision decision;
-    uint16_t entry;  /* The index of `route.entry`. */
-    bool has_origin; /* The next two are filled in, or are not wanted. */
-    bool is_shown;   /* As its thread's call in progress. */
+    uint16_t entry;    /* The index of `route.entry`. */
+    bool has_origin;   /* The stack and the range are filled in, or are not wanted. */
+    bool is_in_window; /* Calls get rows now, even if one of this kind does not. */
+    bool is_shown;     /* As its thread's call in progress. */
     uint32_t stack_id, range_id;
     int cost_weight; /* How many calls' cost this one's stands for; 0 if it reads no clock. */
     CUresult result;
@@ -67,5 +68,6 @@ static inline bool call_is_captured(const struct driver_call *call, CUstream str
     return streams_is_capturing(call_resolve_stream(call, stream));
 }
 
-/* The call is about to put work that is no operation into the stream. */
-void call_disturb_stream(const struct driver_call *call, CUstream stream);
+/* The call is about to put work that is no operation into the stream. Returns the stream, or NULL
+ * if it is not known or timing is off. */
+const struct used_stream *call_disturb_stream(const struct driver_call *call, CUstream stream);

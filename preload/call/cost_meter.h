@@ -7,8 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reading the clock would be most of the cost of a call that is only counted, so few are measured.
- */
+/* Reading the clock would be most of the cost of a call that is only counted, so few do. */
 enum { COST_MEASURED_ONE_IN = 61 };
 
 /* It starts as all zeros. */

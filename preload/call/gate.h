@@ -20,8 +20,7 @@ struct record_decision gate_decide(void);
  * `tally` is NULL for a new one, and `random` is the calling thread's own state. */
 bool gate_picks_launch(const struct call_tally *tally, uint64_t *random);
 
-/* Under sampled timing, on the writer, every few milliseconds: opens windows as the budget allows.
- */
+/* Under sampled timing, on the writer, at each tick: opens windows as the budget allows. */
 void gate_update_sampling(struct recorder_cost total_cost);
 
 /* For cuProfilerStart and cuProfilerStop. */

@@ -8,6 +8,7 @@
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/devices.h"
 #include "preload/cuda/kernels.h"
+#include "preload/cuda/program_events.h"
 #include "preload/queue/activity_key.h"
 #include "preload/queue/messages.h"
 #include "schema/entry_points.h"
@@ -87,9 +88,13 @@ static void add_kernels(struct graph_walk *walk, CUgraph graph, int depth) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
         CUgraph child = NULL;
+        CUevent event = NULL;
         if (depth == 0)
             walk->next_key = (struct node_key){handles[i], 0};
         driver->node_get_type(handles[i], &type);
+        if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD &&
+            driver->node_get_recorded_event(handles[i], &event) == CUDA_SUCCESS)
+            program_events_note_graph_node(event);
         if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
             driver->node_get_child(handles[i], &child) == CUDA_SUCCESS)
             add_kernels(walk, child, depth + 1);

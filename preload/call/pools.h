@@ -1,5 +1,4 @@
-/* Watches a stream-ordered allocation, to tell whether its pool had to grow. On the calling thread.
- */
+/* Tells whether a stream-ordered allocation made its pool grow. On the calling thread. */
 #pragma once
 
 #include "preload/call/call.h"

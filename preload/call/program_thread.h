@@ -20,7 +20,7 @@ struct program_thread {
     struct program_thread *next;
     atomic_bool is_in_use;
     atomic_bool is_submitting; /* It is between an operation's first and last driver calls. */
-    _Atomic int32_t id;        /* The operating system's. */
+    _Atomic int32_t id;        /* The operating system's; 0 while no thread has this state. */
     struct inbox records;      /* For the writer. */
     struct call_in_progress in_progress;
     struct cost_meter cost;

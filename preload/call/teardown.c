@@ -103,6 +103,8 @@ void teardown_end(const struct teardown *teardown, bool succeeded) {
         }
         contexts_resume(context);
     }
+    if (handles_are_stale)
+        streams_forget_unused_names();
     if (gone && teardown->handle) {
         kernels_forget_context(teardown->handle);
         allocations_free_context(teardown->handle);

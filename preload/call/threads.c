@@ -7,6 +7,7 @@
 #include "preload/call/thread_streams.h"
 #include "preload/origin/ranges.h"
 #include "preload/origin/stacks.h"
+#include "preload/origin/thread_names.h"
 #include "preload/queue/inbox.h"
 #include "preload/timing/timing.h"
 
@@ -31,7 +32,10 @@ static void on_thread_end(void *state) {
     }
     memset(thread->last_call_failed, 0, sizeof thread->last_call_failed);
     call_in_progress_clear(&thread->in_progress);
+    /* The writer must not look the thread up again after its last report. */
+    int32_t id = atomic_exchange(&thread->id, 0);
     thread->is_in_use = false;
+    thread_names_report_own(id);
 }
 
 static void make_end_key(void) {
@@ -89,7 +93,8 @@ struct recorder_cost threads_total_cost(void) {
 }
 
 void threads_after_fork(void) {
-    struct program_thread *thread = first = threads_own;
+    struct program_thread *thread = threads_own;
+    first = thread;
     if (!thread)
         return;
     thread->next = NULL;

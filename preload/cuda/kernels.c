@@ -290,8 +290,7 @@ static const struct kernel_info *ask_driver(CUfunction handle, int device) {
     return kernel;
 }
 
-/* The answer is kept, since a program may update a graph of a thousand kernels before each replay.
- */
+/* The answer is kept: a program may update a graph of a thousand kernels before each replay. */
 static const struct kernel_info *describe(CUfunction handle, int device) {
     lock_acquire();
     struct handle_info *known = find(handle);

@@ -1,12 +1,13 @@
 /* The streams that the program has used, and the order in which its threads submit to each.
  *
- * On the program's threads. A stream object lasts while anyone holds a reference, which may be
- * longer than the driver's stream does. */
+ * Each gets a row in the session at its first use, unless timing is off. On the program's threads.
+ * A stream object lasts while anyone holds a reference, which may be longer than the driver's
+ * stream does. */
 #pragma once
 
 #include "preload/cuda/contexts.h"
 
-#include <stdint.h>
+#include "schema/codes.h"
 
 enum { STREAM_ACTIVE_BITS = 20 };
 #define STREAM_ONE_SUBMISSION (UINT64_C(1) << STREAM_ACTIVE_BITS)
@@ -19,7 +20,12 @@ struct cuda_stream {
     bool is_blocking; /* It and the legacy stream wait for each other. False for that one itself. */
     atomic_bool has_blocking_peer; /* Of a legacy stream: its context has used a blocking stream. */
     atomic_bool is_destroyed;
-    int references; /* Under the lock. */
+
+    /* Under the lock. */
+    int references;
+    enum stream_kind kind;
+    int64_t priority;   /* At its first use, or UNKNOWN. */
+    uint64_t name_hash; /* Of the name in its row, or 0. */
 
     /* High 44 bits: submissions so far. Low 20 bits: those still inside the driver call. */
     _Atomic uint64_t submissions;
@@ -29,6 +35,14 @@ struct cuda_stream {
  * the per-thread default stream makes a new object, so the caller keeps it for its thread. */
 struct cuda_stream *streams_acquire(CUstream handle);
 void streams_release(struct cuda_stream *stream);
+
+/* For NVTX, which may name a stream before its first use. `handle` may be invalid, so the driver is
+ * asked nothing about it. 0 stands for the legacy stream of the current context. */
+void streams_set_name(CUstream handle, const char *name);
+
+/* When any context ends: forgets the names of streams that are not in use yet, since there is no
+ * telling which of them went with it. */
+void streams_forget_unused_names(void);
 
 /* The driver may now reuse the handle, or all of the context's, for other streams. Any thread. */
 void streams_forget(CUstream handle);

@@ -5,9 +5,11 @@
 #include "preload/call/annotations.h"
 #include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
+#include "preload/cuda/streams.h"
 #include "preload/life/lifecycle.h"
 #include "preload/origin/ranges.h"
 #include "preload/origin/registered_texts.h"
+#include "preload/origin/thread_names.h"
 #include "schema/settings.h"
 #include "support/macros.h"
 
@@ -111,15 +113,26 @@ static uintptr_t register_w(const char *domain, const wchar_t *text) {
     return register_a(domain, to_utf8(text, buffer));
 }
 
+static void name_thread_w(uint32_t thread_id, const wchar_t *name) {
+    name_buffer buffer;
+    thread_names_set(thread_id, to_utf8(name, buffer));
+}
+
+/* A cudaStream_t is the same handle as a CUstream. */
+static void name_stream_w(CUstream stream, const wchar_t *name) {
+    name_buffer buffer;
+    streams_set_name(stream, name ? to_utf8(name, buffer) : NULL);
+}
+
 static const struct nvtx_callback {
     NvtxCallbackModule module;
     unsigned id;
     void *function;
 } CALLBACKS[] = {
-#define CORE(id, function)                                                                         \
-    { NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (void *)(function) }
-#define DOMAIN(id, function)                                                                       \
-    { NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_Domain##id, (void *)(function) }
+#define CORE(id, function) IN(CORE, id, function)
+#define DOMAIN(id, function) IN(CORE2, Domain##id, function)
+#define IN(module, id, function)                                                                   \
+    { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (void *)(function) }
     CORE(MarkEx, mark_ex),
     CORE(MarkA, mark_a),
     CORE(MarkW, mark_w),
@@ -140,10 +153,15 @@ static const struct nvtx_callback {
     DOMAIN(RegisterStringW, register_w),
     DOMAIN(CreateA, create_domain_a),
     DOMAIN(CreateW, create_domain_w),
+    CORE(NameOsThreadA, thread_names_set),
+    CORE(NameOsThreadW, name_thread_w),
+    IN(CUDA, NameCuStreamA, streams_set_name),
+    IN(CUDA, NameCuStreamW, name_stream_w),
+    IN(CUDART, NameCudaStreamA, streams_set_name),
+    IN(CUDART, NameCudaStreamW, name_stream_w),
 };
 
-/* Not `settings_get`, which would fix them before the program has had its chance to set any.
- */
+/* Not `settings_get`, which would fix them before the program has had a chance to set any. */
 static bool is_wanted(void) {
     struct settings settings;
     struct error ignored;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* The driver answers with the address of an exported symbol, which settles the signature. */
+/* The driver answers with the address of an exported symbol, which fixes the signature. */
 static const struct entry_point *match_address(const char *name, const void *address) {
     for (const struct entry_point *e = ENTRY_POINTS; e < ENTRY_POINTS + ENTRY_POINT_COUNT; e++)
         if (strcmp(e->name, name) == 0 && loader_driver_symbol(e->symbol) == address)

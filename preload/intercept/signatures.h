@@ -13,6 +13,7 @@
 #define PFN_cuCtxDestroy_v2000 PFN_cuCtxDestroy_v4000
 #define PFN_cuDevicePrimaryCtxRelease_v7000 PFN_cuDevicePrimaryCtxRelease_v11000
 #define PFN_cuDevicePrimaryCtxReset_v7000 PFN_cuDevicePrimaryCtxReset_v11000
+#define PFN_cuEventDestroy_v2000 PFN_cuEventDestroy_v4000
 #define PFN_cuMemHostRegister_v4000 PFN_cuMemHostRegister_v6050
 #define PFN_cuStreamDestroy_v2000 PFN_cuStreamDestroy_v4000
 typedef CUresult (*PFN_cuStreamBeginCapture_v10000)(CUstream);

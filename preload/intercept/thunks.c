@@ -1,16 +1,15 @@
 #include "preload/intercept/thunks.h"
 
 #include "preload/base/loader.h"
-#include "preload/intercept/wrappers.h"
+#include "preload/life/lifecycle.h"
 #include "preload/queue/notes.h"
+#include "support/macros.h"
 
 #include <stdatomic.h>
 
 /* Shared with the assembly. */
 extern const char THUNKS[] __attribute__((visibility("hidden")));
 _Thread_local uint32_t thunk_taken;
-#define WRAPPER_OF(name, suffix, since, form, role, wrapper) (void *)wrap_##wrapper,
-void *const THUNK_WRAPPERS[ENTRY_POINT_COUNT] = {EACH_ENTRY_POINT(WRAPPER_OF)};
 
 static void *_Atomic targets[ENTRY_POINT_COUNT * THUNK_SLOTS];
 

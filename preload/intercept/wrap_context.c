@@ -4,7 +4,7 @@
 #include "preload/intercept/wrappers.h"
 
 // clang-format off
-WRAP_RELEASE(init, (unsigned flags), (flags), , lifecycle_start(succeeded))
+WRAP_FINALLY(init, (unsigned flags), (flags), , lifecycle_start(succeeded))
 
 WRAP_CALL(profiler_start, (void), (), gate_set_profiler(true), )
 WRAP_CALL(profiler_stop, (void), (), gate_set_profiler(false), )
@@ -16,15 +16,15 @@ WRAP_CALL(enable_peer_access, (CUcontext peer, unsigned flags), (peer, flags), ,
 WRAP_CALL(primary_retain, (CUcontext *out, CUdevice device), (out, device),
     teardown_expect_retain(device), teardown_count_retain(device, *out))
 
-WRAP_RELEASE(primary_release, (CUdevice device), (device),
+WRAP_FINALLY(primary_release, (CUdevice device), (device),
     struct teardown teardown = teardown_begin_release(device), teardown_end(&teardown, succeeded))
 
-WRAP_RELEASE(primary_reset, (CUdevice device), (device),
+WRAP_FINALLY(primary_reset, (CUdevice device), (device),
     struct teardown teardown = teardown_begin_reset(device), teardown_end(&teardown, succeeded))
 
-WRAP_RELEASE(context_destroy, (CUcontext context), (context),
+WRAP_FINALLY(context_destroy, (CUcontext context), (context),
     struct teardown teardown = teardown_begin_destroy(context), teardown_end(&teardown, succeeded))
 
-WRAP_RELEASE(green_destroy, (CUgreenCtx context), (context),
+WRAP_FINALLY(green_destroy, (CUgreenCtx context), (context),
     struct teardown teardown = teardown_begin_destroy(context), teardown_end(&teardown, succeeded))
 // clang-format on

@@ -1,6 +1,7 @@
 /* Wrappers for kernel and graph launches. */
 #include "preload/call/call.h"
 #include "preload/cuda/clusters.h"
+#include "preload/cuda/program_events.h"
 #include "preload/intercept/wrappers.h"
 #include "preload/queue/activity_key.h"
 #include "preload/queue/notes.h"
@@ -27,6 +28,10 @@ static void prepare_ex(struct operation_call *operation, const CUlaunchConfig *c
         else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
                  attribute->value.programmaticStreamSerializationAllowed)
             operation->flags |= OPERATION_PROGRAMMATIC;
+        else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            program_events_forget(attribute->value.programmaticEvent.event);
+        else if (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            program_events_forget(attribute->value.launchCompletionEvent.event);
     }
     operation_set_kernel(operation, function, &shape);
 }

@@ -41,15 +41,15 @@ WRAP_CALL(allocate_from_pool, (CUdeviceptr *out, size_t size, CUmemoryPool pool,
     struct pool_request request = pools_before_allocation(&call, pool, stream),
     pools_after_allocation(&call, &request, *out, size))
 
-WRAP_RELEASE(free, (CUdeviceptr address), (address),
+WRAP_FINALLY(free, (CUdeviceptr address), (address),
     struct live_allocation *held = allocations_detach(address),
     allocations_finish_free(held, succeeded))
 
-WRAP_RELEASE(free_host, (void *pointer), (pointer),
+WRAP_FINALLY(free_host, (void *pointer), (pointer),
     struct live_allocation *held = allocations_detach((uintptr_t)pointer),
     allocations_finish_free(held, succeeded))
 
-WRAP_RELEASE(free_async, (CUdeviceptr address, CUstream stream), (address, stream),
+WRAP_FINALLY(free_async, (CUdeviceptr address, CUstream stream), (address, stream),
     struct live_allocation *held = detach_in_stream(&call, address, stream),
     allocations_finish_free(held, succeeded))
 
@@ -72,7 +72,7 @@ WRAP_CALL(physical_retain, (CUmemGenericAllocationHandle *out, void *pointer), (
 WRAP_CALL(physical_unmap, (CUdeviceptr address, size_t size), (address, size), ,
     allocations_unmap(address, size))
 
-WRAP_RELEASE(physical_release, (CUmemGenericAllocationHandle handle), (handle),
+WRAP_FINALLY(physical_release, (CUmemGenericAllocationHandle handle), (handle),
     struct live_allocation *held = allocations_detach_handle(handle),
     allocations_finish_free(held, succeeded))
 // clang-format on

@@ -1,31 +1,15 @@
-/* Wrappers for waits, and for the other work that a stream can hold. That work is not timed, but
- * the operations on either side of it must not share an event, or it would be charged to one. */
+/* Wrappers for streams, and for the work besides operations and events that a stream can hold. It
+ * is not timed, but the timing source must know of it, or would charge it to an operation. */
 #include "preload/call/call.h"
 #include "preload/cuda/streams.h"
 #include "preload/intercept/wrappers.h"
-#include "preload/timing/timing.h"
 
 #define WRAP_STREAM_WORK(wrapper, parameters, arguments)                                           \
     WRAP_CALL(wrapper, parameters, arguments, call_disturb_stream(&call, stream), )
 
 // clang-format off
-WRAP_CALL(stream_call, (CUstream stream), (stream), , )
-WRAP_CALL(event_call, (CUevent event), (event), , )
+WRAP_CALL(stream_query, (CUstream stream), (stream), , )
 WRAP_CALL(stream_destroy, (CUstream stream), (stream), streams_forget(stream), )
-
-WRAP_CALL(context_wait_event, (CUcontext context, CUevent event), (context, event), ,
-    timing_stream_disturbed(NULL))
-
-WRAP_CALL(green_wait_event, (CUgreenCtx context, CUevent event), (context, event), ,
-    timing_stream_disturbed(NULL))
-
-WRAP_STREAM_WORK(stream_wait_event, (CUstream stream, CUevent event, unsigned flags),
-    (stream, event, flags))
-
-WRAP_STREAM_WORK(event_record, (CUevent event, CUstream stream), (event, stream))
-
-WRAP_STREAM_WORK(event_record_with_flags, (CUevent event, CUstream stream, unsigned flags),
-    (event, stream, flags))
 
 WRAP_STREAM_WORK(host_function, (CUstream stream, CUhostFn function, void *data),
     (stream, function, data))

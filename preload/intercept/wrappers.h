@@ -43,10 +43,13 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
         return result;                                                                             \
     }
 
-/* A host call that may release something, whose handle or address another thread can be given as
- * soon as the driver has let go. So `before` sets it aside, and `after` always runs, with
- * `succeeded`. Both can use `call`. */
-#define WRAP_RELEASE(wrapper, parameters, arguments, before, after)                                \
+/* A host call whose `after` runs whatever the result, which it finds in `succeeded`. Both `before`
+ * and `after` can use `call`.
+ *
+ * A call that releases something needs this. Another thread can be given the same handle or address
+ * as soon as the driver has let go, so `before` sets it aside and `after` may put it back.
+ */
+#define WRAP_FINALLY(wrapper, parameters, arguments, before, after)                                \
     WRAP(wrapper, parameters, arguments, struct driver_call, call, {                               \
         before;                                                                                    \
         call_start(&call);                                                                         \
@@ -57,7 +60,7 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
 
 /* Any other host call. `before` runs first, and `after` runs if it succeeded. */
 #define WRAP_CALL(wrapper, parameters, arguments, before, after)                                   \
-    WRAP_RELEASE(                                                                                  \
+    WRAP_FINALLY(                                                                                  \
         wrapper, parameters, arguments, before, if (succeeded) { after; })
 
 /* A call that submits an operation. `before` and `after` describe it in `operation`. `after` runs

@@ -88,8 +88,8 @@ static void precede_exit_handlers(void) {
     atexit(leave_driver);
 }
 
-/* No thread waits for another here: the other might need the loader's lock, and this one hold it.
- */
+/* No thread waits for another here: the waiter might hold the loader's lock, which the other may
+ * need. */
 void lifecycle_start(bool driver_works) {
     if (phase_advance(PHASE_WAITING, PHASE_NO_DRIVER)) {
         if (writer_start())

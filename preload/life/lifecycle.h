@@ -16,8 +16,7 @@ void lifecycle_load(void);
 /* After cuInit, or any call that shows it to have run. Opens the session the first time. */
 void lifecycle_start(bool driver_works);
 
-/* For the next two functions, which cost a launch one test each once everything has been started.
- */
+/* For the two inline functions, which cost a launch one test each once all is started. */
 extern atomic_bool lifecycle_has_submitted, lifecycle_is_sampling;
 void lifecycle_notice_early_success(const struct entry_point *entry);
 void lifecycle_start_sampling(void);

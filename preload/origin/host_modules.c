@@ -31,8 +31,7 @@ struct host_module_message {
 
 static struct map ids; /* fingerprint of name and build id -> id */
 
-/* The same fingerprints again. They are read inside the loader's lock, where ours may not be taken.
- */
+/* The same again, to be read inside the loader's lock, where ours may not be taken. */
 static uint64_t watched[MAX_WATCHED];
 static _Atomic size_t watched_count;
 

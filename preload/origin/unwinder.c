@@ -34,8 +34,8 @@ static backtrace_function *find_libunwind(void) {
 
 /* glibc loads libgcc_s at the first call. Without it there are no frames, and each later call would
  * search for it again. */
-static int trace_with_glibc(void **addresses, int most) {
-    int count = glibc_backtrace ? glibc_backtrace(addresses, most) : 0;
+static int trace_with_glibc(void **addresses, int max_count) {
+    int count = glibc_backtrace ? glibc_backtrace(addresses, max_count) : 0;
     if (count <= 0) {
         trace = NULL;
         notes_post("stacks", "Call stacks are missing: libunwind.so.8 could not be used, and "
@@ -72,10 +72,10 @@ void unwinder_fall_back(void) {
         trace = trace_with_glibc;
 }
 
-int unwinder_trace(void **addresses, int most) {
+int unwinder_trace(void **addresses, int max_count) {
     backtrace_function *function = trace;
     for (int i = 0; function && function != trace_with_glibc && i < pipe_end_count; i++)
         if (pipe_at(pipe_ends[i]) != pipe_inode)
             trace = function = trace_with_glibc;
-    return function ? function(addresses, most) : 0;
+    return function ? function(addresses, max_count) : 0;
 }

@@ -13,4 +13,4 @@ void unwinder_load(void);
 void unwinder_fall_back(void);
 
 /* How many it stored, innermost first; 0 if no unwinder is loaded. Any thread. */
-int unwinder_trace(void **addresses, int most);
+int unwinder_trace(void **addresses, int max_count);

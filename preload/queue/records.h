@@ -16,7 +16,7 @@
 /* Enough to ride out over half a second of a slow disk at 300,000 operations a second. */
 enum { RECORD_LIMIT = 3 << 16 };
 
-enum record_type { RECORD_OPERATION, RECORD_CALL, RECORD_RANGE };
+enum record_type { RECORD_OPERATION, RECORD_CALL, RECORD_RANGE, RECORD_DEPENDENCY };
 
 /* What the timing source finds out about an operation. All but `has_run` are valid only once the
  * record is finished. */
@@ -42,6 +42,13 @@ struct operation_record {
     struct operation_outcome outcome;
 };
 
+/* As a row of `dependencies`. A device is -1 where it and its stream are NULL. */
+struct dependency_record {
+    enum dependency_kind kind;
+    int32_t device, stream, source_device, source_stream;
+    int64_t record_ns;
+};
+
 struct record {
     struct inbox_link link;
     uint8_t type; /* enum record_type */
@@ -56,6 +63,7 @@ struct record {
 
     union {
         struct operation_record operation;
+        struct dependency_record dependency;
         uint16_t call_entry; /* An index into ENTRY_POINTS. */
         uint8_t range_kind;  /* enum range_kind */
     };

@@ -3,7 +3,7 @@
  * The work is done by a source, in a folder of its own. The one source, events/, puts CUDA events
  * around each operation. A source takes over an operation's record, fills in its outcome from a
  * thread of its own, and finishes it. It must finish every record that it is given, unless the
- * device hangs, and must never make the launching thread wait for the device.
+ * device hangs, and must never make the launching thread wait where its own call would not.
  *
  * For each operation, its thread calls:
  *

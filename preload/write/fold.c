@@ -142,6 +142,7 @@ bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_r
     replace(fold, session, session_run(session, SQL_FOLD_LAST_CALL, limits, COUNT_OF(limits)),
             SQL_FOLD_CALLS, SQL_FOLD_DROP_CALLS);
     session_run(session, SQL_FOLD_DROP_RANGES, limits, COUNT_OF(limits));
+    session_run(session, SQL_FOLD_DROP_DEPENDENCIES, limits, COUNT_OF(limits));
     session_run(session, SQL_FOLD_DROP_ALLOCATIONS, limits, COUNT_OF(limits));
     session_run(session, SQL_FOLD_DROP_WINDOWS, limits, COUNT_OF(limits));
     thin_series(fold, session, from_ns);

@@ -1,7 +1,7 @@
 /* Folds a session's oldest rows into summaries of intervals, and those into wider ones.
  *
  * Counts, bytes, totals, percentiles, busy time, errors and memory levels survive. Which range or
- * stack a folded row was in does not.
+ * stack a folded row was in does not, nor do dependencies.
  *
  * This only changes the session that it is given, and its caller owns the state and commits.
  * size_limit.h decides when to fold. */
@@ -31,7 +31,7 @@ bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_r
 bool fold_drop_paths(struct session *session, uint32_t first_kept_id, int64_t max_rows);
 
 /* Widens the intervals until the summaries take at most about `max_bytes`. If one interval of
- * `run_ns` is still too much, it merges launch shapes. The ids of roll-ups and activities change.
+ * `run_ns` is still too much, it merges launch shapes. Roll-ups and activities get new ids.
  */
 void fold_shrink_summaries(struct fold_state *fold, struct session *session, int64_t max_bytes,
                            int64_t run_ns);

@@ -9,6 +9,8 @@ SELECT min(time_ns) FROM (
     UNION ALL SELECT max(start_ns), count(*) FROM (SELECT start_ns FROM calls ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(start_ns), count(*)
     FROM (SELECT start_ns FROM ranges WHERE duration_ns NOT NULL ORDER BY id LIMIT ?1 + 1)
+    UNION ALL SELECT max(call_ns), count(*)
+    FROM (SELECT call_ns FROM dependencies ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(allocated_ns), count(*)
     FROM (SELECT allocated_ns FROM allocations WHERE allocated_ns > ?2 ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(end_ns), count(*)
@@ -56,6 +58,11 @@ DELETE FROM calls WHERE id <= ?
 -- name: fold_drop_ranges
 DELETE FROM ranges WHERE start_ns <= ?2 AND id < (SELECT max(id) FROM ranges)
     AND id IN (SELECT id FROM ranges WHERE duration_ns NOT NULL ORDER BY id LIMIT ?1)
+
+-- name: fold_drop_dependencies
+DELETE FROM dependencies WHERE call_ns <= ?2
+    AND id IN (SELECT id FROM dependencies ORDER BY id LIMIT ?1)
+    AND id < (SELECT max(id) FROM dependencies)
 
 -- name: fold_drop_allocations
 DELETE FROM allocations WHERE allocated_ns <= ?2

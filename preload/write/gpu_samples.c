@@ -12,8 +12,8 @@
 
 #define SAMPLE_EVERY_NS (500 * NS_PER_MS)
 
-/* Not every toolkit has nvml.h. These are its documented types; each function returns 0 on success.
- */
+/* Not every toolkit has nvml.h. These are its documented types. Its functions return 0 on success,
+ * and an error code otherwise. */
 typedef struct nvml_device *nvml_device;
 struct nvml_utilization {
     unsigned gpu, memory;

@@ -134,8 +134,8 @@ static size_t split_command(const char *text, size_t size, const char **argument
 static void store_arguments(struct session *session) {
     char *text = calloc(COMMAND_SIZE, 1);
     const char **arguments = calloc(COMMAND_SIZE, sizeof *arguments);
-    size_t size = text && arguments ? read_command(text) : 0;
-    size_t count = split_command(text, size, arguments);
+    size_t size = text ? read_command(text) : 0;
+    size_t count = arguments ? split_command(text, size, arguments) : 0;
     if (count && *arguments[0])
         store_command(session, arguments, count);
     else

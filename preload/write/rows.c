@@ -3,6 +3,7 @@
 #include "preload/base/clock.h"
 #include "preload/base/size_quota.h"
 #include "preload/call/call_in_progress.h"
+#include "preload/call/dependencies.h"
 #include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
 #include "preload/cuda/activities.h"
@@ -155,6 +156,22 @@ static void write_call(struct session *session, const struct record *record) {
               .duration_ns = record->duration_ns, .result = record->result);
 }
 
+static void write_dependency(struct session *session, const struct record *record) {
+    const struct dependency_record *dependency = &record->dependency;
+    struct dependency_row row =
+        ROW(dependency_row, .kind = dependency->kind, .thread = record->thread_id,
+            .call_ns = record->start_ns, .record_ns = dependency->record_ns);
+    if (dependency->device >= 0) {
+        row.device = dependency->device;
+        row.stream = dependency->stream;
+    }
+    if (dependency->source_device >= 0) {
+        row.source_device = dependency->source_device;
+        row.source_stream = dependency->source_stream;
+    }
+    INSERT_ROW(session, dependency_row, &row);
+}
+
 static void write_row(struct session *session, const struct record *record, struct row_state *state,
                       bool is_finished) {
     if (!state->row_id)
@@ -168,6 +185,9 @@ static void write_row(struct session *session, const struct record *record, stru
         break;
     case RECORD_CALL:
         write_call(session, record);
+        break;
+    case RECORD_DEPENDENCY:
+        write_dependency(session, record);
         break;
     }
     uncommitted_rows++;
@@ -208,7 +228,8 @@ size_t rows_store(struct session *session, bool all, size_t max_rows) {
     return uncommitted_rows;
 }
 
-void rows_give_up(void) {
+void rows_give_up(struct session *session) {
+    bool lost_dependencies = false;
     static struct tally_table host_calls;
     struct inbox_link **link = &waiting.first;
     for (struct record *record; (record = records_of_link(*link));) {
@@ -217,6 +238,7 @@ void rows_give_up(void) {
             continue;
         }
         *link = record->link.next;
+        lost_dependencies |= record->type == RECORD_DEPENDENCY;
         if (record->type == RECORD_OPERATION && !record->result)
             tallies_count(record->operation.tally, record->operation.bytes, true);
         else if (record->type == RECORD_CALL)
@@ -224,6 +246,8 @@ void rows_give_up(void) {
                                     record->duration_ns);
     }
     waiting.end = link;
+    if (lost_dependencies)
+        store_note(session, "storage", DEPENDENCIES_LOST_NOTE);
 }
 
 void rows_store_open_calls(struct session *session) {

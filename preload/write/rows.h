@@ -22,7 +22,7 @@ void rows_collect(void);
 size_t rows_store(struct session *session, bool all, size_t max_rows);
 
 /* At the end, if there is no room for the records that have no row yet: turns them into counts. */
-void rows_give_up(void);
+void rows_give_up(struct session *session);
 
 /* Lists the calls that threads have been inside for over half a second. */
 void rows_store_open_calls(struct session *session);

@@ -8,8 +8,10 @@
 #include "preload/base/worker.h"
 #include "preload/call/cost_meter.h"
 #include "preload/call/gate.h"
+#include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
 #include "preload/cuda/images.h"
+#include "preload/origin/thread_names.h"
 #include "preload/queue/messages.h"
 #include "preload/write/cpu_samples.h"
 #include "preload/write/identity.h"
@@ -78,6 +80,7 @@ static void after_commit(bool committed) {
     messages_after_commit(committed);
     rollups_after_commit(committed);
     size_limit_after_commit(committed);
+    thread_names_after_commit(committed);
     if (committed)
         images_after_commit();
 }
@@ -137,7 +140,16 @@ static bool make_room(void) {
     return true;
 }
 
+static void store_thread_names(bool is_last) {
+    for (const struct program_thread *thread = threads_first(); thread; thread = thread->next) {
+        int32_t id = thread->id;
+        if (id)
+            thread_names_refresh(session, id, is_last);
+    }
+}
+
 static bool commit(bool is_last) {
+    store_thread_names(is_last);
     rollups_store(session);
     rows_store_open_calls(session);
     cpu_samples_store(session, is_last);
@@ -189,7 +201,7 @@ static void write_the_rest(void) {
     }
     rows_collect();
     messages_store(session);
-    rows_give_up();
+    rows_give_up(session);
     commit(true);
 }
 

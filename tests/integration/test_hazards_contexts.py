@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from truth import assert_matches_log, pair_with_log, rows_of
+from waits import dependencies
 
 pytestmark = [pytest.mark.address, pytest.mark.thread]
 
@@ -106,3 +107,10 @@ def test_C10_unified_copies_have_the_right_direction_and_memory(sim):
     assert {row["direction"] for _, row in pairs} == {"HtoH", "HtoD", "DtoH", "DtoD", "PtoP"}
     for line, row in pairs:
         assert ("pageable" in row["flags"]) == ("pageable" in (line["source"], line["destination"]))
+
+
+@pytest.mark.parametrize("how", ["destroyed", "reset", "context", "graph", "launch"])
+def test_C7_a_wait_is_not_given_an_event_record_that_no_longer_holds(sim, how):
+    run = sim.record_unharmed("waits", "superseded", how)
+    assert dependencies(run) == [("host_waits_for_event", None, None, None, None, None)]
+    assert run.value("SELECT record_ns FROM dependencies") is None

@@ -3,6 +3,7 @@
 import pytest
 from staging import TIMED
 from truth import assert_matches_log, rows_of
+from waits import dependencies
 
 pytestmark = [pytest.mark.address, pytest.mark.thread]
 
@@ -16,6 +17,11 @@ def test_G1_captured_work_gets_no_event_and_no_row(sim):
 
 def test_G1_a_capturing_stream_is_asked_only_whether_it_captures(sim):
     assert len(assert_matches_log(sim.record("graphs", "first_use_in_capture"))) == 1
+
+
+def test_G1_waits_that_are_captured_are_no_dependencies(sim):
+    run = sim.record_unharmed("waits", "captured")
+    assert dependencies(run) == [("stream_waits_for_event", 0, 1, 0, 2, "b")]
 
 
 def test_G2_a_global_capture_survives_harvesting_and_new_events(sim):

@@ -38,8 +38,8 @@ void harvester_retire_queue(struct harvest_queue *queue);
 /* Where the queue's events must come from. It lasts for good. */
 struct event_pool *harvester_event_pool(const struct harvest_queue *queue);
 
-/* Takes over the bracket's events and its record. Prefetch some time before, to spare a cache miss.
- */
+/* Posting takes over the bracket's events and its record. Prefetching some time before that spares
+ * it a cache miss. */
 void harvester_prefetch(const struct record *record);
 void harvester_post(struct harvest_queue *queue, const struct event_bracket *bracket);
 

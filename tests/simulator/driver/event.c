@@ -72,6 +72,27 @@ static CUresult record(struct call *call, CUevent handle, CUstream stream_handle
     return CUDA_SUCCESS;
 }
 
+CUresult event_record_in_replay(const struct call *call, CUevent handle, struct stream *stream) {
+    FIND(event, event, &events, handle);
+    event->capture_id = 0;
+    event->done_ns = stream_mark(stream, call->now_ns);
+    event->jumps_ns = jumps_ns;
+    return CUDA_SUCCESS;
+}
+
+static CUresult record_context(const struct call *call, const void *context_handle,
+                               CUevent handle) {
+    FIND(event, event, &events, handle);
+    struct context *context;
+    TRY(context_find(call, context_handle, &context));
+    if (context_owner(event->context) != context_owner(context))
+        return CUDA_ERROR_INVALID_HANDLE;
+    event->capture_id = 0;
+    event->done_ns = MAX(context->end_ns, call->now_ns);
+    event->jumps_ns = jumps_ns;
+    return CUDA_SUCCESS;
+}
+
 static CUresult finish(struct call *call, CUevent handle, bool waits) {
     FIND(event, event, &events, handle);
     if (event->capture_id)
@@ -128,6 +149,10 @@ ENTRY_PTSZ(cuEventRecord, 2000, COST_RECORD | USES_EVENT, (CUevent event, CUstre
            record(call, event, stream))
 ENTRY_PTSZ(cuEventRecordWithFlags, 11010, COST_RECORD | USES_EVENT,
            (CUevent event, CUstream stream, UNUSED unsigned flags), record(call, event, stream))
+ENTRY(cuCtxRecordEvent, 12050, COST_RECORD | HOST_SIDE, (CUcontext context, CUevent event),
+      record_context(call, context, event))
+ENTRY(cuGreenCtxRecordEvent, 12040, COST_RECORD | HOST_SIDE, (CUgreenCtx context, CUevent event),
+      record_context(call, context, event))
 ENTRY(cuEventQuery, 2000, COST_QUERY | HOST_SIDE, (CUevent event), finish(call, event, false))
 ENTRY(cuEventSynchronize, 2000, HOST_SIDE, (CUevent event), finish(call, event, true))
 ENTRY(cuEventElapsedTime, 2000, HOST_SIDE, (float *out_ms, CUevent start, CUevent end),

@@ -1,5 +1,6 @@
 /* Executable graphs: instantiating, updating and launching them. */
 #include "tests/simulator/driver/clock.h"
+#include "tests/simulator/driver/event.h"
 #include "tests/simulator/driver/graph.h"
 #include "tests/simulator/driver/host_function.h"
 
@@ -12,7 +13,7 @@ struct executable {
     struct graph *graph; /* Its own copy. */
     size_t node_count;   /* This and the rest follow from the graph, unless `details` is NULL. */
     int64_t duration_ns;
-    bool has_host_nodes;
+    bool has_event_nodes, has_host_nodes;
     char *details;
 };
 
@@ -27,6 +28,7 @@ static void flatten(const struct graph *graph, struct executable *sum, FILE *nam
             continue;
         sum->duration_ns = clock_add(sum->duration_ns, node->duration_ns);
         sum->has_host_nodes |= node->type == CU_GRAPH_NODE_TYPE_HOST;
+        sum->has_event_nodes |= node->event != NULL;
         if (node->child)
             flatten(node->child, sum, names);
         if (node->kernel_name)
@@ -163,6 +165,18 @@ static CUresult upload(const struct call *call, CUgraphExec handle, CUstream str
     return handle_check(call, &executables, handle) ?: stream_find(call, stream_handle, &stream);
 }
 
+/* They are all stamped at the end of the replay. */
+static CUresult record_events(const struct call *call, const struct graph *graph,
+                              struct stream *stream) {
+    ARRAY_EACH (node, graph->nodes) {
+        if ((*node)->child)
+            TRY(record_events(call, (*node)->child, stream));
+        if ((*node)->event)
+            TRY(event_record_in_replay(call, (*node)->event, stream));
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult launch(struct call *call, CUgraphExec handle, CUstream stream_handle) {
     FIND(executable, executable, &executables, handle);
     struct stream *stream;
@@ -176,6 +190,8 @@ static CUresult launch(struct call *call, CUgraphExec handle, CUstream stream_ha
                                     .node_type = CU_GRAPH_NODE_TYPE_GRAPH}));
     if (executable->has_host_nodes)
         add_host_functions(executable->graph, stream);
+    if (executable->has_event_nodes && !stream->capture)
+        return record_events(call, executable->graph, stream);
     return CUDA_SUCCESS;
 }
 

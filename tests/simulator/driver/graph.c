@@ -143,6 +143,18 @@ static CUresult add_child(const struct call *call, CUgraphNode *out, CUgraph han
     return GIVE(out, (CUgraphNode)add_node(graph, node));
 }
 
+static CUresult add_event_record(const struct call *call, CUgraphNode *out, CUgraph handle,
+                                 CUevent event) {
+    FIND(graph, graph, &graphs, handle);
+    struct node node = {.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = event};
+    return event ? GIVE(out, (CUgraphNode)add_node(graph, node)) : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult get_event(const struct call *call, CUgraphNode handle, CUevent *out) {
+    FIND(node, node, &nodes, handle);
+    return node->event ? GIVE(out, node->event) : CUDA_ERROR_INVALID_VALUE;
+}
+
 static CUresult get_nodes(const struct call *call, CUgraph handle, CUgraphNode *out,
                           size_t *count) {
     FIND(graph, graph, &graphs, handle);
@@ -197,6 +209,10 @@ ENTRY(cuGraphAddHostNode, 10000, 0, (NEW_NODE, const CUDA_HOST_NODE_PARAMS *func
 ENTRY(cuGraphAddEmptyNode, 10000, 0, (NEW_NODE), ADD(EMPTY, NULL))
 ENTRY(cuGraphAddChildGraphNode, 10000, 0, (NEW_NODE, CUgraph child),
       check_nodes(call, after, count) ?: add_child(call, out, graph, child))
+ENTRY(cuGraphAddEventRecordNode, 11010, 0, (NEW_NODE, CUevent event),
+      check_nodes(call, after, count) ?: add_event_record(call, out, graph, event))
+ENTRY(cuGraphEventRecordNodeGetEvent, 11010, 0, (CUgraphNode node, CUevent *out),
+      get_event(call, node, out))
 ENTRY(cuGraphAddDependencies_v2, 12030, 0, (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, UNUSED const CUgraphEdgeData *edges, size_t count), handle_check(call, &graphs, graph) ?: check_nodes(call, from, count) ?: check_nodes(call, to, count))
 ENTRY(cuGraphClone, 10000, 0, (CUgraph * out, CUgraph graph), clone_graph(call, out, graph))
 ENTRY(cuGraphNodeFindInClone, 10000, 0, (CUgraphNode * out, CUgraphNode original, CUgraph clone),

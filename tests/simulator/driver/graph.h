@@ -12,6 +12,7 @@ struct node {
     char *kernel_name;
     unsigned cluster[3];
     CUDA_HOST_NODE_PARAMS host_function;
+    CUevent event; /* That it records. */
     struct graph *child;
     size_t place;      /* In its graph. */
     int64_t source_id; /* Of the node that this is a copy of. */

@@ -30,7 +30,7 @@ static struct outcome run(struct budget *budget, struct costs costs, int seconds
         double picking = costs.picking * usual_period_ns / budget_pick_period_ns(budget);
         double counts = open ? 0 : costs.counting, rows = open ? costs.in_window : picking;
         budget_charge(budget, (struct budget_spending){TICK_NS, (int64_t)(counts * TICK_NS),
-                                                (int64_t)(rows * TICK_NS), open});
+                                                       (int64_t)(rows * TICK_NS), open});
         outcome.spent += (counts + rows) / ticks;
     }
     return outcome;
