@@ -1,5 +1,6 @@
 -- name: describe_for_trace
-SELECT session_id, source, accelerator_type, command, host, timing_mode, pid, rank, world_size,
+SELECT session_id, source, accelerator_type, command, host, timing_mode,
+    nullif(clock, 'events') AS clock, pid, rank, world_size,
     driver_version, clean_exit, origin_ns, epoch_offset_ns, start_ns, end_ns,
     (SELECT sum(calls) FROM operation_rollups)
 FROM session

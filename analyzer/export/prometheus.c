@@ -1,8 +1,8 @@
 #include "analyzer/export/prometheus.h"
 
 #include "analyzer/export/prometheus.sql.h"
-#include "analyzer/text/json.h"
 #include "analyzer/text/terminal.h"
+#include "analyzer/text/words.h"
 #include "schema/rows.h"
 
 #include <math.h>
@@ -89,19 +89,19 @@ static void total_operations(struct session *session) {
     while (session_step(session, row)) {
         int64_t flags = column_integer(row, 4);
         if (flags & OPERATION_PENDING)
-            session_insert(session, "pending", VALUES(value_integer(column_integer(row, 5))));
+            session_run(session, SQL_ADD_PENDING, VALUES(value_integer(column_integer(row, 5))));
         if (!(flags & OPERATION_REFUSED))
             add_operation(total_of(session, &activities, &devices, column_integer(row, 0)), row);
     }
     MAP_EACH (struct activity_total, total, &activities)
-        session_insert(session, "activity_totals",
-                       VALUES(key_of(total), value_integer(total->calls),
-                              value_integer(total->timed_calls), value_real(total->total_ns),
-                              value_real(total->bytes)));
+        session_run(session, SQL_ADD_ACTIVITY_TOTAL,
+                    VALUES(key_of(total), value_integer(total->calls),
+                           value_integer(total->timed_calls), value_real(total->total_ns),
+                           value_real(total->bytes)));
     MAP_EACH (struct coverage, busy, &devices)
         if (busy->started)
-            session_insert(session, "device_totals",
-                           VALUES(key_of(busy), value_integer(busy->total_ns)));
+            session_run(session, SQL_ADD_DEVICE_TOTAL,
+                        VALUES(key_of(busy), value_integer(busy->total_ns)));
     map_clear(&activities);
     map_clear(&devices);
 }
@@ -137,10 +137,10 @@ static void collect(struct session *session, struct session *samples) {
             sqlite3_str *labels = sqlite3_str_new(NULL);
             append_labels(labels, identity, sqlite3_column_count(identity));
             append_labels(labels, row, last);
-            session_insert(samples, "samples",
-                           VALUES(value_integer((int64_t)family),
-                                  value_text(sqlite3_str_value(labels)),
-                                  value_real(column_real(row, last))));
+            session_run(samples, SQL_ADD_SAMPLE,
+                        VALUES(value_integer((int64_t)family),
+                               value_text(sqlite3_str_value(labels)),
+                               value_real(column_real(row, last))));
             sqlite3_free(sqlite3_str_finish(labels));
         }
     }
@@ -159,7 +159,7 @@ static void print_family(struct session *samples, size_t family, FILE *out) {
         if (value == floor(value))
             fprintf(out, "%.0f", value);
         else
-            json_write_real(out, value);
+            fputs(words_exact(value).text, out);
         fputc('\n', out);
     }
 }

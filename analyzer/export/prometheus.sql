@@ -2,15 +2,18 @@
 -- The format wants each family's samples together, and none twice.
 CREATE TABLE samples (family, labels, value, PRIMARY KEY (family, labels)) WITHOUT ROWID;
 
+-- name: add_sample
+INSERT OR REPLACE INTO samples (family, labels, value) VALUES (?, ?, ?)
+
 -- name: list_samples
 SELECT labels, value FROM samples WHERE family = ?
 
 -- name: create_totals
 CREATE TEMP TABLE activity_totals (activity_id, calls, timed_calls, total_ns, bytes);
 CREATE TEMP TABLE device_totals (device, busy_ns);
-INSERT INTO activity_totals
+INSERT INTO activity_totals (activity_id, calls, timed_calls, total_ns, bytes)
 SELECT activity_id, calls, timed_calls, total_ns, bytes FROM operation_rollups;
-INSERT INTO device_totals SELECT device, busy_ns FROM device_rollups;
+INSERT INTO device_totals (device, busy_ns) SELECT device, busy_ns FROM device_rollups;
 CREATE TEMP VIEW totals AS
 SELECT kind, device, text, direction, calls, timed_calls, total_ns, bytes
 FROM activity_totals JOIN activities a ON a.id = activity_id JOIN names n ON n.id = name_id;
@@ -19,6 +22,15 @@ CREATE TEMP TABLE latest_memory AS
 SELECT device, live_bytes, peak_bytes, max(time_ns) FROM memory_levels GROUP BY device;
 CREATE TEMP TABLE latest_gpu AS
 SELECT device, utilization, power_mw, temperature_c, max(end_ns) FROM gpu_samples GROUP BY device;
+
+-- name: add_pending
+INSERT INTO pending (call_ns) VALUES (?)
+
+-- name: add_activity_total
+INSERT INTO activity_totals (activity_id, calls, timed_calls, total_ns, bytes) VALUES (?, ?, ?, ?, ?)
+
+-- name: add_device_total
+INSERT INTO device_totals (device, busy_ns) VALUES (?, ?)
 
 -- name: list_operations_to_total
 SELECT activity_id, start_ns, duration_ns, bytes, flags, call_ns FROM operations ORDER BY start_ns
@@ -47,7 +59,8 @@ SELECT clean_exit FROM session
 
 -- name: metric_operations
 SELECT device,
-    CASE kind WHEN 0 THEN 'kernel' WHEN 1 THEN 'copy' WHEN 2 THEN 'memset' ELSE 'graph' END AS kind,
+    CASE kind WHEN @OPERATION_KERNEL@ THEN 'kernel' WHEN @OPERATION_COPY@ THEN 'copy'
+        WHEN @OPERATION_MEMSET@ THEN 'memset' ELSE 'graph' END AS kind,
     sum(calls)
 FROM totals GROUP BY 1, 2
 
@@ -58,27 +71,31 @@ SELECT operations_dropped FROM session
 SELECT device, total(busy_ns) / 1e9 FROM device_totals GROUP BY 1
 
 -- name: metric_kernel_launches
-SELECT device, text AS kernel, sum(calls) FROM totals WHERE kind = 0 GROUP BY 1, 2
+SELECT device, text AS kernel, sum(calls) FROM totals WHERE kind = @OPERATION_KERNEL@
+GROUP BY 1, 2
 
 -- name: metric_kernel_timed_launches
-SELECT device, text AS kernel, sum(timed_calls) FROM totals WHERE kind = 0 GROUP BY 1, 2
+SELECT device, text AS kernel, sum(timed_calls) FROM totals WHERE kind = @OPERATION_KERNEL@
+GROUP BY 1, 2
 
 -- name: metric_kernel_time
-SELECT device, text AS kernel, total(total_ns) / 1e9 FROM totals WHERE kind = 0
+SELECT device, text AS kernel, total(total_ns) / 1e9 FROM totals WHERE kind = @OPERATION_KERNEL@
 GROUP BY 1, 2 HAVING sum(timed_calls)
 
 -- name: metric_copy_bytes
-SELECT device, direction, sum(bytes) FROM totals WHERE kind = 1 GROUP BY 1, 2
+SELECT device, direction, sum(bytes) FROM totals WHERE kind = @OPERATION_COPY@
+GROUP BY 1, 2
 
 -- name: metric_copy_time
-SELECT device, direction, total(total_ns) / 1e9 FROM totals WHERE kind = 1
+SELECT device, direction, total(total_ns) / 1e9 FROM totals WHERE kind = @OPERATION_COPY@
 GROUP BY 1, 2 HAVING sum(timed_calls)
 
 -- name: metric_call_time
-SELECT CASE kind WHEN 1 THEN 'sync' WHEN 2 THEN 'allocate' WHEN 3 THEN 'free' ELSE 'load' END AS kind,
+SELECT CASE kind WHEN @CALL_SYNC@ THEN 'sync' WHEN @CALL_ALLOCATE@ THEN 'allocate'
+        WHEN @CALL_FREE@ THEN 'free' ELSE 'load' END AS kind,
     total(ns) / 1e9
 FROM (SELECT kind, duration_ns AS ns FROM calls UNION ALL SELECT kind, total_ns FROM call_rollups)
-WHERE kind > 0 GROUP BY 1
+WHERE kind > @CALL_OTHER@ GROUP BY 1
 
 -- name: metric_errors
 SELECT api, error, sum(count) FROM api_errors GROUP BY 1, 2

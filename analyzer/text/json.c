@@ -24,21 +24,22 @@ struct json {
  * ("</", "<!", DEL and the C1 controls), and replaces each byte that is not UTF-8. yajl cuts a text
  * into pieces only at ASCII characters, so no character is split. */
 static void print_safely(const char *piece, size_t size, FILE *out) {
-    const char *end = piece + size, *unwritten = piece;
-    for (const char *at = piece; at < end;) {
+    for (const char *at = piece, *end = piece + size; at < end;) {
         int32_t character = (unsigned char)*at;
-        utf8proc_ssize_t length =
-            character < 0x80 ? 1 : utf8proc_iterate((const uint8_t *)at, end - at, &character);
-        bool opens_tag = character == '<' && at + 1 < end && (at[1] == '/' || at[1] == '!');
-        if (length < 0 || opens_tag || character < 0x20 ||
-            (character >= 0x7F && character < 0xA0)) {
-            fwrite_unlocked(unwritten, 1, at - unwritten, out);
-            fprintf(out, "\\u%04x", length < 0 ? 0xFFFDU : (unsigned)character);
-            unwritten = at + MAX(length, 1);
+        if (character >= ' ' && character < 0x7F && character != '<') {
+            putc_unlocked(*at++, out);
+            continue;
         }
+        utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)at, end - at, &character);
+        bool opens_tag = character == '<' && at + 1 < end && (at[1] == '/' || at[1] == '!');
+        if (length < 0)
+            fputs("\\ufffd", out);
+        else if (opens_tag || character < ' ' || (character >= 0x7F && character < 0xA0))
+            fprintf(out, "\\u%04x", (unsigned)character);
+        else
+            fwrite_unlocked(at, 1, (size_t)length, out);
         at += MAX(length, 1);
     }
-    fwrite_unlocked(unwritten, 1, end - unwritten, out);
 }
 
 /* yajl's own layout is either no white space or a line for every value, so ours is added here. */
@@ -142,14 +143,4 @@ void json_embed(struct json *json, const char *value) {
 
 void json_break_line(struct json *json, int indent) {
     json->break_indent = indent;
-}
-
-void json_write_text(FILE *out, const char *text) {
-    struct json *json = json_open(out, JSON_COMPACT);
-    json_text(json, text);
-    json_close(json);
-}
-
-void json_write_real(FILE *out, double real) {
-    fputs(isfinite(real) ? words_exact(real).text : "null", out);
 }

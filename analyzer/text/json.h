@@ -53,7 +53,3 @@ void json_embed(struct json *json, const char *value);
 
 /* Puts the next key, value or closing bracket on a new line, after `indent` spaces. */
 void json_break_line(struct json *json, int indent);
-
-/* For writers that are not yet built on `struct json`. */
-void json_write_text(FILE *out, const char *text);
-void json_write_real(FILE *out, double real);

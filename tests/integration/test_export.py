@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import shutil
+import sqlite3
 import subprocess
 from collections import defaultdict
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -69,6 +71,13 @@ def test_a_recording_imports_back_with_the_same_figures(sim, tmp_path):
     sql = "SELECT kernel_name, start_ns, end_ns, range FROM profiling_data ORDER BY 2, 3, 1"
     assert rows(again, sql) == rows(run.session, sql)
     assert rows(again, "SELECT clock FROM session") == [("events",)]
+
+
+def test_another_clock_than_events_comes_back(hostile, tmp_path):
+    with closing(sqlite3.connect(hostile)) as db, db:
+        db.execute("UPDATE session SET source = 'recorded', clock = 'cupti'")
+    (again,) = round_trip(hostile, tmp_path)
+    assert rows(again, "SELECT clock FROM session") == [("cupti",)]
 
 
 def test_a_device_without_a_name_comes_back_without_one(hostile, tmp_path):
