@@ -19,6 +19,3 @@ SELECT count(*) FROM session
 
 -- name: unfinished_recorder
 SELECT host, pid FROM main.session WHERE source = 'recorded' AND clean_exit IS NOT 1
-
--- name: first_columns
-SELECT name FROM pragma_table_info(?) ORDER BY cid LIMIT ?

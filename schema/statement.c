@@ -1,13 +1,10 @@
 #include "schema/statement.h"
 
-#include "schema/session.sql.h"
 #include "schema/session_state.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-
-enum { ROWS_PER_INSERT = 32 };
 
 /* A failed commit leaves its errno only with the journal or the file. */
 static int system_cause(sqlite3 *database) {
@@ -68,39 +65,31 @@ int value_bind(sqlite3_stmt *statement, int index, const struct value *value) {
     }
 }
 
-/* The place of the statement known by `key`, which holds NULL until it is prepared. */
-static sqlite3_stmt **cached(struct session *session, const void *key, size_t key_size) {
+/* NULL after a failure. */
+static sqlite3_stmt *prepare_once(struct session *session, const char *sql) {
     if (session->failed)
         return NULL;
-    sqlite3_stmt **place = map_put(&session->statements, key, key_size, sizeof *place, NULL);
-    return session_accept(session, place ? SQLITE_OK : SQLITE_NOMEM) ? place : NULL;
-}
-
-static void prepare(struct session *session, const char *sql, sqlite3_stmt **place) {
-    session_accept(session, sql ? sqlite3_prepare_v3(session->database, sql, -1,
-                                                     SQLITE_PREPARE_PERSISTENT, place, NULL)
-                                : SQLITE_NOMEM);
-}
-
-static sqlite3_stmt *start(struct session *session, sqlite3_stmt **place,
-                           const struct value *values, size_t count) {
-    if (!place || !*place)
-        return NULL;
-    sqlite3_reset(*place);
-    for (size_t i = 0; i < count; i++) {
-        int code = value_bind(*place, (int)i + 1, &values[i]);
-        if (code != SQLITE_OK && !session_accept(session, code))
-            return NULL;
-    }
-    return *place;
+    sqlite3_stmt **place = map_put(&session->statements, sql, strlen(sql), sizeof *place, NULL);
+    if (!place)
+        session_accept(session, SQLITE_NOMEM);
+    else if (!*place)
+        session_accept(session, sqlite3_prepare_v3(session->database, sql, -1,
+                                                   SQLITE_PREPARE_PERSISTENT, place, NULL));
+    return place ? *place : NULL;
 }
 
 sqlite3_stmt *session_query(struct session *session, const char *sql, const struct value *values,
                             size_t count) {
-    sqlite3_stmt **place = cached(session, sql, strlen(sql));
-    if (place && !*place)
-        prepare(session, sql, place);
-    return start(session, place, values, count);
+    sqlite3_stmt *statement = prepare_once(session, sql);
+    if (!statement)
+        return NULL;
+    sqlite3_reset(statement);
+    for (size_t i = 0; i < count; i++) {
+        int code = value_bind(statement, (int)i + 1, &values[i]);
+        if (code != SQLITE_OK && !session_accept(session, code))
+            return NULL;
+    }
+    return statement;
 }
 
 bool session_step(struct session *session, sqlite3_stmt *statement) {
@@ -145,51 +134,6 @@ void session_script_built(struct session *session, sqlite3_str *sql) {
     if (text)
         session_script(session, text);
     sqlite3_free(text);
-}
-
-static void prepare_insert(struct session *session, const char *table, size_t columns, size_t rows,
-                           sqlite3_stmt **place) {
-    sqlite3_str *text = sqlite3_str_new(NULL);
-    /* Where a statement of many rows could abort halfway, SQLite would journal each page first. */
-    sqlite3_str_appendf(text, "INSERT OR %s INTO %s\"%w\"", rows > 1 ? "FAIL" : "REPLACE",
-                        session->is_editing ? "main." : "", table);
-    sqlite3_stmt *column = session_query(
-        session, SQL_FIRST_COLUMNS, VALUES(value_text(table), value_integer((int64_t)columns)));
-    for (char before = '('; session_step(session, column); before = ',')
-        sqlite3_str_appendf(text, "%c\"%w\"", before, column_text(column, 0));
-    sqlite3_str_appendall(text, ") VALUES");
-    for (size_t i = 0; i < rows * columns; i++)
-        sqlite3_str_appendall(text, i % columns ? ",?" : i ? "),(?" : "(?");
-    sqlite3_str_appendall(text, ")");
-    char *sql = sqlite3_str_finish(text);
-    prepare(session, sql, place);
-    sqlite3_free(sql);
-}
-
-static void insert(struct session *session, const char *table, const struct value *values,
-                   size_t columns, size_t rows) {
-    /* No SQL text holds a NUL, so these keys are distinct from the others. */
-    char key[64] = {0, (char)rows};
-    size_t length = strnlen(table, sizeof key - 2);
-    memcpy(key + 2, table, length);
-    sqlite3_stmt **place = cached(session, key, length + 2);
-    if (place && !*place)
-        prepare_insert(session, table, columns, rows, place);
-    session_step(session, start(session, place, values, columns * rows));
-}
-
-int64_t session_insert(struct session *session, const char *table, const struct value *values,
-                       size_t count) {
-    insert(session, table, values, count, 1);
-    return session->failed ? 0 : sqlite3_last_insert_rowid(session->database);
-}
-
-void session_insert_many(struct session *session, const char *table, const struct value *values,
-                         size_t columns, size_t count) {
-    for (size_t done = 0, rows = 0; done < count; done += rows) {
-        rows = count - done >= ROWS_PER_INSERT ? ROWS_PER_INSERT : 1;
-        insert(session, table, values + done * columns, columns, rows);
-    }
 }
 
 int64_t column_integer(sqlite3_stmt *statement, int column) {

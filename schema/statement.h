@@ -66,15 +66,6 @@ int64_t session_run(struct session *session, const char *sql, const struct value
 /* Runs any number of statements, with no parameters. */
 void session_script(struct session *session, const char *sql);
 
-/* Adds a row from a value for each column, in order, and returns its rowid. A NULL id takes the
- * next. A row with the same key is replaced. */
-int64_t session_insert(struct session *session, const char *table, const struct value *values,
-                       size_t count);
-
-/* Adds `count` new rows of `columns` values each, at less cost for each row. */
-void session_insert_many(struct session *session, const char *table, const struct value *values,
-                         size_t columns, size_t count);
-
 /* For a statement that no session owns. Returns SQLite's code. */
 int value_bind(sqlite3_stmt *statement, int index, const struct value *value);
 

@@ -99,23 +99,3 @@ void store_note(struct session *session, const char *topic, const char *format, 
         STORE_ROW(session, note_row, .topic = topic, .text = text);
     sqlite3_free(text);
 }
-
-int64_t store_operation(struct session *session, int64_t id, const struct operation_row *row) {
-    struct operation_row keyed = *row;
-    keyed.id = id;
-    return INSERT_ROW(session, operation_row, &keyed);
-}
-
-void store_operations(struct session *session, const struct operation_row *rows, size_t count) {
-    INSERT_ROWS(session, operation_row, rows, count);
-}
-
-int64_t store_range(struct session *session, int64_t id, const struct range_row *row) {
-    struct range_row keyed = *row;
-    keyed.id = id;
-    return INSERT_ROW(session, range_row, &keyed);
-}
-
-void store_call(struct session *session, const struct call_row *row) {
-    INSERT_ROW(session, call_row, row);
-}

@@ -26,12 +26,3 @@ void store_command(struct session *session, const char *const *arguments, size_t
 void store_property(struct session *session, const char *kind, const char *name, const char *value);
 void store_note(struct session *session, const char *topic, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-/* Each returns the row's id. Pass 0 to add a row, or an earlier id to replace that one. */
-int64_t store_operation(struct session *session, int64_t id, const struct operation_row *row);
-int64_t store_range(struct session *session, int64_t id, const struct range_row *row);
-
-void store_call(struct session *session, const struct call_row *row);
-
-/* Adds many operations, at less cost for each. */
-void store_operations(struct session *session, const struct operation_row *rows, size_t count);
