@@ -89,6 +89,8 @@ SPELLINGS = {
     "two gzip members": gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()),
     "mark and CRLF": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": TEXT.encode("utf-16"),
+    "UTF-16 with no mark": TEXT.encode("utf-16-le"),
+    "UTF-16, big-endian with no mark": TEXT.encode("utf-16-be"),
     "UTF-16, big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
     "another order": reordered(json.loads(TEXT), random.Random(1)),
     "exponents": TEXT.replace("1020.001", "1.020001e3").replace('"dur": 2,', '"dur": 20E-1,'),

@@ -31,8 +31,18 @@ static bool starts_with(const char *bytes, size_t size, const char *mark) {
     return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-static bool open_converter(struct file_reader *file, struct error *error) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+/* iconv's name for the file's encoding, or NULL for UTF-8. Every format starts with ASCII, which
+ * in UTF-16 has a zero in every other byte. */
+static const char *utf16_encoding(const char *bytes, size_t size) {
+    if (starts_with(bytes, size, "\xFF\xFE") || starts_with(bytes, size, "\xFE\xFF"))
+        return "UTF-16";
+    if (size < 4 || !bytes[0] == !bytes[1] || !bytes[0] != !bytes[2] || !bytes[1] != !bytes[3])
+        return NULL;
+    return bytes[0] ? "UTF-16LE" : "UTF-16BE";
+}
+
+static bool open_converter(struct file_reader *file, const char *encoding, struct error *error) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
         return error_set(error, "%s: the file is UTF-16, which this system cannot convert: %s",
                          file->path, strerror(errno));
@@ -55,13 +65,12 @@ static bool append_converted(struct file_reader *file, size_t size, struct error
     return true;
 }
 
-/* Appends the first `size` raw bytes to the window. A byte-order mark names their encoding. */
+/* Appends the first `size` raw bytes to the window. */
 static bool append_text(struct file_reader *file, size_t size, struct error *error) {
     struct file_reader_state *state = file->state;
     bool is_first = state->chunks_read++ == 0;
-    bool starts_utf16 = is_first && (starts_with(state->raw, size, "\xFF\xFE") ||
-                                     starts_with(state->raw, size, "\xFE\xFF"));
-    if (starts_utf16 && !open_converter(file, error))
+    const char *encoding = is_first ? utf16_encoding(state->raw, size) : NULL;
+    if (encoding && !open_converter(file, encoding, error))
         return false;
     file->bytes = memory_resize(file->bytes, file->size + MOST_GROWTH * size + 1, 1);
     if (!state->from_utf16) {
