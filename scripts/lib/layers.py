@@ -2,8 +2,8 @@
 
 Usage: layers.py [ROOT]
 
-A file may include its own folder, the folders inside it that LAYERS puts below it, and whatever
-lies on a lower line where its path parts from the other's. docs/architecture.md draws the layers.
+An include is judged in the folder where the paths of the two files part: the header's side must be
+on a lower line of LAYERS than the source's. docs/architecture.md describes each layer.
 """
 
 import re
