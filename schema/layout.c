@@ -90,7 +90,8 @@ static struct inserts *inserts_for(struct session *session, const struct layout 
                                    const char *rows, size_t count) {
     struct inserts *inserts =
         map_put(&session->inserts, layout->name, strlen(layout->name), sizeof *inserts, NULL);
-    if (!session_accept(session, inserts ? SQLITE_OK : SQLITE_NOMEM))
+    session_accept(session, inserts ? SQLITE_OK : SQLITE_NOMEM);
+    if (!inserts || session->failed)
         return NULL;
     for (size_t column = 0; column < layout->column_count; column++)
         for (size_t i = 0; i < count && !(inserts->named >> column & 1); i++)

@@ -121,9 +121,8 @@ void session_script(struct session *session, const char *sql) {
 
 sqlite3_stmt *session_prepare_built(struct session *session, sqlite3_str *sql) {
     char *text = sqlite3_str_finish(sql);
-    sqlite3_stmt *statement = session_accept(session, text ? SQLITE_OK : SQLITE_NOMEM)
-                                  ? session_query(session, text, NO_VALUES)
-                                  : NULL;
+    session_accept(session, text ? SQLITE_OK : SQLITE_NOMEM);
+    sqlite3_stmt *statement = text ? session_query(session, text, NO_VALUES) : NULL;
     sqlite3_free(text);
     return statement;
 }

@@ -44,6 +44,7 @@ struct idle_walk {
     struct idle_device *devices;
 };
 
-/* Walks the operations that start in the window, spot checks aside. Gaps are cut at its start. */
+/* Walks the operations that start in the window, but for any OPERATION_SPOT_CHECK. Gaps are cut at
+ * the window's start. */
 struct idle_walk idle_walk_begin(const struct trace *trace, struct interval window);
 bool idle_walk_next(struct idle_walk *walk);

@@ -11,8 +11,9 @@ struct device_usage {
     int64_t span_ns; /* Busy plus idle: the extent, less what the filter cuts out. */
     int64_t busy_ns, idle_ns, idle_cause_ns[IDLE_CAUSES];
     int64_t unobserved_ns; /* Of `unknown` idle time, that in which untimed work may have run. */
-    int64_t compute_ns, communication_ns, copy_ns; /* Each a union, like the next three. */
-    int64_t kernel_ns;                             /* Compute or communication. */
+    /* In these six, work that overlaps in time counts once. */
+    int64_t compute_ns, communication_ns, copy_ns;
+    int64_t kernel_ns; /* Compute or communication. */
     int64_t kernel_or_copy_ns;
     int64_t graph_ns;                  /* Whole replays, whose kernels were not timed. */
     int64_t busy_low_ns, busy_high_ns; /* Without and with possible launch latency. */

@@ -50,12 +50,14 @@ struct summary_custom_metric {
 };
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of members
 #define STATISTIC(name) \
     MEMBER_AS(name, name.value), MEMBER_AS(name##_variance, name.variance), \
     MEMBER_AS(name##_degrees_of_freedom, name.degrees_of_freedom)
 #define EXAMPLE(name) \
     MEMBER_AS(name##_device, name.device), MEMBER_AS(name##_start_ns, name.start_ns), \
     MEMBER_AS(name##_end_ns, name.end_ns)
+// NOLINTEND(bugprone-macro-parentheses)
 #define OF_METRIC(name) MEMBER_AS(name, metric.name)
 #define OF_TALLY(name) MEMBER_AS(name, metric.tally.name)
 #define WEIGHTED(name) \

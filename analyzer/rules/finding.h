@@ -1,10 +1,7 @@
 /* The list of rules, and what a rule finds: a place, the most that a fix could save, and evidence.
  *
- * To add a rule:
- *   1. Give it a line in EACH_RULE, with a struct of evidence.h or a new one.
- *   2. Define `rule_NAME` in rules/NAME.c, to detect and measure.
- *   3. Define `wording_NAME` in report/wording/, to write the sentences.
- * The build fails until all three are there. */
+ * A name in EACH_RULE needs a `rule_NAME` and a `wording_NAME`, or the build fails.
+ * docs/architecture.md says how to add a rule. */
 #pragma once
 
 #include "analyzer/rules/evidence.h"

@@ -1,4 +1,4 @@
-/* What every rule is given. finding.h says how to add one. */
+/* What every rule is given. */
 #pragma once
 
 #include "analyzer/rules/copy_loss.h"

@@ -16,7 +16,7 @@ struct steady_state {
     struct {
         const struct operation *items;
         size_t count;
-    } operations;    /* The timed ones that start in it, spot checks aside. */
+    } operations;    /* The timed ones that start in it, but for any OPERATION_SPOT_CHECK. */
     double span_ns;  /* The longest that a device was observed. */
     double least_ns; /* The smallest ceiling worth reporting. */
 

@@ -32,7 +32,7 @@ bool operation_enter(struct operation_call *operation, struct call_route route) 
     operation->is_captured = operation->is_timed = false;
     operation->arguments_id = 0;
     operation->function = NULL;
-    operation->used = NULL;
+    operation->used_stream = NULL;
     operation->timing = NULL;
     operation->tally = NULL;
     operation->record = NULL;
@@ -49,7 +49,7 @@ void operation_set_graph(struct operation_call *operation, CUgraphExec graph) {
 }
 
 static struct cuda_context *context_of(const struct operation_call *operation) {
-    return operation->used ? operation->used->stream->context : NULL;
+    return operation->used_stream ? operation->used_stream->stream->context : NULL;
 }
 
 /* The tally for the operation as it is described now, or NULL if memory has run out. */
@@ -64,8 +64,9 @@ static struct call_tally *tally_of(struct operation_call *operation) {
 static void find_stream(struct operation_call *operation) {
     const struct used_stream *any = thread_streams_any(&operation->call.thread->streams);
     bool any_will_do = any && settings_get()->timing == TIMING_OFF && devices_is_only_one();
-    operation->used = any_will_do ? any : call_get_stream(&operation->call, operation->handle);
-    if (operation->used)
+    operation->used_stream =
+        any_will_do ? any : call_get_stream(&operation->call, operation->handle);
+    if (operation->used_stream)
         operation->key.device = (int16_t)context_of(operation)->device;
     else
         operation->is_captured = call_is_captured(&operation->call, operation->handle);
@@ -94,7 +95,7 @@ static bool is_picked_for_sampling(struct operation_call *operation) {
  * captures. */
 static bool is_surely_not_captured(struct operation_call *operation) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUresult result = driver->stream_is_capturing(operation->used->handle, &status);
+    CUresult result = driver->stream_is_capturing(operation->used_stream->handle, &status);
     operation->is_captured = result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE;
     return result == CUDA_SUCCESS && !operation->is_captured;
 }
@@ -105,22 +106,23 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     operation->handle = stream;
     if (phase_get() == PHASE_RUNNING)
         find_stream(operation);
-    if (operation->used && operation->function)
+    if (operation->used_stream && operation->function)
         find_cached_kernel(operation);
     if (mode == TIMING_SAMPLED && call->decision.is_counted && !call->decision.has_row &&
         is_picked_for_sampling(operation))
         call_give_row(call);
     if (call->decision.has_row)
         operation->record = records_take(RECORD_OPERATION, call->thread->id);
-    bool wants_timing = operation->record && operation->used && is_surely_not_captured(operation);
+    bool wants_timing =
+        operation->record && operation->used_stream && is_surely_not_captured(operation);
     /* Unwinding is slow, so it must come before the timed interval, and not in `call_start`. */
     if (operation->record && !operation->is_captured)
         call_capture_origin(call);
     call->has_origin |= call->decision.has_row;
     if (wants_timing) /* The timing source may block in the call's place. */
         call_show_in_progress(call);
-    if (operation->used && mode != TIMING_OFF) {
-        operation->timing = operation->used->timing;
+    if (operation->used_stream && mode != TIMING_OFF) {
+        operation->timing = operation->used_stream->timing;
         timing_before(operation->timing, wants_timing ? operation->record : NULL,
                       operation->key.kernel ? NULL : operation->function, call->entered_ns);
     }
@@ -145,7 +147,7 @@ bool operation_stop(struct operation_call *operation, CUresult result) {
 
 bool operation_accept(struct operation_call *operation) {
     bool is_counted = operation->call.decision.is_counted;
-    if (!operation->used && !operation->is_captured)
+    if (!operation->used_stream && !operation->is_captured)
         find_stream(operation);
     if (!operation->is_timed && !operation->is_captured && is_counted)
         operation->is_captured = call_is_captured(&operation->call, operation->handle);
@@ -190,7 +192,7 @@ static void post_record(struct operation_call *operation, struct call_tally *tal
     record->start_ns = call->start_ns;
     record->duration_ns = call->stop_ns - call->start_ns;
     details->arguments_id = operation->arguments_id;
-    details->stream = operation->used ? operation->used->stream->number : -1;
+    details->stream = operation->used_stream ? operation->used_stream->stream->number : -1;
     details->bytes = operation->bytes;
     details->tally = tally;
     if (memcmp(&tally->key, &operation->key, sizeof tally->key) != 0 &&
@@ -221,7 +223,7 @@ CUresult operation_leave(struct operation_call *operation) {
                            !operation->is_captured;
     struct call_tally *tally =
         call->decision.is_counted && (has_run || has_refused_row) ? tally_of(operation) : NULL;
-    if (has_run && operation->used && !(operation->is_timed && tally))
+    if (has_run && operation->used_stream && !(operation->is_timed && tally))
         contexts_note_untimed_work(context_of(operation));
     if (tally && operation->record)
         post_record(operation, tally);

@@ -22,9 +22,9 @@ struct operation_call {
     bool is_captured, is_timed;
     uint32_t arguments_id;
     CUfunction function;
-    CUstream handle; /* As the program gave it. */
-    const struct used_stream *used;
-    struct timing_stream *timing; /* Set if `timing_before` was called. */
+    CUstream handle;                       /* As the program gave it. */
+    const struct used_stream *used_stream; /* NULL if the stream is not known. */
+    struct timing_stream *timing;          /* Set if `timing_before` was called. */
     struct call_tally *tally;
     struct record *record;
 };

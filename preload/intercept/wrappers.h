@@ -24,21 +24,21 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists and statements
 
-/* What all wrappers share. `steps` is call or operation, and names both the module whose functions
- * record it and the variable that `body` can use. */
-#define WRAP(wrapper, parameters, arguments, type, steps, body)                                    \
+/* What all wrappers share. `module` is `call` or `operation`. Its functions record the call, and
+ * `body` finds the state in a variable of the same name. */
+#define WRAP(wrapper, parameters, arguments, type, module, body)                                   \
     CUresult wrap_##wrapper parameters {                                                           \
         struct call_route route = thunks_route();                                                  \
         if (!reentry_acquire())                                                                    \
             return TARGET(route, wrapper) arguments;                                               \
-        type steps;                                                                                \
-        if (!steps##_enter(&steps, route)) {                                                       \
+        type module;                                                                               \
+        if (!module##_enter(&module, route)) {                                                     \
             reentry_release();                                                                     \
             return TARGET(route, wrapper) arguments;                                               \
         }                                                                                          \
         body;                                                                                      \
         lifecycle_notice_devices();                                                                \
-        CUresult result = steps##_leave(&steps);                                                   \
+        CUresult result = module##_leave(&module);                                                 \
         reentry_release();                                                                         \
         return result;                                                                             \
     }

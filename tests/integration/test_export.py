@@ -80,6 +80,13 @@ def test_another_clock_than_events_comes_back(hostile, tmp_path):
     assert rows(again, "SELECT clock FROM session") == [("cupti",)]
 
 
+def test_any_importers_source_comes_back(hostile, tmp_path):
+    with closing(sqlite3.connect(hostile)) as db, db:
+        db.execute("UPDATE session SET source = 'rocprof'")
+    (again,) = round_trip(hostile, tmp_path)
+    assert rows(again, "SELECT source FROM sessions") == [("rocprof",)]
+
+
 def test_a_device_without_a_name_comes_back_without_one(hostile, tmp_path):
     (again,) = round_trip(hostile, tmp_path)
     assert rows(again, "SELECT name FROM devices") == [(None,)]

@@ -49,12 +49,9 @@ static void take_time(const struct json_record *record, const char *key, int64_t
 }
 
 static void add_exported_session(struct staged_process *process, const struct json_record *record) {
-    static const char *const SOURCES[] = {"recorded", "nsys", "ncu"};
     const char *source = field(record, "source");
     process->exported = true;
-    for (size_t i = 0; source && i < COUNT_OF(SOURCES); i++)
-        if (strcmp(source, SOURCES[i]) == 0)
-            process->source = SOURCES[i];
+    staging_set_text(&process->source, source);
     /* The export names a recording's clock only if it is not the default. */
     if (source && strcmp(source, "recorded") == 0)
         staging_set_text(&process->clock, "events");

@@ -23,6 +23,7 @@ struct importer {
      * is found in a folder. NULL if the match is enough. */
     bool (*confirm)(const struct file_reader *file);
 
-    /* Adds the whole file to the staging database, or says what is wrong with the file. */
+    /* Adds the whole file to the staging database, or says what is wrong with the file. A kernel or
+     * a copy goes in with `staging_add_device_event`. */
     bool (*read)(struct file_reader *file, struct staging *staging, struct error *error);
 };

@@ -52,6 +52,7 @@ void staging_free(struct staging *staging) {
         free(process->host);
         free(process->accelerator_type);
         free(process->timing_mode);
+        free(process->source);
         free(process->clock);
     }
     MAP_EACH (struct staged_device, device, &staging->devices) {

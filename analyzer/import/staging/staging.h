@@ -19,8 +19,9 @@ struct host_event {
     int64_t correlation, result; /* Of a call. Operations with its correlation are its own. */
 };
 
+/* Start from `staging_blank_event`, and fill in only what the trace says. */
 struct device_event {
-    struct activity_row activity; /* With no ids but `graph_id`. */
+    struct activity_row activity; /* Of its ids, set only `graph_id`. */
     const char *name, *symbol;    /* For a kernel. Other operations get a name from their kind. */
     int64_t process, correlation, stream, start_ns, duration_ns, bytes, flags, result;
     int64_t graph_node_id; /* 0 if there is none. */
@@ -35,8 +36,8 @@ struct staged_process {
 
     /* Only warpline's own Perfetto export gives the rest. */
     bool exported;
-    const char *source; /* A constant, or NULL for the importer's. */
-    char *clock;        /* What timed a recording, for the session's field of that name. */
+    char *source; /* NULL for the importer's own. */
+    char *clock;  /* What timed a recording, for the session's field of that name. */
     int64_t start_ns, end_ns;
     int64_t clock_shift_ns; /* A time in the file plus this is on the session's own clock. */
 };

@@ -15,7 +15,7 @@ struct wording {
     const char *a_step;
 };
 
-/* Each calls all of the three functions below. */
+/* Each must call `wording_evidence`, `wording_advice` and `wording_query`. */
 #define DECLARE_WORDING(name, type)                                                                \
     void wording_##name(const struct wording *w, const struct type *e);
 EACH_RULE(DECLARE_WORDING)

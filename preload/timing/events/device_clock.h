@@ -48,9 +48,12 @@ struct bracket_reading {
 
 struct bracket_placement {
     int64_t start_ns, duration_ns; /* On the host's clock. */
-    bool met_idle_stream;          /* So the duration includes the launch's latency. */
-    bool met_empty_queue;          /* So recording its events cannot have waited for room. */
-    bool is_new_anchor;            /* Measure `since_anchor_ns` from its start event from now on. */
+    /* It started about when it was submitted, so the duration includes the launch's latency. */
+    bool met_idle_stream;
+    /* Earlier work had ended by the time of its call, so recording its events cannot have waited
+     * for room in the stream's queue. */
+    bool met_empty_queue;
+    bool is_new_anchor; /* Measure `since_anchor_ns` from its start event from now on. */
 };
 
 /* Give it each lane's brackets in order. It updates the clock and the tail. */

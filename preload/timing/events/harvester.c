@@ -335,7 +335,7 @@ static void run(void) {
             last_busy_ns = now_ns;
         serve_queues(passes_done + 1, now_ns);
         passes_done++;
-        warnings_print(); /* For the writer, which cannot. */
+        warnings_print(); /* The writer's descriptor table has no stderr. */
     }
 }
 
