@@ -6,6 +6,7 @@
 #include "preload/origin/ranges.h"
 #include "preload/queue/inbox.h"
 #include "preload/queue/records.h"
+#include "support/text_cut.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -42,8 +43,9 @@ static bool begin_range(struct open_range *range, struct program_thread *thread,
     if (domain)
         snprintf(full_name, sizeof full_name, "%s:%s", domain, name);
     bool is_trigger = gate_is_trigger(name) || (domain && gate_is_trigger(full_name));
+    name = domain ? full_name : name;
     *range = (struct open_range){.domain = domain,
-                                 .name = strndup(domain ? full_name : name, sizeof full_name - 1),
+                                 .name = strndup(name, text_cut_length(name, sizeof full_name - 1)),
                                  .start_ns = clock_now_ns(),
                                  .is_trigger = is_trigger && kind != RANGE_MARK};
     if (!range->name)

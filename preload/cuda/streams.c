@@ -9,6 +9,7 @@
 #include "preload/queue/notes.h"
 #include "support/hash.h"
 #include "support/map.h"
+#include "support/text_cut.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ static void store(const void *body, struct session *session) {
 static void post_row(struct cuda_stream *stream, const char *name) {
     if (settings_get()->timing == TIMING_OFF)
         return;
-    size_t length = name ? strnlen(name, MAX_NAME_SIZE - 1) : 0;
+    size_t length = name ? text_cut_length(name, MAX_NAME_SIZE - 1) : 0;
     uint64_t name_hash = name ? hash_bytes(0, name, length) : 0;
     if (name && name_hash == stream->name_hash)
         return;
@@ -175,7 +176,7 @@ static void keep_unused_name(const void *key, const char *name) {
     forget_unused_name(key);
     if (map_count(&unused_names) == MAX_UNUSED_NAMES)
         map_remove(&unused_names, map_first(&unused_names));
-    size_t length = strnlen(name, MAX_NAME_SIZE - 1);
+    size_t length = text_cut_length(name, MAX_NAME_SIZE - 1);
     char *kept = map_put(&unused_names, &key, sizeof key, length + 1, NULL);
     if (kept)
         memcpy(kept, name, length);

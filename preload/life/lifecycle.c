@@ -25,6 +25,12 @@ atomic_bool lifecycle_has_submitted, lifecycle_is_sampling;
 
 static pid_t owner; /* The process that the session belongs to. */
 
+static void before_fork(void) {
+    if (!phase_is_disabled())
+        gpu_samples_before_fork();
+    lock_acquire();
+}
+
 /* A child cannot use its parent's CUDA, threads or database. */
 static void after_fork_in_child(void) {
     lock_release();
@@ -60,7 +66,7 @@ static void load(void) {
     warnings_open();
     last_thread_watch_main();
     guard_nvml_start();
-    pthread_atfork(lock_acquire, lock_release, after_fork_in_child);
+    pthread_atfork(before_fork, lock_release, after_fork_in_child);
     if (getauxval(AT_SECURE))
         phase_disable();
     errno = errno_before;

@@ -5,6 +5,7 @@
 #include "preload/queue/notes.h"
 #include "support/hash.h"
 #include "support/map.h"
+#include "support/text_cut.h"
 
 #include <string.h>
 
@@ -55,7 +56,7 @@ static bool make_room(size_t length_class) {
 uint64_t registered_texts_add(const char *text) {
     if (!text)
         return 0;
-    size_t length = strnlen(text, RANGE_NAME_SIZE - 1);
+    size_t length = text_cut_length(text, RANGE_NAME_SIZE - 1);
     size_t length_class = length * LENGTH_CLASSES / RANGE_NAME_SIZE;
     uint64_t handle = (hash_bytes(0, text, length) * LENGTH_CLASSES + length_class) | UINT64_C(1)
                                                                                           << 63;

@@ -7,6 +7,7 @@
 #include "preload/queue/messages.h"
 #include "support/hash.h"
 #include "support/map.h"
+#include "support/text_cut.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,7 +80,7 @@ static void store(const void *body, struct session *session) {
 }
 
 static void post(int32_t thread_id, const char *name, bool is_from_nvtx) {
-    size_t length = strnlen(name, MAX_NAME_SIZE - 1);
+    size_t length = text_cut_length(name, MAX_NAME_SIZE - 1);
     struct thread_name_message *message = messages_new(store, sizeof *message + length + 1);
     if (!message)
         return;
@@ -108,8 +109,10 @@ void thread_names_set(uint32_t thread_id, const char *name) {
 
 void thread_names_report_own(int32_t thread_id) {
     char name[SYSTEM_NAME_SIZE] = "";
-    if (phase_get() != PHASE_WAITING && !phase_is_disabled() && prctl(PR_GET_NAME, name) == 0)
-        post(thread_id, name, false);
+    if (phase_get() == PHASE_WAITING || phase_is_disabled() || prctl(PR_GET_NAME, name) != 0)
+        return;
+    name[text_cut_length(name, SYSTEM_NAME_SIZE - 1)] = '\0';
+    post(thread_id, name, false);
 }
 
 /* The file holds the name and a newline. */
@@ -121,9 +124,11 @@ static bool read_system_name(int32_t thread_id, char name[SYSTEM_NAME_SIZE]) {
         return false;
     ssize_t size = read(file, name, SYSTEM_NAME_SIZE);
     descriptors_close(file);
-    if (size > 0)
-        name[size - 1] = '\0';
-    return size > 0;
+    if (size <= 0)
+        return false;
+    name[size - 1] = '\0';
+    name[text_cut_length(name, SYSTEM_NAME_SIZE - 1)] = '\0';
+    return true;
 }
 
 void thread_names_refresh(struct session *session, int32_t thread_id, bool is_last) {

@@ -3,6 +3,7 @@
 #include "preload/base/driver.h"
 #include "preload/queue/messages.h"
 #include "support/hash.h"
+#include "support/text_cut.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -45,6 +46,7 @@ void notes_post(const char *topic, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(note.text, sizeof note.text, format, arguments);
+    note.text[text_cut_length(note.text, sizeof note.text - 1)] = '\0';
     va_end(arguments);
     if (is_new(hash_bytes(0, note.text, strlen(note.text))))
         messages_send(store, &note, sizeof note);

@@ -12,11 +12,16 @@ _Static_assert(sizeof(struct record) == (size_t)2 * CACHE_LINE_BYTES, "each laun
 static alignas(CACHE_LINE_BYTES) struct record records[RECORD_LIMIT];
 static _Atomic uint32_t links[RECORD_LIMIT], used;
 static struct freelist unused;
+static atomic_int dependencies_in_use;
 
 struct record *records_take(enum record_type type, int32_t thread_id) {
+    if (type == RECORD_DEPENDENCY && dependencies_in_use >= DEPENDENCY_RECORD_LIMIT)
+        return NULL;
     uint32_t index = freelist_take(&unused, links, &used, RECORD_LIMIT);
     if (!index)
         return NULL;
+    if (type == RECORD_DEPENDENCY)
+        dependencies_in_use++;
     /* The record that the next launch will take was last touched by the writer, on another core. */
     const char *next = (const char *)&records[freelist_peek(&unused)];
     for (size_t offset = 0; offset < sizeof *records; offset += CACHE_LINE_BYTES)
@@ -31,6 +36,8 @@ struct record *records_take(enum record_type type, int32_t thread_id) {
 void records_free(struct record *record) {
     if (record->type == RECORD_OPERATION)
         free(record->operation.exact_key);
+    else if (record->type == RECORD_DEPENDENCY)
+        dependencies_in_use--;
     freelist_push(&unused, links, records_index(record));
 }
 

@@ -16,6 +16,9 @@
 /* Enough to ride out over half a second of a slow disk at 300,000 operations a second. */
 enum { RECORD_LIMIT = 3 << 16 };
 
+/* Dependencies get only this many, so that a flood of waits costs no operation its row. */
+enum { DEPENDENCY_RECORD_LIMIT = RECORD_LIMIT / 4 };
+
 enum record_type { RECORD_OPERATION, RECORD_CALL, RECORD_RANGE, RECORD_DEPENDENCY };
 
 /* What the timing source finds out about an operation. All but `has_run` are valid only once the
@@ -69,7 +72,7 @@ struct record {
     };
 };
 
-/* A record with no outcome and all else zero, or NULL when every record is in use. */
+/* A record with no outcome and all else zero, or NULL when there is none to spare. */
 struct record *records_take(enum record_type type, int32_t thread_id);
 void records_free(struct record *record);
 

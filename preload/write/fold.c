@@ -127,6 +127,11 @@ bool fold_drop_paths(struct session *session, uint32_t first_kept_id, int64_t ma
     return sqlite3_changes(session_database(session)) < max_rows;
 }
 
+bool fold_drop_excess_dependencies(struct session *session, int64_t max_rows) {
+    session_run(session, SQL_DROP_EXCESS_DEPENDENCIES, VALUES(value_integer(max_rows)));
+    return sqlite3_changes(session_database(session)) > 0;
+}
+
 bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_rows) {
     int64_t until_ns = UNKNOWN, from_ns = fold->until_ns;
     for (int64_t rows = max_rows; until_ns == UNKNOWN && rows >= MIN_FOLDED_ROWS; rows /= 4)

@@ -26,6 +26,10 @@ void fold_prepare(struct session *session);
  * False if there was nothing to fold. */
 bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_rows);
 
+/* Deletes the oldest `max_rows` dependencies, if they far outnumber the operations and calls whose
+ * room they would take. False if they do not. */
+bool fold_drop_excess_dependencies(struct session *session, int64_t max_rows);
+
 /* Deletes up to `max_rows` range paths below `first_kept_id` that no row uses. True if none is
  * left. */
 bool fold_drop_paths(struct session *session, uint32_t first_kept_id, int64_t max_rows);

@@ -64,6 +64,13 @@ DELETE FROM dependencies WHERE call_ns <= ?2
     AND id IN (SELECT id FROM dependencies ORDER BY id LIMIT ?1)
     AND id < (SELECT max(id) FROM dependencies)
 
+-- name: drop_excess_dependencies
+-- Up to ?1 of the oldest, if at least that many are beyond five for each operation and call.
+DELETE FROM dependencies WHERE id < (SELECT min(id) FROM dependencies) + ?1
+    AND (SELECT max(id) FROM dependencies) - (SELECT min(id) FROM dependencies) - ?1 >= 5 * (
+        coalesce((SELECT max(id) FROM operations) - (SELECT min(id) FROM operations), 0)
+        + coalesce((SELECT max(id) FROM calls) - (SELECT min(id) FROM calls), 0))
+
 -- name: fold_drop_allocations
 DELETE FROM allocations WHERE allocated_ns <= ?2
     AND id IN (SELECT id FROM allocations WHERE freed_ns NOT NULL ORDER BY id LIMIT ?1)

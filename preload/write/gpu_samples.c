@@ -2,6 +2,7 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/loader.h"
+#include "preload/base/lock.h"
 #include "preload/base/settings.h"
 #include "preload/base/worker.h"
 #include "preload/cuda/devices.h"
@@ -58,6 +59,8 @@ static struct sampled_device {
 
 static void run(void);
 
+static _Thread_local bool is_sampler;
+static int64_t started_ns; /* Set before `starting`. */
 static struct worker worker = {.name = "warpline-nvml", .run = run};
 static void (*exit_handler_to_add)(void);
 static atomic_bool starting; /* The thread exists, and NVML may be half set up. */
@@ -150,8 +153,11 @@ static void sample_all(void) {
 }
 
 static void run(void) {
+    is_sampler = true;
     bool loaded = load();
+    lock_acquire(); /* Keeps a fork out, even one that has stopped waiting for us. */
     atexit(exit_handler_to_add);
+    lock_release();
     starting = false;
     if (!loaded) {
         notes_post("samples", "GPU utilisation, clocks and power were not sampled: NVML "
@@ -166,17 +172,27 @@ static void run(void) {
 
 void gpu_samples_start(void (*exit_handler)(void)) {
     exit_handler_to_add = exit_handler;
+    started_ns = clock_now_ns();
     starting = true;
     if (!worker_start(&worker))
         starting = false;
 }
 
-void gpu_samples_await_start(void) {
-    if (!starting)
-        return;
-    int64_t deadline_ns = clock_now_ns() + settings_get()->exit_wait_ns;
+static void await_start(int64_t from_ns) {
+    int64_t deadline_ns = from_ns + settings_get()->exit_wait_ns;
     while (starting && clock_sleep_briefly(deadline_ns))
         ;
+}
+
+void gpu_samples_await_start(void) {
+    if (starting)
+        await_start(clock_now_ns());
+}
+
+void gpu_samples_before_fork(void) {
+    /* The fork may be NVML's own. */
+    if (starting && !is_sampler)
+        await_start(started_ns);
 }
 
 void gpu_samples_stop(void) {

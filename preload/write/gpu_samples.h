@@ -11,5 +11,9 @@ void gpu_samples_start(void (*exit_handler)(void));
 /* If NVML is starting, waits for that, up to --exit-wait. */
 void gpu_samples_await_start(void);
 
+/* The same, but only until --exit-wait after NVML began to start. Adding an exit handler takes a
+ * lock of the C library, and a child that is forked at that moment would hang in `exit`. */
+void gpu_samples_before_fork(void);
+
 /* Takes a last sample, and stops the thread. */
 void gpu_samples_stop(void);

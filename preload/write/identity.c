@@ -11,6 +11,7 @@
 #include "schema/launcher.h"
 #include "schema/store.h"
 #include "support/file.h"
+#include "support/text_cut.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -136,12 +137,15 @@ static void store_arguments(struct session *session) {
     const char **arguments = calloc(COMMAND_SIZE, sizeof *arguments);
     size_t size = text ? read_command(text) : 0;
     size_t count = arguments ? split_command(text, size, arguments) : 0;
+    size_t last = count ? (size_t)(arguments[count - 1] - text) : 0;
+    bool is_cut = size == COMMAND_SIZE - 1 && count && last + strlen(text + last) >= size - 1;
+    if (is_cut)
+        text[last + text_cut_length(text + last, size - last)] = '\0';
     if (count && *arguments[0])
         store_command(session, arguments, count);
     else
         store_command(session, (const char *[]){program_invocation_name}, 1);
-    if (size == COMMAND_SIZE - 1 && count &&
-        arguments[count - 1] + strlen(arguments[count - 1]) >= text + size - 1)
+    if (is_cut)
         store_note(session, "storage", "Only the first %d KB of the command line are stored.",
                    COMMAND_SIZE >> 10);
     free(text);

@@ -42,8 +42,11 @@ static uint32_t commit = 1;
 static int64_t collected_ns;
 static bool is_behind;
 
-static struct operation_row batch[BATCH_ROWS];
-static size_t batch_count;
+/* Final rows, which cost less when they are inserted many at a time. */
+static struct operation_row operations[BATCH_ROWS];
+static struct call_row calls[BATCH_ROWS];
+static struct dependency_row dependencies[BATCH_ROWS];
+static size_t operation_count, call_count, dependency_count;
 
 /* The window of the latest rows, which is stored when it changes. Its id is 0 if there is none. */
 static uint32_t window_id;
@@ -95,9 +98,15 @@ static struct time_span span_of_call(const struct record *record, bool is_finish
                               span.end_ns + operation->delay_after_ns};
 }
 
-static void flush_batch(struct session *session) {
-    INSERT_ROWS(session, operation_row, batch, batch_count);
-    batch_count = 0;
+static void flush_operations(struct session *session) {
+    INSERT_ROWS(session, operation_row, operations, operation_count);
+    operation_count = 0;
+}
+
+static void flush_host_rows(struct session *session) {
+    INSERT_ROWS(session, call_row, calls, call_count);
+    INSERT_ROWS(session, dependency_row, dependencies, dependency_count);
+    call_count = dependency_count = 0;
 }
 
 static void write_operation(struct session *session, const struct record *record,
@@ -135,9 +144,9 @@ static void write_operation(struct session *session, const struct record *record
         state->row_id = INSERT_ROW(session, operation_row, &row);
         return;
     }
-    batch[batch_count++] = row;
-    if (batch_count == BATCH_ROWS)
-        flush_batch(session);
+    operations[operation_count++] = row;
+    if (operation_count == BATCH_ROWS)
+        flush_operations(session);
 }
 
 static void write_range(struct session *session, const struct record *record,
@@ -149,11 +158,13 @@ static void write_range(struct session *session, const struct record *record,
 }
 
 static void write_call(struct session *session, const struct record *record) {
-    STORE_ROW(session, call_row, .kind = activities_call_kind(record->call_entry),
-              .api_id = activities_store_api(record->call_entry, session),
-              .thread = record->thread_id, .stack_id = record->stack_id,
-              .range_id = record->range_id, .start_ns = record->start_ns,
-              .duration_ns = record->duration_ns, .result = record->result);
+    calls[call_count++] = ROW(call_row, .kind = activities_call_kind(record->call_entry),
+                              .api_id = activities_store_api(record->call_entry, session),
+                              .thread = record->thread_id, .stack_id = record->stack_id,
+                              .range_id = record->range_id, .start_ns = record->start_ns,
+                              .duration_ns = record->duration_ns, .result = record->result);
+    if (call_count == BATCH_ROWS)
+        flush_host_rows(session);
 }
 
 static void write_dependency(struct session *session, const struct record *record) {
@@ -169,7 +180,9 @@ static void write_dependency(struct session *session, const struct record *recor
         row.source_device = dependency->source_device;
         row.source_stream = dependency->source_stream;
     }
-    INSERT_ROW(session, dependency_row, &row);
+    dependencies[dependency_count++] = row;
+    if (dependency_count == BATCH_ROWS)
+        flush_host_rows(session);
 }
 
 static void write_row(struct session *session, const struct record *record, struct row_state *state,
@@ -223,7 +236,8 @@ size_t rows_store(struct session *session, bool all, size_t max_rows) {
     is_behind = *link != NULL;
     if (!is_behind)
         waiting.end = link;
-    flush_batch(session);
+    flush_operations(session);
+    flush_host_rows(session);
     flush_window(session);
     return uncommitted_rows;
 }

@@ -77,6 +77,11 @@ bool size_limit_make_room(struct session *session) {
     if (!is_full(session))
         return false;
     int64_t step_bytes = size_quota_bytes(QUOTA_COMMIT, MAX_FOLDED_BYTES);
+    if (fold_drop_excess_dependencies(session, step_bytes / QUOTA_BYTES_PER_ROW)) {
+        store_note(session, "storage",
+                   "To stay within --max-size, the oldest dependencies were dropped first.");
+        return true;
+    }
     folded_since_measured_bytes += step_bytes;
     if (fold_oldest(&progress.fold, session, step_bytes / QUOTA_BYTES_PER_ROW)) {
         drop_old_paths(session, step_bytes / QUOTA_BYTES_PER_ROW);

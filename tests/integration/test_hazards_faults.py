@@ -172,6 +172,11 @@ def test_F6_children_forked_during_commits_leave_the_parents_file_alone(sim):
     assert_intact(run.session)
 
 
+def test_F6_a_fork_waits_until_nvml_has_started(sim, tmp_path):
+    nvml = replacing(tmp_path, "libnvidia-ml.so.1", "libslow_nvml.so")
+    assert totals(sim.record("early_fork", WARPLINE_EXIT_WAIT="1h", **nvml)) == (1, 1, 0, 1)
+
+
 def test_F6_a_child_that_calls_cuda_is_only_forwarded(sim):
     run = begin(sim, "child_calls_cuda", WARPSIM_LENIENT=1).finish()
     assert re.findall(r"breach in (\w+)", run.stderr) == ["cuLaunchKernel"]

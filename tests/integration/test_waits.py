@@ -74,6 +74,27 @@ def test_old_dependencies_fold_away_under_max_size(sim):
     assert run.value(f"SELECT count(*) FROM operations WHERE call_ns < ({oldest})") <= 1
 
 
+def test_a_flood_of_dependencies_makes_no_operation_fold(sim):
+    run = sim.start("waits", "flood", WARPLINE_MAX_SIZE="4MB", WARPSIM_LOG=None)
+    for tenth in range(1, 11):
+        meet(run, "SELECT operations_seen FROM sessions", 2 + 500 * tenth)
+    run.finish()
+    assert run.session.stat().st_size <= 4_000_000
+    assert run.value("SELECT count(*) FROM operations") == 5002
+    assert 20_000 < run.value("SELECT count(*) FROM dependencies") < 100_000
+    assert "oldest dependencies were dropped" in notes(run, "storage")
+
+
+def test_a_text_is_never_cut_inside_a_character(sim):
+    run = sim.record("waits", "long_names")
+    assert run.value("SELECT name FROM threads") == "a" + "线" * 4
+    assert run.value("SELECT name FROM streams WHERE name NOT NULL") == "a" + "线" * 84
+    assert {name[-1] for (name,) in values(run, "SELECT name FROM range_paths")} == {"线"}
+    for padding in ("", "a", "ab"):
+        run = sim.record("waits", "chain", padding + "线" * 6000)
+        assert run.value("SELECT command FROM sessions").endswith("线")
+
+
 def test_streams_have_their_kind_priority_and_name(sim):
     run = sim.record_unharmed("waits", "streams", WARPSIM_DEVICES=2)
     assert values(run, STREAMS) == [

@@ -4,6 +4,7 @@
 #include <cudaProfiler.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 static CUcontext context;
@@ -207,6 +208,32 @@ static void named_before_cuda(void) {
     run("a", NULL);
 }
 
-SCENARIOS(SCENARIO(chain), SCENARIO(devices), SCENARIO(captured), SCENARIO(superseded),
-          SCENARIO(profiled), SCENARIO(rounds), SCENARIO(streams), SCENARIO(churn),
-          SCENARIO(threads), SCENARIO(named_before_cuda))
+/* Forty waits for each kernel, in ten parts. */
+static void flood(void) {
+    begin();
+    CUfunction kernel = load_kernel("a");
+    for (int part = 0; part < 10; part++) {
+        for (int i = 0; i < 20000; i++) {
+            CHECK(cuEventRecord(event, first));
+            CHECK(cuStreamWaitEvent(second, event, 0));
+            if (i % 40 == 0)
+                launch(kernel, second, NS_PER_US);
+        }
+        meet_test();
+    }
+}
+
+static void long_names(void) {
+    char name[3000] = "a";
+    for (size_t i = 1; i + sizeof "线" < sizeof name; i += strlen("线"))
+        memcpy(name + i, "线", sizeof "线");
+    prctl(PR_SET_NAME, name);
+    begin();
+    nvtxNameCuStreamA(first, name);
+    nvtxMarkA(name);
+    nvtxMarkA(name + 1);
+}
+
+SCENARIOS(SCENARIO(flood), SCENARIO(long_names), SCENARIO(chain), SCENARIO(devices),
+          SCENARIO(captured), SCENARIO(superseded), SCENARIO(profiled), SCENARIO(rounds),
+          SCENARIO(streams), SCENARIO(churn), SCENARIO(threads), SCENARIO(named_before_cuda))
