@@ -19,13 +19,3 @@ INSERT INTO summary_stamp (stamp) VALUES (?)
 -- name: summary_progress
 SELECT coalesce(end_ns, 0), operations_seen, (SELECT count(*) FROM main.counter_launches)
 FROM main.session
-
--- name: create_spool
--- The file lasts only as long as this process, so a session's collectives go in as one array.
-CREATE TABLE collective_arrays (id INTEGER PRIMARY KEY, bytes BLOB);
-
--- name: write_spool
-INSERT INTO collective_arrays (id, bytes) VALUES (?, ?)
-
--- name: read_spool
-SELECT bytes FROM collective_arrays WHERE id = ?

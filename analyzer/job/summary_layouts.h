@@ -5,6 +5,8 @@
 #include "analyzer/job/summary.h"
 #include "schema/layout.h"
 
+enum { WORKLOAD_OF_RUN, WORKLOAD_OF_STEP }; /* The values of `workload`. */
+
 struct summary_workload {
     int64_t workload;
     double steps, time_error_ns;

@@ -64,7 +64,6 @@ bool summary_store(const char *path, const struct summary *summary, const struct
         return false;
     uint32_t counter = 0;
     session_script(session, SQL_CLEAR_STAMP);
-    summary_tables_create(session);
     summary_tables_write(session, summary);
     if (read_change_counter(session, &counter))
         session_run(session, SQL_ADD_STAMP,

@@ -8,11 +8,6 @@
 static const char IN_ORDER[] = "ORDER BY rowid";
 static const char OF_WORKLOAD[] = "WHERE workload = ?";
 
-void summary_tables_create(struct session *session) {
-#define REPLACE_TABLE(row_type) layout_replace(session, LAYOUT_OF(row_type));
-    EACH_SUMMARY_ROW(REPLACE_TABLE)
-}
-
 static void write_workload(struct session *session, int64_t id, const struct workload *workload) {
     struct summary_workload whole = {id, workload->steps, workload->time_error_ns};
     INSERT_ROW(session, summary_workload, &whole);
@@ -59,18 +54,6 @@ static bool read_workload(struct session *session, int64_t id, struct workload *
             workload_item(workload, item->kind, item->name, item->shape)->amounts = item->amounts;
     }
     return is_sound;
-}
-
-void summary_tables_write_workloads(struct session *session, int64_t id,
-                                    const struct summary_detail *detail) {
-    write_workload(session, 2 * id, &detail->run);
-    write_workload(session, 2 * id + 1, &detail->step);
-}
-
-bool summary_tables_read_workloads(struct session *session, int64_t id,
-                                   struct summary_detail *detail) {
-    return read_workload(session, 2 * id, &detail->run) &&
-           read_workload(session, 2 * id + 1, &detail->step);
 }
 
 static void write_overview(struct session *session, const struct table *overview) {
@@ -158,9 +141,12 @@ static bool read_metrics(struct session *session, struct metrics *metrics) {
 }
 
 void summary_tables_write(struct session *session, const struct summary *summary) {
+#define REPLACE_TABLE(row_type) layout_replace(session, LAYOUT_OF(row_type));
+    EACH_SUMMARY_ROW(REPLACE_TABLE)
     const collective_list *collectives = &summary->detail.collectives;
     INSERT_ROW(session, session_identity, &summary->identity);
-    summary_tables_write_workloads(session, 0, &summary->detail);
+    write_workload(session, WORKLOAD_OF_RUN, &summary->detail.run);
+    write_workload(session, WORKLOAD_OF_STEP, &summary->detail.step);
     INSERT_ROWS(session, collective, collectives->items, collectives->count);
     INSERT_ROWS(session, report_finding, summary->findings.items, summary->findings.count);
     ARRAY_EACH (note, summary->notes)
@@ -186,6 +172,7 @@ bool summary_tables_read(struct session *session, struct summary *summary) {
         is_sound &= note.text != NULL;
         ARRAY_PUSH(summary->notes, memory_copy_text(note.text));
     }
-    return is_sound && summary_tables_read_workloads(session, 0, &summary->detail) &&
+    return is_sound && read_workload(session, WORKLOAD_OF_RUN, &summary->detail.run) &&
+           read_workload(session, WORKLOAD_OF_STEP, &summary->detail.step) &&
            read_overview(session, &summary->overview) && read_metrics(session, &summary->metrics);
 }

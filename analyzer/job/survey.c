@@ -2,29 +2,16 @@
 
 #include "analyzer/job/grouping.h"
 #include "analyzer/job/lateness.h"
+#include "analyzer/job/spool.h"
 #include "analyzer/job/straggler.h"
-#include "analyzer/job/summary.sql.h"
-#include "analyzer/job/summary_tables.h"
 
 #include <math.h>
 #include <string.h>
 
 static int64_t spool(struct survey *survey, const struct summary_detail *detail) {
-    int64_t id = (int64_t)survey->members.count;
-    if (!id) {
-        survey->spool = session_scratch("the temporary file", &survey->failure);
-        if (survey->spool) {
-            summary_tables_create(survey->spool);
-            session_script(survey->spool, SQL_CREATE_SPOOL);
-        }
-    }
-    if (!survey->spool)
-        return UNKNOWN;
-    summary_tables_write_workloads(survey->spool, id, detail);
-    size_t size = detail->collectives.count * sizeof(struct collective);
-    session_run(survey->spool, SQL_WRITE_SPOOL,
-                VALUES(value_integer(id), value_blob(detail->collectives.items, size)));
-    return id;
+    if (!survey->members.count)
+        survey->spool = spool_open(&survey->failure);
+    return survey->spool ? spool_add(survey->spool, detail) : UNKNOWN;
 }
 
 void survey_add(struct summary *summary, void *data) {
@@ -43,23 +30,11 @@ void survey_add(struct summary *summary, void *data) {
 
 struct summary_detail survey_workloads(const struct survey *survey,
                                        const struct job_member *member) {
-    struct summary_detail detail = {0};
-    summary_tables_read_workloads(survey->spool, member->detail_id, &detail);
-    return detail;
+    return spool_read_workloads(survey->spool, member->detail_id);
 }
 
 collective_list survey_collectives(const struct survey *survey, const struct job_member *member) {
-    collective_list list = {0};
-    sqlite3_stmt *row =
-        session_query(survey->spool, SQL_READ_SPOOL, VALUES(value_integer(member->detail_id)));
-    const void *bytes = session_step(survey->spool, row) ? sqlite3_column_blob(row, 0) : NULL;
-    if (bytes) {
-        list.count = list.capacity = (size_t)sqlite3_column_bytes(row, 0) / sizeof *list.items;
-        list.items = memory_resize(NULL, list.count, sizeof *list.items);
-        memcpy(list.items, bytes, list.count * sizeof *list.items);
-    }
-    sqlite3_reset(row);
-    return list;
+    return spool_read_collectives(survey->spool, member->detail_id);
 }
 
 static void add_extreme(struct map *all, const char *name, const struct job_member *member,
