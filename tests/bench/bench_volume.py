@@ -26,6 +26,6 @@ for operations in (1_000_000, longest):
     figure(f"{label}: rate", int(run.stdout), "/s", at_least=300_000)
     figure(f"{label}: dropped", counts["operations_dropped"], at_most=0)
     figure(f"{label}: dropped or untimed", operations - counts["operations_timed"], at_most=0)
-    figure(f"{label}: disk an operation", size_bytes / operations, "B", at_most=64)
+    figure(f"{label}: disk an operation", size_bytes / operations, "B", at_most=48)
     figure(f"{label}: memory added", run.peak_mb - bare_mb, "MB", at_most=64)
 finish()
