@@ -55,7 +55,7 @@ void layout_replace(struct session *session, const struct layout *layout) {
     layout_create(session, layout);
 }
 
-struct value layout_value(const struct layout_column *column, const void *row) {
+static struct value layout_value(const struct layout_column *column, const void *row) {
     const void *field = (const char *)row + column->offset;
     const struct blob *blob = field;
     switch (column->type) {

@@ -122,9 +122,6 @@ sqlite3_stmt *layout_select(struct session *session, const struct layout *layout
 bool layout_next(struct session *session, const struct layout *layout, sqlite3_stmt *cursor,
                  void *row);
 
-/* What would be stored in one column of a row. */
-struct value layout_value(const struct layout_column *column, const void *row);
-
 /* "INTEGER", "REAL", "TEXT" or "BLOB". */
 const char *layout_sql_type(const struct layout_column *column);
 

@@ -28,10 +28,6 @@ struct device_limits device_limits_unknown(void) {
     return (struct device_limits)DEVICE_LIMITS_UNKNOWN;
 }
 
-struct launch_shape launch_shape_unknown(void) {
-    return (struct launch_shape)LAUNCH_SHAPE_UNKNOWN;
-}
-
 const char *operation_kind_name(enum operation_kind kind) {
     return code_name("operation_kind", MIN((unsigned)kind, OPERATION_GRAPH));
 }

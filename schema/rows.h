@@ -55,7 +55,6 @@ struct launch_shape {
     }
 
 struct device_limits device_limits_unknown(void);
-struct launch_shape launch_shape_unknown(void);
 
 const char *operation_kind_name(enum operation_kind kind);
 const char *memory_kind_name(enum memory_kind kind); /* NULL for MEMORY_UNKNOWN. */
