@@ -36,7 +36,9 @@
     /* It ran as a node of a graph. */ \
     X(OPERATION_IN_GRAPH, 1 << 9, "in_graph") \
     /* It had not finished at the last commit. */ \
-    X(OPERATION_PENDING, 1 << 10, "pending")
+    X(OPERATION_PENDING, 1 << 10, "pending") \
+    /* The first operation of one call of its operator, where calls can be told apart. */ \
+    X(OPERATION_OPENS_OPERATOR, 1 << 11, "opens_operator")
 
 #define CODES_call_kind(X) \
     X(CALL_OTHER,    0, "other") \

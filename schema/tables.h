@@ -226,7 +226,7 @@ DECLARE_TABLE(dependencies, dependency_row, .since = 2)
     X(KEY,     id) \
     X(TEXT,    library, REQUIRED) \
     X(TEXT,    function, REQUIRED) \
-    X(TEXT,    data_type) \
+    X(TEXT,    data_type)    /* Of the inputs: fp32, tf32, bf16, fp16, fp64, fp8, int8 and so on. */ \
     X(INTEGER, m)            /* With the next three, of a matrix product. */ \
     X(INTEGER, n) \
     X(INTEGER, k) \
@@ -237,7 +237,7 @@ DECLARE_TABLE(dependencies, dependency_row, .since = 2)
     X(INTEGER, ranks)
 DECLARE_TABLE(library_signatures, library_signature_row, .since = 2)
 
-/* One call of a library, which may submit several operations. */
+/* One call of a library. It may submit several operations, whose ids then follow in its thread. */
 #define COLUMNS_library_invocation_row(X) \
     X(KEY,     id) \
     X(ID,      signature_id, REQUIRED_ROW_OF(library_signatures)) \
@@ -246,15 +246,11 @@ DECLARE_TABLE(library_invocations, library_invocation_row, .since = 2)
 
 /* ---- Where a call came from */
 
-/* A state of a thread's one stack of scopes, which holds both ranges and operators. A path may have
- * several ids: group by path. */
+/* The ranges that are open on a thread. A path may have several ids: group by path. */
 #define COLUMNS_range_path_row(X) \
     X(KEY,  id) \
     X(TEXT, name, REQUIRED, LABEL) \
-    X(TEXT, path, REQUIRED, LABEL) /* The enclosing ranges' names and its own, joined by "/". */ \
-    X(ID,   operator_id, REFERS_TO(names), .since = 2) /* The outermost open operator. */ \
-    X(ID,   shapes_id, REFERS_TO(names), .since = 2)   /* The shapes of its inputs. */ \
-    X(ID,   forward_stack_id, .since = 2) /* For a backward operator: the forward one's stack. */
+    X(TEXT, path, REQUIRED, LABEL) /* The enclosing ranges' names and its own, joined by "/". */
 DECLARE_TABLE(range_paths, range_path_row)
 
 #define COLUMNS_range_row(X) \
@@ -266,11 +262,17 @@ DECLARE_TABLE(range_paths, range_path_row)
     X(INTEGER, duration_ns)    /* NULL while it is open. */
 DECLARE_TABLE(ranges, range_row)
 
-/* The stacks that have a Python part. Any other stack's id is the `stack_id` of its frames. */
+/* The stacks that have more than a native part. Any other stack's id is the `stack_id` of its
+ * frames. The two kinds are numbered in one series. */
 #define COLUMNS_stack_row(X) \
     X(KEY, id) \
-    X(ID,  native_stack_id)           /* In frames. */ \
-    X(ID,  python_stack_id, REQUIRED) /* In python_frames. */
+    X(ID,  native_stack_id)               /* In frames. */ \
+    /* In python_frames. For backward work, the stack of the call to `backward`. */ \
+    X(ID,  python_stack_id) \
+    X(ID,  forward_stack_id)              /* For backward work: its forward operator's, likewise. */ \
+    X(ID,  operator_id, REFERS_TO(names)) /* The outermost open operator. */ \
+    X(ID,  shapes_id, REFERS_TO(names))   /* Of that one's inputs: "[[512, 1024], [1024], []]". */ \
+    X(ID,  is_backward)                   /* 1 in a backward pass. */
 DECLARE_TABLE(stacks, stack_row, .since = 2)
 
 /* The program and its shared libraries. */
@@ -295,8 +297,18 @@ DECLARE_TABLE(frames, frame_row, .key = "stack_id, depth")
     X(INTEGER, line)
 DECLARE_TABLE(python_frames, python_frame_row, .key = "stack_id, depth", .since = 2)
 
-/* What a stack means, worked out outside the program. With no function, the module and the address
- * stand in. */
+/* Where a thread that launches work was while it made no call: samples in a row with one stack. */
+#define COLUMNS_host_sample_row(X) \
+    X(KEY,     id) \
+    X(INTEGER, thread, REQUIRED) \
+    X(ID,      stack_id, REQUIRED) \
+    X(INTEGER, start_ns, REQUIRED) /* With `duration_ns`, the time that the samples stand for. */ \
+    X(INTEGER, duration_ns, REQUIRED)
+DECLARE_TABLE(host_samples, host_sample_row, .since = 2)
+
+/* What a stack means, worked out outside the program: the innermost frame of the user's own code,
+ * which for backward work is taken from the forward stack. With no function, the module and the
+ * address stand in. */
 #define COLUMNS_call_site_row(X) \
     X(KEY,     stack_id) \
     X(TEXT,    api) /* The runtime call, such as cudaMemcpy. */ \
@@ -304,7 +316,10 @@ DECLARE_TABLE(python_frames, python_frame_row, .key = "stack_id, depth", .since 
     X(TEXT,    file) \
     X(INTEGER, line) \
     X(TEXT,    module) \
-    X(INTEGER, address)
+    X(INTEGER, address) \
+    X(TEXT,    operator, .since = 2) /* As in `stacks`, or else from the native frames. */ \
+    X(TEXT,    shapes, .since = 2) \
+    X(ID,      is_backward, .since = 2)
 DECLARE_TABLE(call_sites, call_site_row)
 
 /* ---- Memory and samples */
@@ -436,6 +451,7 @@ DECLARE_TABLE(device_rollups, device_rollup_row)
     X(graph_kernel_row) X(graph_node_row) X(window_row) X(call_row) X(open_call_row) \
     X(dependency_row) X(library_signature_row) X(library_invocation_row) X(range_path_row) \
     X(range_row) X(stack_row) X(module_row) X(frame_row) X(python_frame_row) X(call_site_row) \
+    X(host_sample_row) \
     X(allocation_row) X(memory_level_row) X(cpu_sample_row) X(gpu_sample_row) X(image_row) \
     X(arguments_row) X(counter_launch_row) X(counter_row) X(operation_rollup_row) \
     X(call_rollup_row) X(device_rollup_row)

@@ -76,7 +76,7 @@ SELECT s.session_id,
         'flags', json((
             SELECT json_group_array(name) FROM codes
             WHERE enumeration = 'operation_flag' AND value <= o.flags
-                AND o.flags & value & ~@OPERATION_PENDING@)))) AS metadata,
+                AND o.flags & value & ~(@OPERATION_PENDING@ | @OPERATION_OPENS_OPERATOR@))))) AS metadata,
     json_object(
         'host_call_ns', o.call_duration_ns,
         'queue_delay_ns', max(0, o.start_ns - o.call_ns - o.call_duration_ns),

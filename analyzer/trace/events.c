@@ -15,12 +15,14 @@ enum { STORED_FLAGS = (1 << 24) - 1, RECENT_SITES = 1024 };
 struct site_key {
     int64_t activity_or_api_id, stack_id, range_id, thread, stream, arguments_id;
     int64_t call_kind; /* UNKNOWN for an operation. */
+    int64_t signature_id;
 };
 
 struct loader {
     struct trace *trace;
     bool excluded; /* Now reading rows that fail the filter, to know when the GPU was busy. */
     struct map sites;
+    struct map library_calls;           /* thread -> the id of its latest one */
     struct site **recent[RECENT_SITES]; /* A direct-mapped cache in front of `sites`. */
     struct launchers launchers;
     struct interval extent;
@@ -37,6 +39,8 @@ static struct site *new_site(struct trace *trace, const struct site_key *key) {
     *site = (struct site){.index = trace->sites.count,
                           .caller = trace_caller(trace, key->stack_id),
                           .range = trace_range(trace, key->range_id),
+                          .library_call = trace_library_call(trace, key->signature_id),
+                          .stack_id = key->stack_id,
                           .thread = key->thread,
                           .stream = key->stream,
                           .arguments_id = key->arguments_id};
@@ -82,17 +86,26 @@ static void note_operation_call(struct loader *loader, const struct operation *o
         intervals_add(&host->waiting, operation->call_ns, operation->return_ns);
 }
 
+static bool opens_library_call(struct loader *loader, int64_t thread, int64_t call_id) {
+    int64_t *latest =
+        memory_check(map_put(&loader->library_calls, &thread, sizeof thread, sizeof *latest, NULL));
+    bool is_new = *latest != call_id;
+    *latest = call_id;
+    return is_new;
+}
+
 /* An SQL aggregate that is called with each row of `operations`. Taking rows as arguments costs
  * half as much as stepping a statement to each. */
 static void take_operation(sqlite3_context *context, int count, sqlite3_value **values) {
     struct loader *loader = sqlite3_user_data(context);
     struct trace *trace = loader->trace;
-    int64_t n[13] = {0};
+    int64_t n[15] = {0};
     for (int i = 0; i < count; i++)
         n[i] = integer_of(values[i]);
     int64_t call_duration_ns = checked_amount(trace, n[7], &loader->total_call_ns);
     struct operation op = {
-        .site = site_of(loader, &(struct site_key){n[0], n[1], n[2], n[3], n[4], n[5], UNKNOWN}),
+        .site =
+            site_of(loader, &(struct site_key){n[0], n[1], n[2], n[3], n[4], n[5], UNKNOWN, n[14]}),
         .call_ns = checked_moment(trace, n[6]),
         .start_ns = checked_moment(trace, n[8]),
         .duration_ns = checked_amount(trace, n[9], &loader->total_ns),
@@ -104,6 +117,8 @@ static void take_operation(sqlite3_context *context, int count, sqlite3_value **
         session_fail(trace->session, "the file is damaged (an operation has no activity)");
         return;
     }
+    if (op.site->library_call && opens_library_call(loader, n[3], n[13]))
+        op.flags |= OPERATION_OPENS_LIBRARY_CALL;
     op.return_ns = op.call_ns + MAX(op.call_ns == UNKNOWN ? 0 : call_duration_ns, 0);
     if (op.start_ns != UNKNOWN && op.duration_ns != UNKNOWN && !(op.flags & OPERATION_REFUSED)) {
         op.end_ns = op.start_ns + op.duration_ns;
@@ -147,9 +162,9 @@ static void take_call(sqlite3_context *context, int count, sqlite3_value **value
     }
     if (n[4] < CALL_SYNC || n[4] > CALL_FREE)
         return;
-    struct host_call call = {
-        start_ns, start_ns + duration_ns,
-        site_of(loader, &(struct site_key){n[0], n[1], n[2], n[3], UNKNOWN, UNKNOWN, n[4]})};
+    struct host_call call = {start_ns, start_ns + duration_ns,
+                             site_of(loader, &(struct site_key){n[0], n[1], n[2], n[3], UNKNOWN,
+                                                                UNKNOWN, n[4], UNKNOWN})};
     struct host_activity *host = &trace->host_activity;
     extend(loader, call.start_ns, call.end_ns);
     launchers_note_call(&loader->launchers, n[3], (struct interval){call.start_ns, call.end_ns});
@@ -168,7 +183,7 @@ static void scan(struct loader *loader) {
     struct session *session = loader->trace->session;
     sqlite3 *database = session_database(session);
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
-    sqlite3_create_function(database, "take_operation", 13, flags, loader, NULL, take_operation,
+    sqlite3_create_function(database, "take_operation", 15, flags, loader, NULL, take_operation,
                             give_nothing);
     sqlite3_create_function(database, "take_call", 8, flags, loader, NULL, take_call, give_nothing);
     session_run(session, SQL_LOAD_OPERATIONS, NO_VALUES);
@@ -234,6 +249,7 @@ void events_load(struct trace *trace) {
     trace->last_end_ns = INT64_MIN;
     scan(&loader);
     map_clear(&loader.sites);
+    map_clear(&loader.library_calls);
     set_lifetime(trace, loader.extent);
     finish_host_activity(&trace->host_activity);
     launchers_finish(&loader.launchers, trace);

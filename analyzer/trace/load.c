@@ -191,11 +191,49 @@ static void load_call_sites(struct trace *trace) {
         char *location = describe_caller(row);
         struct caller *site =
             memory_check(map_put(&trace->index->callers, &id, sizeof id, sizeof *site, NULL));
-        *site =
-            (struct caller){load_text(trace, row, 1), text_pool_add(&trace->index->texts, location),
-                            location && (column_text(row, 2) || column_text(row, 3))};
+        *site = (struct caller){
+            .api = load_text(trace, row, 1),
+            .location = text_pool_add(&trace->index->texts, location),
+            .function = load_text(trace, row, 2),
+            .file = load_text(trace, row, 3),
+            .line = column_integer(row, 4),
+            .operator_name = load_text(trace, row, 7),
+            .shapes = load_text(trace, row, 8),
+            .is_backward = column_integer(row, 9),
+            .has_function = location && (column_text(row, 2) || column_text(row, 3)),
+        };
         free(location);
     }
+}
+
+static void load_library_calls(struct trace *trace) {
+    struct map distinct = {0};
+    FOR_EACH_ROW (trace->session, library_signature_row, row, "", NO_VALUES) {
+        struct text_pool *texts = &trace->index->texts;
+        struct library_call call = {
+            .library = text_pool_add(texts, row.library ? row.library : "unknown"),
+            .function = text_pool_add(texts, row.function ? row.function : "unknown"),
+            .data_type = text_pool_add(texts, row.data_type),
+            .communicator = text_pool_add(texts, row.communicator),
+            .m = row.m,
+            .n = row.n,
+            .k = row.k,
+            .batch = row.batch,
+            .flops = row.flops,
+            .bytes = row.bytes,
+            .ranks = row.ranks,
+        };
+        struct library_call **place =
+            memory_check(map_put(&distinct, &call, sizeof call, sizeof *place, NULL));
+        if (!*place) {
+            call.index = trace->library_calls.count;
+            *place = memory_zeroed(1, sizeof call);
+            **place = call;
+            ARRAY_PUSH(trace->library_calls, *place);
+        }
+        load_remember(&trace->index->library_calls, row.id, *place);
+    }
+    map_clear(&distinct);
 }
 
 void load_trace(struct trace *trace) {
@@ -206,6 +244,7 @@ void load_trace(struct trace *trace) {
     assign_groups(trace);
     ranges_load(trace);
     load_call_sites(trace);
+    load_library_calls(trace);
     struct error ignored;
     if (trace_check(trace, &ignored))
         events_load(trace);

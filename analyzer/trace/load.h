@@ -7,8 +7,8 @@
 /* Finds what a stored id stands for. */
 struct trace_index {
     struct text_pool texts;
-    struct map names, activities, ranges; /* id -> a pointer to the text or struct */
-    struct map callers;                   /* stack id -> struct caller */
+    struct map names, activities, ranges, library_calls; /* id -> a pointer to the text or struct */
+    struct map callers;                                  /* stack id -> struct caller */
 };
 
 /* Fills a trace that has only its session, filter and an empty index. A failure stays in the

@@ -21,7 +21,8 @@ FROM activities a ORDER BY device, a.id
 SELECT id, name, path FROM range_paths
 
 -- name: load_call_sites
-SELECT stack_id, api, function, file, line, module, address FROM call_sites
+SELECT stack_id, api, function, file, line, module, address, operator, shapes, is_backward IS 1
+FROM call_sites
 
 -- name: load_names
 SELECT id, text FROM names
@@ -31,12 +32,14 @@ SELECT start_ns, end_ns FROM windows
 
 -- name: load_operations
 SELECT take_operation(activity_id, stack_id, range_id, thread, stream, arguments_id, call_ns,
-    call_duration_ns, start_ns, duration_ns, bytes, flags, result)
+    call_duration_ns, start_ns, duration_ns, bytes, flags, result, library_call_id,
+    CASE WHEN library_call_id NOT NULL THEN
+        (SELECT signature_id FROM library_invocations i WHERE i.id = library_call_id) END)
 FROM operations
 
 -- name: load_excluded_operations
 SELECT take_operation(activity_id, NULL, NULL, thread, stream, NULL, call_ns, call_duration_ns,
-    start_ns, duration_ns, NULL, flags, result)
+    start_ns, duration_ns, NULL, flags, result, NULL, NULL)
 FROM excluded_operations
 
 -- name: load_calls

@@ -51,6 +51,7 @@ void trace_close(struct trace *trace) {
     ARRAY_FREE_WITH_ITEMS(trace->ranges);
     ARRAY_FREE_WITH_ITEMS(trace->range_families);
     ARRAY_FREE_WITH_ITEMS(trace->sites);
+    ARRAY_FREE_WITH_ITEMS(trace->library_calls);
     ARRAY_FREE(trace->operations);
     ARRAY_FREE(trace->untimed);
     ARRAY_FREE(trace->calls);
@@ -64,6 +65,7 @@ void trace_close(struct trace *trace) {
     map_clear(&trace->index->names);
     map_clear(&trace->index->activities);
     map_clear(&trace->index->ranges);
+    map_clear(&trace->index->library_calls);
     map_clear(&trace->index->callers);
     free(trace->index);
     session_close(trace->session);
@@ -85,6 +87,10 @@ const struct activity *trace_activity(const struct trace *trace, int64_t id) {
 
 const struct range *trace_range(const struct trace *trace, int64_t id) {
     return by_id(&trace->index->ranges, id);
+}
+
+const struct library_call *trace_library_call(const struct trace *trace, int64_t signature_id) {
+    return by_id(&trace->index->library_calls, signature_id);
 }
 
 const struct caller *trace_caller(const struct trace *trace, int64_t stack_id) {

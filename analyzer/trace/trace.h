@@ -74,9 +74,22 @@ struct range {
 
 /* A call stack, resolved to the runtime call and the user's source line. */
 struct caller {
-    const char *api;      /* The runtime call, or NULL. */
-    const char *location; /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
+    const char *api;             /* The runtime call, or NULL. */
+    const char *location;        /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
+    const char *file, *function; /* Each may be NULL. */
+    int64_t line;                /* Or UNKNOWN. */
+    const char *operator_name;   /* The framework's outermost operator, or NULL. */
+    const char *shapes;          /* Of that one's inputs, or NULL. */
+    bool is_backward;
     bool has_function;
+};
+
+/* What calls of cuBLAS, NCCL and the like have in common, as `library_signatures` has it. Any text
+ * but the first two may be NULL, and any number UNKNOWN. */
+struct library_call {
+    size_t index;
+    const char *library, *function, *data_type, *communicator;
+    int64_t m, n, k, batch, flops, bytes, ranks;
 };
 
 /* What is called, from where, on which thread and stream. Operations and host calls share sites,
@@ -88,12 +101,14 @@ struct site {
     const char *api;             /* The runtime call if known, the entry point, or NULL. */
     const struct caller *caller; /* Or NULL. */
     const struct range *range;   /* Or NULL. */
-    int64_t thread, stream, arguments_id;
+    const struct library_call *library_call; /* That submitted the operation, or NULL. */
+    int64_t thread, stream, stack_id, arguments_id;
 };
 
 /* Flags that the loader adds to the stored ones. */
 enum {
-    OPERATION_AFTER_EARLIER = 1 << 27, /* It waited for work from before the trace began. */
+    OPERATION_OPENS_LIBRARY_CALL = 1 << 26, /* The first that one call of a library submitted. */
+    OPERATION_AFTER_EARLIER = 1 << 27,      /* It waited for work from before the trace began. */
     /* Timed alone, outside the windows in which sampled timing times everything. It gives its
      * kernel's duration, but says nothing of how busy the device was. */
     OPERATION_SPOT_CHECK = 1 << 28,
@@ -161,6 +176,7 @@ struct trace {
     ARRAY(struct range *) ranges; /* One for each path. */
     ARRAY(struct range_family *) range_families;
     ARRAY(struct site *) sites;
+    ARRAY(struct library_call *) library_calls; /* Equal ones are one. */
 
     operation_list operations; /* The timed ones that pass the filter, in order of start. */
     operation_list untimed;    /* Untimed, pending or refused. Start and end are the call's time. */
@@ -202,6 +218,7 @@ static inline bool trace_is_sample(const struct trace *trace) {
 const char *trace_name(const struct trace *trace, int64_t id);
 const struct activity *trace_activity(const struct trace *trace, int64_t id);
 const struct range *trace_range(const struct trace *trace, int64_t id);
+const struct library_call *trace_library_call(const struct trace *trace, int64_t signature_id);
 const struct caller *trace_caller(const struct trace *trace, int64_t stack_id);
 
 /* The sum, or UNKNOWN if either is or it would overflow. */
