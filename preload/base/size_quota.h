@@ -12,6 +12,7 @@ enum size_quota {
     QUOTA_STACKS = 12,
     QUOTA_MODULES = 64,
     QUOTA_ARGUMENTS = 32,
+    QUOTA_SIGNATURES = 32, /* Of library calls. */
     QUOTA_STREAMS = 32,
     QUOTA_THREADS = 32,
     QUOTA_MESSAGES = 12, /* Those that wait for the writer. */

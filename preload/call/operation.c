@@ -15,6 +15,7 @@
 #include "preload/cuda/images.h"
 #include "preload/cuda/kernels.h"
 #include "preload/origin/backward.h"
+#include "preload/origin/library_calls.h"
 #include "preload/origin/ranges.h"
 #include "preload/queue/activity_key.h"
 #include "preload/queue/inbox.h"
@@ -142,6 +143,9 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     if (mode == TIMING_SAMPLED && call->decision.is_counted && !call->decision.has_row &&
         is_picked_for_sampling(operation))
         call_give_row(call);
+    bool is_in_library_call = library_calls_note_operation(call->decision.has_row);
+    if (is_in_library_call && call->decision.is_counted)
+        call_give_row(call);
     if (call->decision.has_row)
         operation->record = records_take(RECORD_OPERATION, call->thread->id);
     bool wants_timing =
@@ -149,6 +153,8 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     /* Unwinding is slow, so it must come before the timed interval, and not in `call_start`. */
     if (operation->record && !operation->is_captured)
         call_capture_origin(call);
+    if (operation->record && is_in_library_call)
+        *records_library_link(operation->record) = library_calls_link();
     call->has_origin |= call->decision.has_row;
     if (wants_timing) /* The timing source may block in the call's place. */
         call_show_in_progress(call);

@@ -11,6 +11,7 @@ _Static_assert(sizeof(struct record) == (size_t)2 * CACHE_LINE_BYTES, "each laun
 
 static alignas(CACHE_LINE_BYTES) struct record records[RECORD_LIMIT];
 static _Atomic uint32_t links[RECORD_LIMIT], used;
+static struct library_link library_links[RECORD_LIMIT];
 static struct freelist unused;
 static atomic_int dependencies_in_use;
 
@@ -38,9 +39,15 @@ void records_free(struct record *record) {
         free(record->operation.exact_key);
     else if (record->type == RECORD_DEPENDENCY)
         dependencies_in_use--;
+    if (records_library_link(record)->call_id)
+        *records_library_link(record) = (struct library_link){0};
     freelist_push(&unused, links, records_index(record));
 }
 
 uint32_t records_index(const struct record *record) {
     return (uint32_t)(record - records);
+}
+
+struct library_link *records_library_link(const struct record *record) {
+    return &library_links[records_index(record)];
 }

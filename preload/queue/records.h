@@ -73,12 +73,22 @@ struct record {
     };
 };
 
+/* What ties an operation to a call of origin/library_calls.h. All zeros for none. */
+struct library_link {
+    int64_t call_id;
+    uint32_t signature_id;
+    uint32_t sequence; /* A collective's number, from 1, or 0 for NULL. */
+};
+
 /* A record with no outcome and all else zero, or NULL when there is none to spare. */
 struct record *records_take(enum record_type type, int32_t thread_id);
 void records_free(struct record *record);
 
 /* Below RECORD_LIMIT, and different for all the records that are in use. */
 uint32_t records_index(const struct record *record);
+
+/* It lies outside the record, since most have none. Set it before the record is posted. */
+struct library_link *records_library_link(const struct record *record);
 
 static inline void records_finish(struct record *record) {
     atomic_store_explicit(&record->is_finished, true, memory_order_release);

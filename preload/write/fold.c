@@ -143,6 +143,8 @@ bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_r
     const struct value limits[] = {value_integer(max_rows), value_integer(fold->until_ns)};
     int64_t last_id = session_run(session, SQL_FOLD_LAST_OPERATION, limits, COUNT_OF(limits));
     fold_busy_time(fold, session, last_id);
+    session_run(session, SQL_FOLD_DROP_LIBRARY_CALLS, VALUES(value_integer(last_id)));
+    session_run(session, SQL_FOLD_UNLINK_LIBRARY_CALLS, VALUES(value_integer(last_id)));
     replace(fold, session, last_id, SQL_FOLD_OPERATIONS, SQL_FOLD_DROP_OPERATIONS);
     replace(fold, session, session_run(session, SQL_FOLD_LAST_CALL, limits, COUNT_OF(limits)),
             SQL_FOLD_CALLS, SQL_FOLD_DROP_CALLS);

@@ -1,7 +1,7 @@
 /* Folds a session's oldest rows into summaries of intervals, and those into wider ones.
  *
- * Counts, bytes, totals, percentiles, busy time, errors and memory levels survive. Which range or
- * stack a folded row was in does not, nor do dependencies.
+ * Counts, bytes, totals, percentiles, busy time, errors and memory levels survive. Which range,
+ * stack or library call a folded row was in does not, nor do dependencies.
  *
  * This only changes the session that it is given, and its caller owns the state and commits.
  * size_limit.h decides when to fold. */

@@ -39,6 +39,15 @@ SELECT a.device, o.start_ns, o.start_ns + o.duration_ns
 FROM operations o JOIN activities a ON a.id = o.activity_id
 WHERE o.id <= ? AND o.duration_ns NOT NULL AND a.device NOT NULL ORDER BY 1, 2
 
+-- name: fold_drop_library_calls
+-- Those of the operations up to ?1. One that has later operations too goes as a whole.
+DELETE FROM library_invocations WHERE id IN (SELECT library_call_id FROM operations WHERE id <= ?1)
+
+-- name: fold_unlink_library_calls
+UPDATE operations SET library_call_id = NULL
+WHERE id <= ?1 + 1024 AND (id > ?1 OR flags & @OPERATION_PENDING@) AND library_call_id NOT NULL
+    AND library_call_id NOT IN (SELECT id FROM library_invocations)
+
 -- name: fold_drop_operations
 DELETE FROM operations WHERE id <= ? AND flags & @OPERATION_PENDING@ = 0
 

@@ -86,6 +86,8 @@ static const struct prunable_kind {
      "some call stacks were deleted"},
     {QUOTA_ARGUMENTS, SQL_ARGUMENT_BYTES, SQL_NEWEST_ARGUMENTS, SQL_DELETE_ARGUMENTS, "code",
      "some kernel arguments were deleted"},
+    {QUOTA_SIGNATURES, SQL_SIGNATURE_BYTES, SQL_NEWEST_SIGNATURES, SQL_DELETE_SIGNATURE, "storage",
+     "the shapes of some library calls were deleted"},
     {QUOTA_STREAMS, SQL_STREAM_BYTES, SQL_IDLEST_STREAMS, SQL_DELETE_STREAM, "storage",
      "some streams are not described"},
     {QUOTA_THREADS, SQL_THREAD_BYTES, SQL_IDLEST_THREADS, SQL_DELETE_THREAD, "storage",

@@ -138,6 +138,15 @@ SELECT id, 16 + length(bytes) FROM arguments ORDER BY id DESC
 -- name: delete_arguments
 DELETE FROM arguments WHERE id = ?
 
+-- name: signature_bytes
+SELECT 64 * count(*) FROM library_signatures
+
+-- name: newest_signatures
+SELECT id, 64 FROM library_signatures ORDER BY id DESC
+
+-- name: delete_signature
+DELETE FROM library_signatures WHERE id = ?
+
 -- name: stream_bytes
 SELECT coalesce(sum(16 + coalesce(length(name), 0)), 0) FROM streams
 

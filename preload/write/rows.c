@@ -7,6 +7,7 @@
 #include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
 #include "preload/cuda/activities.h"
+#include "preload/origin/library_calls.h"
 #include "preload/origin/range_notes.h"
 #include "preload/origin/range_paths.h"
 #include "preload/queue/inbox.h"
@@ -159,6 +160,9 @@ static void write_operation(struct session *session, const struct record *record
         .call_duration_ns = call.end_ns - call.start_ns,
         .bytes = has_bytes ? operation->bytes : UNKNOWN, .flags = record->flags,
         .result = record->result);
+    row.library_call_id = library_calls_store(spares_hold(record) ? *spares_library_link(record)
+                                                                  : *records_library_link(record),
+                                              session);
     if (is_finished) {
         row.start_ns = outcome->start_ns;
         row.duration_ns = outcome->duration_ns;
@@ -378,6 +382,7 @@ void rows_after_commit(bool succeeded) {
     written = (struct record_list){NULL, &written.first};
     uncommitted_rows = 0;
     commit++;
+    library_calls_forget_stored();
     if (range_paths_after_commit(succeeded))
         free_unused_paths();
 }

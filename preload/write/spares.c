@@ -9,6 +9,7 @@ enum { SPARE_LIMIT = 1 << 20 };
 struct spare {
     struct record record;
     struct row_state state;
+    struct library_link library_link;
 };
 
 #define ALL_BYTES (SPARE_LIMIT * sizeof(struct spare))
@@ -38,6 +39,7 @@ struct record *spares_replace(struct record *record) {
     if (!spare)
         return NULL;
     memcpy(spare, record, sizeof *spare);
+    ((struct spare *)spare)->library_link = *records_library_link(record);
     if (record->type == RECORD_OPERATION)
         record->operation.exact_key = NULL;
     records_free(record);
@@ -50,6 +52,10 @@ bool spares_hold(const struct record *record) {
 
 struct row_state *spares_state(const struct record *record) {
     return &((struct spare *)record)->state;
+}
+
+const struct library_link *spares_library_link(const struct record *record) {
+    return &((const struct spare *)record)->library_link;
 }
 
 void spares_free(struct record *record) {

@@ -1,5 +1,5 @@
 /* Holds finished records in place of the buffer while another process keeps the writer from the
- * file. On the writer. It takes up to 150 MB, which is freed when the last of them is. */
+ * file. On the writer. It takes up to 170 MB, which is freed when the last of them is. */
 #pragma once
 
 #include "preload/queue/records.h"
@@ -14,9 +14,10 @@ struct row_state {
 /* Frees a finished record of the buffer, and returns its copy. NULL if there is no room for one. */
 struct record *spares_replace(struct record *record);
 
-/* Whether it is such a copy, as the next two need. */
+/* Whether it is such a copy, as the next three need. */
 bool spares_hold(const struct record *record);
 struct row_state *spares_state(const struct record *record);
+const struct library_link *spares_library_link(const struct record *record);
 void spares_free(struct record *record);
 
 bool spares_are_in_use(void);
