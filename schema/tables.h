@@ -319,7 +319,11 @@ DECLARE_TABLE(host_samples, host_sample_row, .since = 2)
     X(INTEGER, address) \
     X(TEXT,    operator, .since = 2) /* As in `stacks`, or else from the native frames. */ \
     X(TEXT,    shapes, .since = 2) \
-    X(ID,      is_backward, .since = 2)
+    X(ID,      is_backward, .since = 2) \
+    /* Where the user's line leads into a Python package other than the framework: its innermost frame. */ \
+    X(TEXT,    package_function, .since = 2) \
+    X(TEXT,    package_file, .since = 2) \
+    X(INTEGER, package_line, .since = 2)
 DECLARE_TABLE(call_sites, call_site_row)
 
 /* ---- Memory and samples */

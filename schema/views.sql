@@ -81,10 +81,13 @@ SELECT s.session_id,
         'host_call_ns', o.call_duration_ns,
         'queue_delay_ns', max(0, o.start_ns - o.call_ns - o.call_duration_ns),
         'gbps', 1.0 * o.bytes / o.duration_ns,
-        'occupancy', a.occupancy) AS performance_metrics
+        'occupancy', a.occupancy) AS performance_metrics,
+    p.file, p.line, p.function, p.operator, p.shapes, p.package_file, p.package_line,
+    p.package_function
 FROM (SELECT *, origin_ns + epoch_offset_ns AS epoch_ns FROM session) s
 CROSS JOIN operations o
 CROSS JOIN activities a ON a.id = o.activity_id
+LEFT JOIN call_sites p ON p.stack_id = o.stack_id
 
 -- name: kernel_summary
 -- A launch that the driver refused never ran: it is in api_errors, not here.

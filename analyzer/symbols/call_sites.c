@@ -1,96 +1,158 @@
 #include "analyzer/symbols/call_sites.h"
 
 #include "analyzer/symbols/call_sites.sql.h"
+#include "analyzer/symbols/library_code.h"
+#include "analyzer/symbols/python_stacks.h"
 #include "analyzer/symbols/user_frame.h"
 #include "schema/tables.h"
 
 #include <string.h>
 
-static void free_site(struct resolved_site *site) {
-    free(site->api);
-    free(site->function);
-    free(site->file);
-    free(site->module);
-}
+struct resolver {
+    struct session *session;
+    struct binary_cache *cache;
+    bool has_names;
+    struct map kernels;      /* Their names are its keys. */
+    struct map modules;      /* id -> struct stack_frame, with no address */
+    struct map native_sites; /* stack id -> struct resolved_site */
+    struct python_stacks python;
+    text_list texts;
+    ARRAY(struct call_site_row) rows;
+};
 
-static void free_sites(struct map *sites) {
-    MAP_EACH (struct resolved_site, site, sites)
-        free_site(site);
-    map_clear(sites);
-}
-
-/* Takes over the site's texts. It replaces an earlier site only if it names a function. */
-static void put_site(struct map *sites, int64_t stack_id, struct resolved_site site) {
-    bool added = false;
-    struct resolved_site *place =
-        memory_check(map_put(sites, &stack_id, sizeof stack_id, sizeof site, &added));
-    if (added || site.function) {
-        free_site(place);
-        *place = site;
-    } else {
-        free_site(&site);
-    }
-}
-
-static char *copy_column(sqlite3_stmt *row, int column) {
-    return memory_copy_text(column_text(row, column));
-}
-
-static void load_stored(struct session *session, struct map *sites) {
-    FOR_EACH_ROW (session, call_site_row, row, "", NO_VALUES)
-        put_site(sites, row.stack_id,
-                 (struct resolved_site){memory_copy_text(row.api), memory_copy_text(row.function),
-                                        memory_copy_text(row.file), row.line,
-                                        memory_copy_text(row.module), row.address});
-}
-
-static struct map load_kernels(struct session *session) {
-    struct map kernels = {0};
+static void load_names(struct resolver *resolver) {
+    struct session *session = resolver->session;
     for (sqlite3_stmt *row = session_query(session, SQL_LAUNCHED_KERNELS, NO_VALUES);
          session_step(session, row);) {
         const char *name = column_text(row, 0);
         if (name)
-            memory_check(map_put(&kernels, name, strlen(name), 0, NULL));
+            memory_check(map_put(&resolver->kernels, name, strlen(name), 0, NULL));
     }
-    return kernels;
+    FOR_EACH_ROW (session, module_row, row, "", NO_VALUES) {
+        struct stack_frame *module =
+            memory_check(map_put(&resolver->modules, &row.id, sizeof row.id, sizeof *module, NULL));
+        *module = (struct stack_frame){.module = memory_copy_text(row.path),
+                                       .build_id = memory_copy_text(row.build_id),
+                                       .is_library = row.path && library_code_is_file(row.path)};
+    }
+    resolver->has_names = true;
 }
 
-static void clear_stack(stack_frames *stack) {
-    ARRAY_EACH (frame, *stack) {
-        free(frame->module);
-        free(frame->build_id);
+static stack_frames load_frames(struct resolver *resolver, int64_t stack_id) {
+    stack_frames stack = {0};
+    sqlite3_stmt *row =
+        session_query(resolver->session, SQL_FRAMES_OF_NATIVE_STACK, VALUES(value_id(stack_id)));
+    while (session_step(resolver->session, row)) {
+        int64_t module_id = column_integer(row, 0);
+        const struct stack_frame *module =
+            map_get(&resolver->modules, &module_id, sizeof module_id);
+        struct stack_frame frame = module ? *module : (struct stack_frame){0};
+        frame.address = column_integer(row, 1);
+        ARRAY_PUSH(stack, frame);
     }
-    ARRAY_FREE(*stack);
+    return stack;
 }
 
-static void load_sites(struct session *session, struct binary_cache *cache, struct map *sites) {
-    load_stored(session, sites);
-    sqlite3_stmt *row = session_query(session, SQL_UNNAMED_FRAMES, NO_VALUES);
-    bool more = session_step(session, row);
-    struct map kernels = more ? load_kernels(session) : (struct map){0};
-    while (more) {
-        int64_t stack_id = column_integer(row, 0);
-        stack_frames stack = {0};
-        do {
-            ARRAY_PUSH(stack, (struct stack_frame){copy_column(row, 1), copy_column(row, 2),
-                                                   column_integer(row, 3)});
-            more = session_step(session, row);
-        } while (more && column_integer(row, 0) == stack_id);
-        put_site(sites, stack_id, user_frame_find(&stack, &kernels, cache));
-        clear_stack(&stack);
+static const struct resolved_site *native_site(struct resolver *resolver, int64_t stack_id) {
+    bool added = false;
+    struct resolved_site *site = memory_check(
+        map_put(&resolver->native_sites, &stack_id, sizeof stack_id, sizeof *site, &added));
+    if (!added)
+        return site;
+    if (!resolver->has_names)
+        load_names(resolver);
+    stack_frames stack = load_frames(resolver, stack_id);
+    *site = user_frame_find(&stack, &resolver->kernels, resolver->cache);
+    ARRAY_FREE(stack);
+    return site;
+}
+
+static struct call_site_row native_row(int64_t stack_id, const struct resolved_site *site) {
+    return ROW(call_site_row, .stack_id = stack_id, .api = site->api, .function = site->function,
+               .file = site->file, .line = site->line, .module = site->module,
+               .address = site->address);
+}
+
+static void place_in_python(struct call_site_row *row, const struct python_stack *stack) {
+    row->file = stack->own->file;
+    row->line = stack->own->line;
+    row->function = stack->own->function;
+    row->module = NULL;
+    row->address = UNKNOWN;
+    if (stack->package) {
+        row->package_file = stack->package->file;
+        row->package_line = stack->package->line;
+        row->package_function = stack->package->function;
     }
-    map_clear(&kernels);
+}
+
+/* An extension's line lies inside the Python line that called it. Without a line of its own, it
+ * says less than that one does. */
+static bool is_users_extension(const struct resolved_site *site) {
+    return site->file && !site->is_outside_python && !library_code_is_installed(site->module);
+}
+
+static const char *keep_text(struct resolver *resolver, const char *text) {
+    char *copy = memory_copy_text(text);
+    ARRAY_PUSH(resolver->texts, copy);
+    return copy;
+}
+
+/* From a row of SQL_UNRESOLVED_STACKS. */
+static struct call_site_row combined_row(struct resolver *resolver, sqlite3_stmt *stack) {
+    const struct resolved_site *native = native_site(resolver, column_integer(stack, 1));
+    struct call_site_row row = native_row(column_integer(stack, 0), native);
+    const struct python_stack *forward =
+        python_stacks_get(&resolver->python, column_integer(stack, 3));
+    if (forward->own) {
+        place_in_python(&row, forward);
+    } else if (!is_users_extension(native)) {
+        const struct python_stack *python =
+            python_stacks_get(&resolver->python, column_integer(stack, 2));
+        if (python->own)
+            place_in_python(&row, python);
+    }
+    if (column_text(stack, 4)) {
+        row.operator= keep_text(resolver, column_text(stack, 4));
+        row.shapes = keep_text(resolver, column_text(stack, 5));
+    }
+    row.is_backward |= column_integer(stack, 6) || forward->count;
+    return row;
+}
+
+static void resolver_clear(struct resolver *resolver) {
+    MAP_EACH (struct resolved_site, site, &resolver->native_sites) {
+        free(site->api);
+        free(site->function);
+        free(site->file);
+        free(site->module);
+    }
+    MAP_EACH (struct stack_frame, module, &resolver->modules) {
+        free(module->module);
+        free(module->build_id);
+    }
+    map_clear(&resolver->native_sites);
+    map_clear(&resolver->modules);
+    map_clear(&resolver->kernels);
+    python_stacks_clear(&resolver->python);
+    ARRAY_FREE_WITH_ITEMS(resolver->texts);
+    ARRAY_FREE(resolver->rows);
 }
 
 void call_sites_store(struct session *session, struct binary_cache *cache) {
-    struct map sites = {0};
-    load_sites(session, cache, &sites);
-    MAP_EACH (struct resolved_site, site, &sites) {
-        int64_t stack_id = 0;
-        memcpy(&stack_id, map_key(site), sizeof stack_id);
-        STORE_ROW(session, call_site_row, .stack_id = stack_id, .api = site->api,
-                  .function = site->function, .file = site->file, .line = site->line,
-                  .module = site->module, .address = site->address);
+    struct resolver resolver = {.session = session, .cache = cache, .python.session = session};
+    for (sqlite3_stmt *row = session_query(session, SQL_UNRESOLVED_NATIVE_STACKS, NO_VALUES);
+         session_step(session, row);) {
+        int64_t id = column_integer(row, 0);
+        ARRAY_PUSH(resolver.rows, native_row(id, native_site(&resolver, id)));
     }
-    free_sites(&sites);
+    for (sqlite3_stmt *row = session_query(session, SQL_UNRESOLVED_STACKS, NO_VALUES);
+         session_step(session, row);)
+        ARRAY_PUSH(resolver.rows, combined_row(&resolver, row));
+    /* A second try replaces the first only if it names a function. */
+    ARRAY_EACH (row, resolver.rows)
+        if (row->function ||
+            session_run(session, SQL_HAS_CALL_SITE, VALUES(value_integer(row->stack_id))) == 0)
+            INSERT_ROW(session, call_site_row, row);
+    resolver_clear(&resolver);
 }

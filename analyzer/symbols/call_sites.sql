@@ -1,9 +1,20 @@
--- name: unnamed_frames
+-- name: unresolved_native_stacks
 -- A stored site with a module and no function gets another try: its file may be here now.
-SELECT f.stack_id, m.path, m.build_id, f.address
-FROM frames f LEFT JOIN modules m ON m.id = f.module_id
-WHERE f.stack_id NOT IN (SELECT stack_id FROM call_sites WHERE function NOT NULL OR module IS NULL)
-ORDER BY f.stack_id, f.depth
+SELECT DISTINCT stack_id FROM frames
+WHERE stack_id NOT IN (SELECT stack_id FROM call_sites WHERE function NOT NULL OR module IS NULL)
+
+-- name: unresolved_stacks
+SELECT id, native_stack_id, python_stack_id, forward_stack_id,
+    (SELECT text FROM names WHERE id = operator_id), (SELECT text FROM names WHERE id = shapes_id),
+    is_backward IS 1
+FROM stacks
+WHERE id NOT IN (SELECT stack_id FROM call_sites WHERE function NOT NULL OR module IS NULL)
+
+-- name: has_call_site
+SELECT EXISTS (SELECT 1 FROM call_sites WHERE stack_id = ?)
+
+-- name: frames_of_native_stack
+SELECT module_id, address FROM frames WHERE stack_id = ? ORDER BY depth
 
 -- name: launched_kernels
 SELECT text FROM names WHERE id IN (SELECT name_id FROM activities WHERE kind = @OPERATION_KERNEL@)

@@ -25,7 +25,7 @@ static const char LIBRARY_FILES[] =
 static const char LIBRARY_PATHS[] =
     "*-packages/torch/* *-packages/triton/* *-packages/jax* *-packages/tensorflow/* "
     "*-packages/cupy* *-packages/numba* *-packages/pycuda/* *-packages/numpy/* *-packages/cuda/* "
-    "*-packages/nvidia/* */lib-dynload/* */.triton/cache/*";
+    "*-packages/nvidia/* */lib-dynload/* */.triton/cache/* */torchinductor_*";
 
 static const char LIBRARY_SOURCES[] =
     "*.cudafe1.stub.c */cuda_runtime.h */cuda_runtime_api.h */crt/device_functions.h "
@@ -61,6 +61,15 @@ bool library_code_is_file(const char *path) {
 
 bool library_code_is_runtime_file(const char *path) {
     return matches(RUNTIME_FILES, basename(path));
+}
+
+bool library_code_is_python(const char *path) {
+    const char *name = basename(path);
+    return strncmp(name, "python", 6) == 0 || strncmp(name, "libpython", 9) == 0;
+}
+
+bool library_code_is_installed(const char *path) {
+    return matches("*/site-packages/* */dist-packages/*", path);
 }
 
 static bool is_runtime_name(const char *name) {

@@ -8,6 +8,8 @@
 
 bool library_code_is_file(const char *path);
 bool library_code_is_runtime_file(const char *path);
+bool library_code_is_python(const char *path);    /* The interpreter itself. */
+bool library_code_is_installed(const char *path); /* As part of any Python package. */
 
 /* Library code inside the user's own file: inline wrappers, templates and generated stubs. */
 bool library_code_is_function(const struct source_frame *frame);

@@ -25,7 +25,7 @@ static size_t skip_runtime(const stack_frames *stack, struct binary_cache *cache
     for (size_t i = 0; i < stack->count && module && stack->items[i].module; i++) {
         /* The runtime calls itself through the C library, as by pthread_once. */
         if (strcmp(stack->items[i].module, module) != 0) {
-            if (library_code_is_file(stack->items[i].module))
+            if (stack->items[i].is_library)
                 continue;
             break;
         }
@@ -79,11 +79,15 @@ static void describe(struct resolved_site *site, const struct stack_frame *frame
 struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
                                      struct binary_cache *cache) {
     struct resolved_site site = {.line = UNKNOWN, .address = UNKNOWN};
+    if (!stack->count)
+        return site;
     source_frames frames = {0};
     const char *stub = NULL;
     for (size_t i = skip_runtime(stack, cache, &site.api); i < stack->count && !site.module; i++) {
         const struct stack_frame *frame = &stack->items[i];
-        if (!frame->module || library_code_is_file(frame->module))
+        if (frame->module && !site.is_outside_python)
+            site.is_outside_python = library_code_is_python(frame->module);
+        if (!frame->module || frame->is_library)
             continue;
         expand(frame, cache, &frames);
         ARRAY_EACH (source, frames) {

@@ -7,6 +7,7 @@
 struct stack_frame {
     char *module, *build_id; /* Each may be NULL. */
     int64_t address;
+    bool is_library; /* What `library_code_is_file` says of the module. */
 };
 
 typedef ARRAY(struct stack_frame) stack_frames; /* Innermost first. */
@@ -17,8 +18,9 @@ struct resolved_site {
     char *api; /* The runtime call, such as cudaMemcpy. */
     char *function, *file;
     int64_t line;
-    char *module;    /* A path. */
-    int64_t address; /* The return address, as the module's file numbers it. */
+    char *module;           /* A path. */
+    int64_t address;        /* The return address, as the module's file numbers it. */
+    bool is_outside_python; /* It called the interpreter, as a program that embeds one does. */
 };
 
 /* `kernels` has the demangled names of the launched kernels as its keys, without their NULs.

@@ -54,6 +54,14 @@ static const struct column PROFILING_DATA[] = {
     {"range", COLUMN_TEXT, NULL, "The path of the ranges around the call"},
     {"metadata", COLUMN_JSON, NULL, "Entry point, launch shape, memory kinds, call site and flags"},
     {"performance_metrics", COLUMN_JSON, NULL, "Host call time, queue delay, GB/s and occupancy"},
+    {"file", COLUMN_TEXT, NULL, "Of the innermost frame of your own code, Python or native"},
+    {"line", COLUMN_INTEGER, NULL, "Its line. Backward work has its forward operator's, if known"},
+    {"function", COLUMN_TEXT, NULL, "Its function"},
+    {"operator", COLUMN_TEXT, NULL, "The outermost framework operator, such as `aten::linear`"},
+    {"shapes", COLUMN_TEXT, NULL, "Of that operator's inputs"},
+    {"package_file", COLUMN_TEXT, NULL, "Of the innermost frame in a package that your line calls"},
+    {"package_line", COLUMN_INTEGER, NULL, "Its line"},
+    {"package_function", COLUMN_TEXT, NULL, "Its function"},
 };
 
 const struct table_definition TABLE_profiling_data = {

@@ -55,6 +55,22 @@ class Writer:
     def path(self, path):
         return path and self.once("range_paths", name=path.split("/")[-1], path=path)
 
+    def python_stack(self, *frames):
+        """Frames are "file:line:function", outermost first. Gives an id of `python_frames`."""
+        if frames and frames not in self.ids:
+            stack_id = self.ids[frames] = 10**6 + len(self.ids)
+            for depth, frame in enumerate(reversed(frames)):
+                file, line, function = frame.rsplit(":", 2)
+                row = {"file_id": self.name(file), "function_id": self.name(function), "line": line}
+                self.add("python_frames", stack_id=stack_id, depth=depth, **row)
+        return self.ids.get(frames)
+
+    def stack(self, *frames, operator=None, shapes=None, forward=(), **more):
+        row = {"python_stack_id": self.python_stack(*frames)}
+        row |= {"forward_stack_id": self.python_stack(*forward)}
+        row |= {"operator_id": operator and self.name(operator)}
+        return self.once("stacks", shapes_id=shapes and self.name(shapes), **row, **more)
+
     def activity(self, name, kind=KERNEL, device=0, **more):
         return self.once("activities", kind=kind, device=device, name_id=self.name(name), **more)
 

@@ -9,6 +9,7 @@
 #include "analyzer/import/write/memory_rows.h"
 #include "analyzer/import/write/session_fill.sql.h"
 #include "analyzer/import/write/stream_rows.h"
+#include "analyzer/symbols/call_sites.h"
 #include "analyzer/text/terminal.h"
 #include "analyzer/text/words.h"
 
@@ -109,6 +110,7 @@ void session_fill(struct session *session, struct staging *staging, int64_t proc
     if (false_times + counts.early_operations)
         note_false_times(&conversion, false_times + counts.early_operations);
     conversion_clear(&conversion);
+    call_sites_store(session, &(struct binary_cache){0}); /* An import has no native frames. */
     if (counts.lost_operations)
         store_note(session, "import",
                    "The trace has no device record for %s that submitted work. Each counts as one "
