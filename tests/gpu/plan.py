@@ -8,6 +8,7 @@ from functools import partial
 import counts
 import description
 import estimates
+import origins
 import probes
 import programs
 import timing
@@ -87,6 +88,19 @@ def framework_checks(machine: Machine, is_chosen: Callable[[str], bool]) -> Iter
         yield count_check(machine, name, subject, chosen)
 
 
+def origin_checks(machine: Machine) -> Iterator[Check]:
+    for subject in origins.SUBJECTS:
+        yield Check(f"origins: {subject}", partial(origins.compare, machine, subject))
+    yield Check("origins: a graph's nodes", partial(origins.compare_nodes, machine))
+
+
+def training_checks(machine: Machine) -> Iterator[Check]:
+    for width, modes in timing.TRAININGS.items():
+        for mode in modes:
+            run = partial(timing.training_slowdown, machine, width, mode)
+            yield Check(f"slowdown: a transformer of width {width}, {mode}", run)
+
+
 def risky_path_checks(machine: Machine) -> Iterator[Check]:
     workload, path = partial(programs.workload, machine), partial(programs.runtime_path, machine)
     for title, subject in {
@@ -153,10 +167,12 @@ def stages(machine: Machine, only: list[str]) -> list[Stage]:
         (0.10, probe_checks(machine)),
         (0.04, [first, *bias_checks(machine)]),
         (0.30, framework_checks(machine, is_chosen)),
+        (0.04, origin_checks(machine)),
         (0.12, risky_path_checks(machine)),
         (0.07, cost_checks(machine)),
         (0.06, counter_checks(machine)),
         (0.05, [*usual, *fixes]),
+        (0.10, training_checks(machine)),
         (0.00, others),
     )
     chosen = [Stage(share, [c for c in checks if is_chosen(c.name)]) for share, checks in plan]

@@ -1,7 +1,7 @@
 """The programs that gpu-check records, and what is known of each without an oracle."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evidence import HERE
 from machine import ROOT, Machine, Program
@@ -87,6 +87,13 @@ FRAMEWORKS = {
     "torch cudaMallocAsync": ("torch", "allocator", "backend:cudaMallocAsync"),
     "jax large function": ("jax", "large_jax", ""),
 }
+
+
+def torch_script(machine: Machine, script: str, *arguments: str) -> Subject:
+    command = (sys.executable, HERE / f"{script}.py", *arguments)
+    return replace(
+        framework(machine, "torch"), name=" ".join((script, *arguments)), command=command
+    )
 
 
 def framework(machine: Machine, name: str) -> Subject:

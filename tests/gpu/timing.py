@@ -4,11 +4,11 @@ import re
 
 import judge
 from archive import Priority
-from counts import trace_alone
+from counts import run_plainly, trace_alone
 from evidence import Operation, Run
 from machine import Machine
 from outcome import Skip, Verdict
-from programs import workload
+from programs import torch_script, workload
 from triage import watch
 
 BIAS_KERNELS = [f"{on}_{us}" for on in ("idle", "busy") for us in (1, 10, 100, 1000)] + ["paced_20"]
@@ -17,6 +17,8 @@ BIAS_KERNELS = [f"{on}_{us}" for on in ("idle", "busy") for us in (1, 10, 100, 1
 Load = tuple[int, int, int]
 LOADS = {"launch-bound": (50_000, 0, 1), "device-bound": (10_000, 50_000, 1)}
 ROUNDS = 3
+# The widths of the example transformer, and how each is run.
+TRAININGS = {384: ("all", "sampled", "torch.profiler"), 2048: ("all", "sampled")}
 
 
 def bias_runs(machine: Machine) -> tuple[list[Operation], list[Operation] | None]:
@@ -52,6 +54,22 @@ def slowdown(
     result = judge.judge_slowdown(round_times_ns(plain), round_times_ns(run), most)
     result.data |= exact.data | {"sessions": run.session_facts}
     return Verdict("failed", exact.detail, result.data) if exact.detail else result
+
+
+def training_run(machine: Machine, width: int, mode: str) -> Run:
+    """`mode` is plain, torch.profiler or a timing mode."""
+    more = ("profiled",) if mode == "torch.profiler" else ()
+    subject = torch_script(machine, "training_rounds", str(width), *more)
+    if mode in ("plain", "torch.profiler"):
+        return run_plainly(machine, subject)
+    return watch(machine, subject, ("--timing", mode), priority=Priority.BULK)
+
+
+def training_slowdown(machine: Machine, width: int, mode: str) -> Verdict:
+    plain, run = (machine.once(training_run, width, each) for each in ("plain", mode))
+    result = judge.judge_slowdown(round_times_ns(plain), round_times_ns(run))
+    result.data |= {"sessions": run.session_facts}
+    return result
 
 
 def stated_cost(machine: Machine) -> Verdict:
