@@ -8,6 +8,7 @@
     X(failures, failures, failures_clear)                                                          \
     X(memory_levels, memory_levels, memory_levels_clear)                                           \
     X(kernel_profiles, kernel_profiles, profiles_clear)                                            \
+    X(categories, categories, categories_clear)                                                    \
     X(launch_costs, launch_costs, launch_costs_clear)                                              \
     X(tally_model, tally_model, tally_model_clear)                                                 \
     X(totals, totals, totals_clear)                                                                \
@@ -88,6 +89,11 @@ const struct memory_levels *analysis_memory_levels(struct analysis *analysis) {
 const struct kernel_profiles *analysis_kernel_profiles(struct analysis *analysis) {
     COMPUTE_ONCE(kernel_profiles, profiles_build(analysis->trace));
     return &analysis->kernel_profiles;
+}
+
+const struct categories *analysis_categories(struct analysis *analysis) {
+    COMPUTE_ONCE(categories, categories_of(analysis->trace));
+    return &analysis->categories;
 }
 
 const struct launch_costs *analysis_launch_costs(struct analysis *analysis) {

@@ -10,6 +10,7 @@
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/totals.h"
 #include "analyzer/analysis/usage.h"
+#include "analyzer/kernel/category.h"
 
 struct analysis;
 
@@ -23,6 +24,7 @@ const struct steps *analysis_steps(struct analysis *analysis);
 const struct failures *analysis_failures(struct analysis *analysis);
 const struct memory_levels *analysis_memory_levels(struct analysis *analysis);
 const struct kernel_profiles *analysis_kernel_profiles(struct analysis *analysis);
+const struct categories *analysis_categories(struct analysis *analysis);
 const struct launch_costs *analysis_launch_costs(struct analysis *analysis);
 const struct tally_model *analysis_tally_model(struct analysis *analysis);
 const struct metrics *analysis_metrics(struct analysis *analysis);

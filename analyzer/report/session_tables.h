@@ -18,6 +18,7 @@
     X(steady_gaps)                                                                                 \
     X(steps)                                                                                       \
     X(performance_snapshot)                                                                        \
+    X(kernel_categories)                                                                           \
     X(kernel_statistics)                                                                           \
     X(kernel_shapes)                                                                               \
     X(memory_access)                                                                               \
