@@ -103,3 +103,7 @@ void binary_frames(struct binary *binary, uint64_t address, source_frames *frame
     if (span && (!*symbol || strncmp(*symbol, "_Z", 2) != 0))
         *symbol = binary->symbols.items[span->item].name;
 }
+
+const char *binary_constants(struct binary *binary, size_t *size_bytes) {
+    return binary ? elf_file_section(binary->file, ".rodata", size_bytes) : NULL;
+}

@@ -14,3 +14,6 @@ void binary_close(struct binary *binary); /* Accepts NULL. */
 /* Adds the frames of `debug_info_frames`, or else one with a symbol, or else one that is empty.
  * Accepts NULL. */
 void binary_frames(struct binary *binary, uint64_t address, source_frames *frames);
+
+/* The file's constant data, which has its string literals. NULL if it has none. Accepts NULL. */
+const char *binary_constants(struct binary *binary, size_t *size_bytes);

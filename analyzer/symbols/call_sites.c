@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/call_sites.sql.h"
 #include "analyzer/symbols/library_code.h"
+#include "analyzer/symbols/operators.h"
 #include "analyzer/symbols/python_stacks.h"
 #include "analyzer/symbols/user_frame.h"
 #include "schema/tables.h"
@@ -16,6 +17,7 @@ struct resolver {
     struct map modules;      /* id -> struct stack_frame, with no address */
     struct map native_sites; /* stack id -> struct resolved_site */
     struct python_stacks python;
+    struct operator_names operators;
     text_list texts;
     ARRAY(struct call_site_row) rows;
 };
@@ -63,6 +65,7 @@ static const struct resolved_site *native_site(struct resolver *resolver, int64_
         load_names(resolver);
     stack_frames stack = load_frames(resolver, stack_id);
     *site = user_frame_find(&stack, &resolver->kernels, resolver->cache);
+    operators_find(&stack, resolver->cache, &resolver->operators, site);
     ARRAY_FREE(stack);
     return site;
 }
@@ -70,7 +73,8 @@ static const struct resolved_site *native_site(struct resolver *resolver, int64_
 static struct call_site_row native_row(int64_t stack_id, const struct resolved_site *site) {
     return ROW(call_site_row, .stack_id = stack_id, .api = site->api, .function = site->function,
                .file = site->file, .line = site->line, .module = site->module,
-               .address = site->address);
+               .address = site->address, .operator= site->operator_name,
+               .is_backward = site->is_backward);
 }
 
 static void place_in_python(struct call_site_row *row, const struct python_stack *stack) {
@@ -126,6 +130,7 @@ static void resolver_clear(struct resolver *resolver) {
         free(site->function);
         free(site->file);
         free(site->module);
+        free(site->operator_name);
     }
     MAP_EACH (struct stack_frame, module, &resolver->modules) {
         free(module->module);
@@ -134,6 +139,7 @@ static void resolver_clear(struct resolver *resolver) {
     map_clear(&resolver->native_sites);
     map_clear(&resolver->modules);
     map_clear(&resolver->kernels);
+    operator_names_clear(&resolver->operators);
     python_stacks_clear(&resolver->python);
     ARRAY_FREE_WITH_ITEMS(resolver->texts);
     ARRAY_FREE(resolver->rows);

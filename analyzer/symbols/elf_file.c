@@ -54,6 +54,23 @@ bool elf_file_has_build_id(Elf *elf, const char *build_id) {
     return false;
 }
 
+const char *elf_file_section(Elf *elf, const char *name, size_t *size_bytes) {
+    size_t names = 0;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *own =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        Elf_Data *data = own && strcmp(own, name) == 0 ? elf_getdata(section, NULL) : NULL;
+        if (data) {
+            *size_bytes = data->d_size;
+            return data->d_buf;
+        }
+    }
+    return NULL;
+}
+
 elf_functions elf_file_functions(Elf *elf, unsigned table_type) {
     elf_functions functions = {0};
     GElf_Shdr header;

@@ -13,6 +13,10 @@ Elf *elf_file_open(const char *path);
 /* Whether the file has this build id, given in hexadecimal. */
 bool elf_file_has_build_id(Elf *elf, const char *build_id);
 
+/* The bytes of a section, which last while the file is open. NULL if there are none. Accepts NULL.
+ */
+const char *elf_file_section(Elf *elf, const char *name, size_t *size_bytes);
+
 struct elf_function {
     const char *name; /* Lasts while the file is open. */
     uint64_t address, size;

@@ -21,6 +21,8 @@ struct resolved_site {
     char *module;           /* A path. */
     int64_t address;        /* The return address, as the module's file numbers it. */
     bool is_outside_python; /* It called the interpreter, as a program that embeds one does. */
+    char *operator_name;    /* With `is_backward`, for operators.h to fill in. */
+    bool is_backward;
 };
 
 /* `kernels` has the demangled names of the launched kernels as its keys, without their NULs.
