@@ -178,6 +178,8 @@ static char *describe_caller(sqlite3_stmt *row) {
         text = memory_format("%s:%" PRId64, basename(file), line);
     else if (brief)
         text = memory_copy_text(brief);
+    else if (!binary)
+        text = memory_copy_text(column_text(row, 7)); /* An import may know only the operator. */
     else if (binary && address != UNKNOWN)
         text = memory_format("%s+0x%" PRIx64, basename(binary), address);
     free(brief);
@@ -200,7 +202,8 @@ static void load_call_sites(struct trace *trace) {
             .operator_name = load_text(trace, row, 7),
             .shapes = load_text(trace, row, 8),
             .is_backward = column_integer(row, 9),
-            .has_function = location && (column_text(row, 2) || column_text(row, 3)),
+            .has_function =
+                location && (column_text(row, 2) || column_text(row, 3) || !column_text(row, 5)),
         };
         free(location);
     }

@@ -62,11 +62,12 @@ def test_each_operation_gets_its_call_range_and_flags(session):
 
 
 def test_a_wait_is_placed_at_the_users_operator_and_line(session):
-    sql = """SELECT text, kind, function, file, line FROM calls JOIN names ON names.id = api_id
+    sql = """SELECT text, kind, operator, function, file, line
+             FROM calls JOIN names ON names.id = api_id
              LEFT JOIN call_sites USING (stack_id) ORDER BY start_ns"""
     assert rows(session, sql) == [
-        ("cudaMalloc", 2, None, None, None),
-        ("cudaStreamSynchronize", 1, "aten::item in loss", "model.py", 12),
+        ("cudaMalloc", 2, None, None, None, None),
+        ("cudaStreamSynchronize", 1, "aten::item", "loss", "model.py", 12),
     ]
 
 

@@ -53,7 +53,7 @@ def test_a_blocking_pageable_copy_is_flagged_and_placed_at_its_operator(sessions
     metadata = json.loads(timeline(sessions[0])[1]["metadata"])
     assert metadata["entry_point"] == "cudaMemcpy"
     assert metadata["flags"] == ["blocking", "pageable"]
-    assert metadata["call_site"]["function"] == "aten::to"
+    assert timeline(sessions[0])[1]["operator"] == "aten::to"
 
 
 def test_calls_are_stored_once_and_not_ready_is_no_failure(sessions):

@@ -32,7 +32,7 @@ def test_details_give_shapes_and_kinds_of_memory(session):
     copy, fusion, _, node = (json.loads(row["metadata"]) for row in timeline(session))
     assert (copy["flags"], node["flags"]) == (["pageable"], ["in_graph"])
     assert (fusion["grid"], fusion["block"]) == ([512, 2, 1], [128, 1, 1])
-    assert fusion["call_site"]["function"] == "fusion.3"
+    assert timeline(session)[1]["operator"] == "fusion.3"
 
 
 def test_a_wait_is_a_call_of_its_named_thread(session):

@@ -1,10 +1,12 @@
 #include "analyzer/import/kineto/kineto_events.h"
 
+#include "analyzer/import/kineto/kineto_operators.h"
 #include "analyzer/import/kineto/kineto_record.h"
 #include "analyzer/import/kineto/rank_labels.h"
 #include "analyzer/import/read/decimal.h"
 #include "analyzer/import/vocabulary/cuda_api.h"
 #include "analyzer/import/vocabulary/pytorch.h"
+#include "analyzer/text/text.h"
 #include "analyzer/text/width.h"
 
 #include <math.h>
@@ -35,25 +37,24 @@ static enum expectation expectation_of(const struct kineto_event *call) {
     return is_empty ? RECORD_NOT_EXPECTED : RECORD_EXPECTED;
 }
 
-static void add_host(const struct kineto_event *event, enum host_kind kind, const char *name) {
-    bool is_call = kind == HOST_CALL;
+static struct host_event describe_host(const struct kineto_event *event, enum host_kind kind) {
     /* An operator that was still running when the profiler stopped has a negative duration. */
     bool open =
         event->duration_ns == UNKNOWN ? integer(event, "args.open") == 1 : event->duration_ns < 0;
     int64_t thread = integer(event, "args.host tid");
-    staging_add_host_event(
-        event->staging,
-        &(struct host_event){
-            .kind = kind,
-            .name = name,
-            .process = process_of(event),
-            .thread = thread != UNKNOWN ? thread : kineto_record_id(event->record, "tid"),
-            .start_ns = event->start_ns,
-            .duration_ns = open ? UNKNOWN : MAX(event->duration_ns, -1),
-            .correlation = is_call ? integer(event, "args.correlation") : 0,
-            .result = is_call ? cuda_api_failure(integer(event, "args.result")) : 0,
-            .expectation = is_call ? expectation_of(event) : RECORD_EXPECTED,
-        });
+    return (struct host_event){
+        .kind = kind,
+        .name = event->name,
+        .process = process_of(event),
+        .thread = thread != UNKNOWN ? thread : kineto_record_id(event->record, "tid"),
+        .start_ns = event->start_ns,
+        .duration_ns = open ? UNKNOWN : MAX(event->duration_ns, -1),
+    };
+}
+
+static void add_host(const struct kineto_event *event, enum host_kind kind) {
+    struct host_event host = describe_host(event, kind);
+    staging_add_host_event(event->staging, &host);
 }
 
 static void add_call(const struct kineto_event *event) {
@@ -61,10 +62,13 @@ static void add_call(const struct kineto_event *event) {
     if (event->name && strncmp(event->name, "hip", 3) == 0)
         staging_set_text(&staging_process(event->staging, ANY_PROCESS)->accelerator_type, "ROCm");
     const char *entry_point = json_record_text(event->record, "args.entry point");
-    add_host(event, HOST_CALL, entry_point ? entry_point : cuda_api_plain_name(event->name, plain));
-    const char *source_line = json_record_text(event->record, "args.called from");
-    if (source_line)
-        add_host(event, HOST_SOURCE_LINE, source_line);
+    struct host_event call = describe_host(event, HOST_CALL);
+    call.name = entry_point ? entry_point : cuda_api_plain_name(event->name, plain);
+    call.correlation = integer(event, "args.correlation");
+    call.result = cuda_api_failure(integer(event, "args.result"));
+    call.expectation = expectation_of(event);
+    call.frames = json_record_text(event->record, "args.called from");
+    staging_add_host_event(event->staging, &call);
 }
 
 static void add_xpu_call(const struct kineto_event *event) {
@@ -84,41 +88,43 @@ static void add_overhead(const struct kineto_event *event) {
 }
 
 static void add_annotation(const struct kineto_event *event) {
-    add_host(event, HOST_RANGE, event->name);
+    struct host_event range = describe_host(event, HOST_RANGE);
+    staging_add_host_event(event->staging, &range);
+    kineto_operators_add_library_call(event->staging, event->record, range);
 }
 
 static void add_span(const struct kineto_event *event) {
-    add_host(event, HOST_SPAN, event->name);
+    add_host(event, HOST_SPAN);
 }
 
 static void add_mark(const struct kineto_event *event) {
     struct kineto_event mark = *event;
     mark.duration_ns = 0;
-    add_host(&mark, HOST_MARK, event->name);
+    add_host(&mark, HOST_MARK);
 }
 
+/* The events of built-in functions and of modules are not frames. */
 static void add_python_function(const struct kineto_event *event) {
-    if (event->name && pytorch_is_user_frame(event->name))
-        add_host(event, HOST_SOURCE_LINE, event->name);
-}
-
-/* Older versions give each operator its Python stack, innermost frame first. */
-static void add_call_stack(const struct kineto_event *event) {
-    char *stack = memory_copy_text(json_record_text(event->record, "args.Call stack"));
-    for (char *rest = stack, *frame; (frame = strsep(&rest, ";"));) {
-        if (pytorch_is_user_frame(frame)) {
-            add_host(event, HOST_SOURCE_LINE, frame);
-            break;
-        }
-    }
-    free(stack);
+    struct pytorch_frame frame;
+    if (event->name && pytorch_split_frame(event->name, &frame))
+        add_host(event, HOST_FUNCTION);
 }
 
 /* Before annotations had a category, "ProfilerStep#3" and its like were filed as operators. */
 static void add_operator(const struct kineto_event *event) {
-    add_host(event, event->name && strchr(event->name, '#') ? HOST_RANGE : HOST_OPERATOR,
-             event->name);
-    add_call_stack(event);
+    bool is_range = event->name && strchr(event->name, '#');
+    kineto_operators_add(event->staging, event->record,
+                         describe_host(event, is_range ? HOST_RANGE : HOST_OPERATOR));
+}
+
+static void add_link(const struct kineto_event *event) {
+    bool is_start = *json_record_text(event->record, "ph") == 's';
+    struct host_event link =
+        describe_host(event, is_start ? HOST_FORWARD_LINK : HOST_BACKWARD_LINK);
+    link.duration_ns = 0;
+    link.correlation = integer(event, "id");
+    if (link.correlation > 0)
+        staging_add_host_event(event->staging, &link);
 }
 
 static void add_operator_or_annotation(const struct kineto_event *event) {
@@ -173,6 +179,9 @@ static void add_kernel(const struct kineto_event *event) {
     if (json_record_text(event->record, "args.Collective name") ||
         integer(event, "args.collective") == 1)
         work.activity.is_collective = 1;
+    struct library_signature_row collective;
+    if (work.activity.is_collective == 1 && kineto_operators_collective(event->record, &collective))
+        work.signature = &collective;
     read_dimensions(event, "args.grid", shape->grid);
     read_dimensions(event, "args.block", shape->block);
     shape->registers = integer(event, "args.registers per thread");
@@ -321,6 +330,10 @@ static const struct {
 static event_handler *handler_for(const struct json_record *record, const char *name) {
     const char *phase = json_record_text(record, "ph");
     const char *category = json_record_text(record, "cat");
+    if (phase && (*phase == 's' || *phase == 'f'))
+        return texts_equal(category, "fwdbwd") || texts_equal(category, "forward_backward")
+                   ? add_link
+                   : NULL;
     if (!phase || !strchr("XBiIC", *phase))
         return NULL;
     if (*phase != 'X' && name && strcmp(name, "[memory]") == 0)

@@ -1,14 +1,13 @@
 /* Imports the SQLite exports of Nsight Systems. */
 #include "analyzer/import/nsys/nsys.sql.h"
 #include "analyzer/import/nsys/nsys_export.h"
+#include "analyzer/import/nsys/nsys_operators.h"
 #include "analyzer/import/read/progress.h"
 #include "analyzer/import/staging/importer.h"
 #include "analyzer/import/vocabulary/cuda_api.h"
-#include "analyzer/import/vocabulary/pytorch.h"
 #include "analyzer/text/text.h"
 #include "analyzer/text/width.h"
 #include "schema/launcher.h"
-#include "support/emit_nvtx.h"
 #include "support/file.h"
 
 #include <string.h>
@@ -132,22 +131,11 @@ static void add_call(struct staging *staging, sqlite3_stmt *row) {
     staging_add_host_event(staging, &call);
 }
 
-static void add_pushed_range(struct staging *staging, struct host_event range) {
-    size_t length = range.name ? emit_nvtx_plain_length(range.name) : 0;
-    char *plain = length && range.name[length] ? memory_check(strndup(range.name, length)) : NULL;
-    if (plain) {
-        range.name = plain;
-        range.kind = pytorch_is_operator(plain) ? HOST_OPERATOR : HOST_RANGE;
-    }
-    staging_add_host_event(staging, &range);
-    free(plain);
-}
-
 static void add_range(struct staging *staging, sqlite3_stmt *row) {
     struct host_event range = describe_host(staging, row, HOST_RANGE);
     int64_t type = column_integer(row, 5);
     if (type == NVTX_PUSH_POP || type == NVTXT_PUSH_POP || type == UNKNOWN) {
-        add_pushed_range(staging, range);
+        nsys_operators_add_range(staging, range);
     } else if (type == NVTX_START_END || type == NVTXT_START_END) {
         range.kind = HOST_SPAN;
         staging_add_host_event(staging, &range);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { MOST_ITEMS = 3 /* Of one array: the longest that matters is a grid. */ };
+enum { MOST_LIST_BYTES = 16 << 10 };
 
 static const char EVENTS_KEY[] = "traceEvents";
 
@@ -33,6 +34,48 @@ static bool add_field(struct json_parser *parser, const char *value, size_t size
     return true;
 }
 
+static bool starts_list(const struct json_parser *parser) {
+    static const char *const KEYS[] = {"args.Input Dims", "args.Input dims", "args.Input type",
+                                       "args.Concrete Inputs"};
+    if (!parser->record_depth || parser->depth != parser->record_depth + 1 ||
+        parser->is_array[parser->depth])
+        return false;
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (parser->key_length == strlen(KEYS[i]) &&
+            memcmp(parser->key, KEYS[i], parser->key_length) == 0)
+            return true;
+    return false;
+}
+
+static void extend_list(struct json_parser *parser, const char *text, size_t size) {
+    if (parser->list.count > MOST_LIST_BYTES || !size)
+        return;
+    ARRAY_RESERVE(parser->list, parser->list.count + size);
+    memcpy(parser->list.items + parser->list.count, text, size);
+    parser->list.count += size;
+}
+
+static void add_list_item(struct json_parser *parser, const char *text, size_t size) {
+    if (parser->items++)
+        extend_list(parser, ", ", 2);
+    extend_list(parser, text, size);
+}
+
+static void open_list(struct json_parser *parser) {
+    add_list_item(parser, "[", 1);
+    parser->items = 0;
+}
+
+static bool close_list(struct json_parser *parser) {
+    extend_list(parser, "]", 1);
+    parser->items = 1;
+    if (parser->depth-- != parser->list_depth)
+        return true;
+    parser->list_depth = 0;
+    return parser->list.count > MOST_LIST_BYTES ||
+           add_field(parser, parser->list.items, parser->list.count);
+}
+
 /* Notes the end of the token that yajl has just read, less `back` bytes. */
 static void set_anchor(struct json_parser *parser, int back) {
     parser->anchor = parser->offset + (int64_t)yajl_get_bytes_consumed(parser->yajl) - back;
@@ -50,6 +93,10 @@ static bool deliver(struct json_parser *parser) {
 
 static int on_number(void *context, const char *text, size_t size) {
     struct json_parser *parser = context;
+    if (parser->list_depth) {
+        add_list_item(parser, text, size);
+        return true;
+    }
     if (parser->depth == 1 && !parser->is_array[1]) {
         parser->key_length = 0;
         return add_field(parser, text, size) && deliver(parser);
@@ -65,8 +112,22 @@ static int on_string(void *context, const unsigned char *text, size_t size) {
     return on_number(context, (const char *)text, size);
 }
 
+static int on_null(void *context) {
+    struct json_parser *parser = context;
+    if (parser->list_depth)
+        add_list_item(parser, "?", 1);
+    return true;
+}
+
+static int on_boolean(void *context, int value) {
+    (void)value;
+    return on_null(context);
+}
+
 static int on_key(void *context, const unsigned char *text, size_t size) {
     struct json_parser *parser = context;
+    if (parser->list_depth)
+        return true;
     size = MIN(size, JSON_MOST_KEY_BYTES - 1);
     parser->items = 0;
     if (parser->is_priming)
@@ -95,6 +156,8 @@ static bool descend(struct json_parser *parser, bool is_array) {
 
 static int on_object(void *context) {
     struct json_parser *parser = context;
+    if (parser->list_depth)
+        open_list(parser);
     if (!parser->record_depth &&
         (parser->depth == 1 || (parser->depth == 2 && !parser->is_array[1]))) {
         parser->record_depth = parser->depth + 1;
@@ -108,11 +171,19 @@ static int on_array(void *context) {
     bool starts_section = parser->depth == 1 && !parser->is_array[1];
     if (starts_section || !parser->depth)
         set_anchor(parser, 0);
+    if (starts_list(parser)) {
+        parser->list_depth = parser->depth + 1;
+        parser->list.count = parser->items = 0;
+    }
+    if (parser->list_depth)
+        open_list(parser);
     return descend(parser, true) && (!starts_section || deliver(parser));
 }
 
 static int on_end(void *context) {
     struct json_parser *parser = context;
+    if (parser->list_depth)
+        return close_list(parser);
     if (!parser->record_depth || parser->depth == parser->record_depth)
         set_anchor(parser, 0);
     parser->is_past_trace |= parser->depth == 1 && parser->events;
@@ -129,6 +200,8 @@ static void describe_syntax_error(yajl_handle yajl, struct error *error) {
 
 static void start_yajl(struct json_parser *parser) {
     static const yajl_callbacks CALLBACKS = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
         .yajl_number = on_number,
         .yajl_string = on_string,
         .yajl_start_map = on_object,
@@ -174,7 +247,7 @@ void json_parser_restart(struct json_parser *parser, enum json_level level, bool
                                follows_item ? "null" : "");
     if (level == JSON_IN_EVENTS)
         memcpy(parser->section, EVENTS_KEY, sizeof EVENTS_KEY);
-    parser->depth = parser->record_depth = 0;
+    parser->depth = parser->record_depth = parser->list_depth = 0;
     parser->record.fields.count = parser->record.text.count = 0;
     start_yajl(parser);
     parser->is_priming = true;
@@ -189,4 +262,5 @@ void json_parser_clear(struct json_parser *parser) {
         yajl_free(parser->yajl);
     ARRAY_FREE(parser->record.fields);
     ARRAY_FREE(parser->record.text);
+    ARRAY_FREE(parser->list);
 }

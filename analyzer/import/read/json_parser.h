@@ -32,6 +32,8 @@ struct json_parser {
     bool is_priming, is_past_trace, is_array[JSON_MOST_NESTING + 1];
     char section[JSON_MOST_KEY_BYTES], key[2 * JSON_MOST_KEY_BYTES];
     size_t outer_key_length, key_length, items;
+    int list_depth;   /* The depth inside the array that is being kept whole, or 0. */
+    ARRAY(char) list; /* Its text so far. */
 };
 
 /* Parses the next bytes, which are at `offset` in the file. Unless all is well, it sets the error

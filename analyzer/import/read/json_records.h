@@ -3,6 +3,8 @@
  * A record is an object in the root array, or in an array at a key of the root object, or the value
  * of such a key. Its fields are its numbers and strings, and those of objects and arrays directly
  * in it: {"args": {"grid": [4, 2]}} has two fields "args.grid". A bare value is the field "".
+ * The arrays that describe an operator's inputs are one field each, whose text has all their
+ * nesting and no quotes: "[[512, 1024], []]". One that is very long is left out.
  *
  * Profilers write some things that JSON forbids, and these are let through: inf and nan (which
  * become no value), control characters in strings (spaces), bare backslashes (slashes), and text

@@ -1,5 +1,5 @@
 /* The tables of the staging database, declared as schema/layout.h describes. It also has a
- * session's tables for names, activities and counters, to which the ids here refer.
+ * session's tables for names, activities, signatures and counters, to which the ids here refer.
  *
  * A `process` is a key of the importer's choosing. Times are on the trace's own clock. */
 #pragma once
@@ -8,15 +8,18 @@
 
 /* Of two events with the same times, the one with the lower kind encloses the other. */
 enum host_kind {
-    HOST_SOURCE_LINE,
+    HOST_FUNCTION, /* A call of a Python function, named "file(line): function". */
     HOST_RANGE,
     HOST_SPAN,
     HOST_OPERATOR,
+    HOST_LIBRARY_CALL, /* A matrix product or a collective. */
     HOST_MARK,
     HOST_CALL,
     HOST_STALL, /* The profiler held up a thread. Its thread is UNKNOWN if the trace has none. */
+    HOST_FORWARD_LINK,  /* At the start of an operator that has a backward node. */
+    HOST_BACKWARD_LINK, /* At the start of that node. The two share a correlation. */
 };
-_Static_assert(HOST_CALL == 5, "the views of staging.sql have this number");
+_Static_assert(HOST_CALL == 6, "the views of staging.sql have this number");
 
 /* Whether a call that submits work must have a device record. */
 enum expectation {
@@ -37,7 +40,11 @@ enum expectation {
     X(INTEGER, duration_ns) \
     X(INTEGER, correlation) /* 0 if there is none. */ \
     X(ID,      result) \
-    X(ID,      expectation) /* enum expectation */
+    X(ID,      expectation) /* enum expectation */ \
+    X(ID,      detail_id)   /* An operator's shapes in names, or a library call's signature. */ \
+    X(ID,      frames_id)   /* In names. */ \
+    X(ID,      role)        /* enum operator_role */ \
+    X(INTEGER, sequence)
 DECLARE_TABLE(host_events, host_event_row)
 
 #define COLUMNS_device_event_row(X) \
@@ -51,7 +58,10 @@ DECLARE_TABLE(host_events, host_event_row)
     X(ID,      flags) \
     X(ID,      result) \
     X(ID,      flags_complete) \
-    X(ID,      graph_node_id)
+    X(ID,      graph_node_id) \
+    X(ID,      signature_id) \
+    X(ID,      operator_id) \
+    X(ID,      frames_id)
 DECLARE_TABLE(device_events, device_event_row)
 
 /* CUPTI's synchronization record, which tells the streams that a call was about. */
@@ -118,7 +128,11 @@ DECLARE_TABLE(counter_processes, counter_process_row)
     X(ID,      stack_id) \
     X(ID,      expectation) \
     X(ID,      outer_correlation) /* Of the runtime call that a driver call carries out. */ \
-    X(ID,      follows_failure) /* The thread's first success here since it failed here. */
+    X(ID,      follows_failure) /* The thread's first success here since it failed here. */ \
+    X(ID,      operator_call)   /* A number for each call of an outermost operator. */ \
+    X(ID,      library_call)    /* Likewise of a library. The next two describe that call. */ \
+    X(ID,      signature_id) \
+    X(INTEGER, sequence)
 DECLARE_TABLE(attributed_calls, attributed_call_row)
 
 /* The calls that should have submitted work, of which there is no record. */

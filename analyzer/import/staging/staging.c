@@ -23,6 +23,7 @@ struct staging *staging_new(const char *subject, struct error *error) {
         LAYOUT_OF(name_row),
         LAYOUT_OF(device_row),
         LAYOUT_OF(activity_row),
+        LAYOUT_OF(library_signature_row),
         LAYOUT_OF(counter_launch_row),
         LAYOUT_OF(counter_row),
         LAYOUT_OF(host_event_row),
@@ -66,6 +67,8 @@ void staging_free(struct staging *staging) {
     map_clear(&staging->devices);
     map_clear(&staging->texts);
     map_clear(&staging->activities);
+    map_clear(&staging->signatures);
+    map_clear(&staging->signature_ids);
     ARRAY_FREE_WITH_ITEMS(staging->warnings);
     ARRAY_FREE(staging->host_rows);
     ARRAY_FREE(staging->device_rows);
@@ -178,18 +181,40 @@ static void count_event(struct staging *staging) {
         staging_flush(staging);
 }
 
+static int64_t add_signature(struct staging *staging, const struct library_signature_row *row) {
+    if (!row)
+        return 0;
+    struct library_signature_row key = *row;
+    key.communicator = NULL;
+    key.id = store_name(staging->database, row->communicator); /* The other texts are constants. */
+    if (map_count(&staging->signature_ids) >= MOST_CACHED)
+        map_clear(&staging->signature_ids);
+    int64_t *id =
+        memory_check(map_put(&staging->signature_ids, &key, sizeof key, sizeof *id, NULL));
+    if (!*id)
+        *id = INSERT_ROW(staging->database, library_signature_row, row);
+    return *id;
+}
+
 void staging_add_host_event(struct staging *staging, const struct host_event *event) {
     bool open = event->duration_ns == UNKNOWN && event->kind < HOST_CALL;
     if (!holds_interval(event->start_ns, open ? 0 : event->duration_ns)) {
-        staging->unusable_events++;
+        staging->unusable_events += event->kind != HOST_LIBRARY_CALL && event->kind <= HOST_STALL;
         return;
     }
     int64_t name_id = store_name(staging->database, event->name ? event->name : "(unnamed)");
+    int64_t detail_id = event->signature ? add_signature(staging, event->signature)
+                                         : store_name(staging->database, event->shapes);
+    staging->has_frames |= event->frames || event->kind == HOST_FUNCTION;
+    staging->has_backward |= event->role >= OPERATOR_NODE;
     ARRAY_PUSH(staging->host_rows,
                ROW(host_event_row, .process = event->process, .kind = event->kind,
                    .name_id = name_id, .thread = event->thread, .start_ns = event->start_ns,
                    .duration_ns = event->duration_ns, .correlation = MAX(event->correlation, 0),
-                   .result = event->result, .expectation = event->expectation));
+                   .result = event->result, .expectation = event->expectation,
+                   .detail_id = detail_id,
+                   .frames_id = store_name(staging->database, event->frames), .role = event->role,
+                   .sequence = event->has_sequence ? event->sequence : UNKNOWN));
     count_event(staging);
 }
 
@@ -218,7 +243,10 @@ void staging_add_device_event(struct staging *staging, const struct device_event
                    .duration_ns = timed ? event->duration_ns : UNKNOWN,
                    .bytes = event->bytes < 0 ? UNKNOWN : event->bytes, .flags = event->flags,
                    .result = event->result, .flags_complete = event->flags_complete,
-                   .graph_node_id = event->graph_node_id));
+                   .graph_node_id = event->graph_node_id,
+                   .signature_id = add_signature(staging, event->signature),
+                   .operator_id = store_name(staging->database, event->operator_name),
+                   .frames_id = store_name(staging->database, event->frames)));
     count_event(staging);
 }
 
@@ -308,10 +336,33 @@ const struct activity_row *staging_activity(struct staging *staging, int64_t act
     if (activity)
         return activity;
     activity = cache(&staging->activities, activity_id, sizeof *activity);
-    FOR_EACH_ROW (staging->database, activity_row, row, SQL_WHERE_STAGED_ACTIVITY,
+    FOR_EACH_ROW (staging->database, activity_row, row, SQL_WHERE_STAGED_ID,
                   VALUES(value_id(activity_id))) {
         *activity = row;
         activity->direction = row.direction ? staging_direction(row.direction) : NULL;
     }
     return activity;
+}
+
+const struct library_signature_row *staging_signature(struct staging *staging, int64_t id) {
+    static const struct library_signature_row MISSING = {.bytes = UNKNOWN};
+    struct library_signature_row *copy = map_get(&staging->signatures, &id, sizeof id);
+    if (copy)
+        return copy;
+    FOR_EACH_ROW (staging->database, library_signature_row, row, SQL_WHERE_STAGED_ID,
+                  VALUES(value_id(id))) {
+        const char **texts[] = {&row.library, &row.function, &row.data_type, &row.communicator};
+        size_t size = sizeof row;
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+        copy = cache(&staging->signatures, id, size);
+        char *place = (char *)(copy + 1);
+        for (size_t i = 0; i < COUNT_OF(texts); i++) {
+            const char *text = *texts[i];
+            *texts[i] = text ? place : NULL;
+            place = text ? stpcpy(place, text) + 1 : place;
+        }
+        *copy = row;
+    }
+    return copy ? copy : &MISSING;
 }

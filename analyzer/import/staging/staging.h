@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyzer/import/staging/staged_rows.h"
+#include "analyzer/import/vocabulary/pytorch.h"
 #include "schema/store.h"
 #include "support/array.h"
 #include "support/map.h"
@@ -13,11 +14,17 @@
 
 struct host_event {
     enum host_kind kind;
-    const char *name; /* A source line is "file(line): function". */
+    const char *name;
     int64_t process, thread, start_ns;
     int64_t duration_ns;         /* UNKNOWN for a range that never ended. */
     int64_t correlation, result; /* Of a call. Operations with its correlation are its own. */
     enum expectation expectation;
+    const char *frames; /* Its stack, innermost first: lines of the form "file(line): function". */
+    const char *shapes; /* With the next two, of an operator. */
+    enum operator_role role;
+    bool has_sequence;
+    int64_t sequence; /* Autograd's number for an operator and its node, or a collective's own. */
+    const struct library_signature_row *signature; /* Of a library call. */
 };
 
 /* Start from `staging_blank_event`, and fill in only what the trace says. */
@@ -27,6 +34,9 @@ struct device_event {
     int64_t process, correlation, stream, start_ns, duration_ns, bytes, flags, result;
     int64_t graph_node_id; /* 0 if there is none. */
     bool flags_complete;   /* The trace gave all the flags, so none is inferred. */
+    /* Where the trace says these of the operation itself, and not of its call. */
+    const struct library_signature_row *signature;
+    const char *operator_name, *frames;
 };
 
 /* The staging owns the texts. ANY_PROCESS holds what is true of every process. */
@@ -56,7 +66,8 @@ struct staging {
     const char *source;       /* For the session's field of that name. */
     uint64_t fingerprint;
     bool cut_off;
-    struct map processes, devices, texts, activities;
+    bool has_frames, has_backward; /* Whether any host event has Python frames, or is a node. */
+    struct map processes, devices, texts, activities, signature_ids, signatures;
     ARRAY(struct host_event_row) host_rows; /* With the next, waiting for `staging_flush`. */
     ARRAY(struct device_event_row) device_rows;
     text_list warnings; /* Whole sentences, which the staging frees. */
@@ -106,9 +117,11 @@ void staging_finish(struct staging *staging);
 /* Makes every event so far visible to SQL. */
 void staging_flush(struct staging *staging);
 
-/* Reads back a name or an activity by its id here. Each lasts until the next call for one. */
+/* Reads back a name, an activity or a signature by its id here. Each lasts until the next call for
+ * one. */
 const char *staging_text(struct staging *staging, int64_t name_id);
 const struct activity_row *staging_activity(struct staging *staging, int64_t activity_id);
+const struct library_signature_row *staging_signature(struct staging *staging, int64_t id);
 
 /* A string constant equal to a copy's direction, or "unknown". */
 const char *staging_direction(const char *text);

@@ -3,6 +3,8 @@
 #include "analyzer/import/vocabulary/cuda_api.h"
 #include "analyzer/import/write/call_join.sql.h"
 #include "analyzer/import/write/false_times.h"
+#include "analyzer/import/write/library_rows.h"
+#include "analyzer/import/write/stack_rows.h"
 
 #include <fnmatch.h>
 
@@ -18,6 +20,8 @@ struct joined_call {
     struct call_row row; /* On the trace's clock. */
     struct api_traits traits;
     int64_t correlation, outer_correlation;
+    int64_t staged_api_id, operator_call;
+    struct library_call_origin library;
     enum expectation expectation;
     bool follows_failure, submitted;
 };
@@ -25,6 +29,8 @@ struct joined_call {
 struct call_join {
     struct conversion *conversion;
     struct map apis; /* staged name -> struct api */
+    struct map opened_operators;
+    struct library_rows libraries;
     sqlite3_stmt *calls;
     struct joined_call current, next, unread; /* `unread` may yet turn out to be part of `next`. */
     struct operation_row batch[OPERATION_BATCH];
@@ -68,6 +74,9 @@ static struct joined_call read_call(struct call_join *join) {
         .traits = api.traits,
         .correlation = staged.correlation,
         .outer_correlation = staged.outer_correlation,
+        .staged_api_id = staged.name_id,
+        .operator_call = staged.operator_call,
+        .library = {staged.library_call, staged.signature_id, staged.sequence},
         .expectation = (enum expectation)staged.expectation,
         .follows_failure = staged.follows_failure,
     };
@@ -174,6 +183,29 @@ static void flush_operations(struct call_join *join) {
     join->batched = 0;
 }
 
+/* An operation that names its own operator may share its call with others, as in a graph. */
+static void set_origin(struct call_join *join, struct operation_row *operation,
+                       const struct device_event_row *event, const struct joined_call *call) {
+    struct conversion *conversion = join->conversion;
+    int64_t operator_call = call ? call->operator_call : 0;
+    if (event->operator_id) {
+        struct stack_parts parts = {
+            .api_id = call ? call->staged_api_id : 0,
+            .python_stack_id = stack_rows_listed_frames(conversion, event->frames_id),
+            .operator_id = event->operator_id,
+        };
+        operation->stack_id = stack_rows_store(conversion, &parts);
+        if (!operator_call)
+            operation->flags |= OPERATION_OPENS_OPERATOR;
+    }
+    if (operator_call &&
+        !(*conversion_remembered(&join->opened_operators, operator_call, event->operator_id, 0))++)
+        operation->flags |= OPERATION_OPENS_OPERATOR;
+    operation->library_call_id =
+        library_rows_call_of(&join->libraries, event,
+                             call ? call->library : (struct library_call_origin){0, 0, UNKNOWN});
+}
+
 static void add_operation(struct call_join *join, const struct device_event_row *event) {
     struct conversion *conversion = join->conversion;
     if (event->correlation != join->answered[0]) {
@@ -205,6 +237,7 @@ static void add_operation(struct call_join *join, const struct device_event_row 
         operation->call_ns = call->row.start_ns - conversion->origin_ns;
         operation->call_duration_ns = call->row.duration_ns;
     }
+    set_origin(join, operation, event, call);
     const struct activity_row *activity = staging_activity(conversion->staging, event->activity_id);
     if (!event->flags_complete)
         operation->flags |= infer_flags(activity, call);
@@ -223,6 +256,7 @@ struct join_counts call_join_run(struct conversion *conversion) {
     session_script(staged, SQL_BEGIN_JOIN);
     struct call_join join = {
         .conversion = conversion,
+        .libraries.conversion = conversion,
         .calls = layout_select(staged, LAYOUT_OF(attributed_call_row), SQL_ORDER_ATTRIBUTED_CALLS,
                                NO_VALUES),
         .has_cupti_ids = !staging_process(conversion->staging, conversion->process)->exported,
@@ -239,5 +273,7 @@ struct join_counts call_join_run(struct conversion *conversion) {
         advance(&join);
     session_run(staged, SQL_DROP_ANSWERED_CALLS, NO_VALUES);
     map_clear(&join.apis);
+    map_clear(&join.opened_operators);
+    library_rows_finish(&join.libraries);
     return join.counts;
 }

@@ -3,7 +3,19 @@
 #include "analyzer/import/read/progress.h"
 #include "analyzer/import/write/conversion.sql.h"
 
-enum { PROGRESS_ROWS = 1 << 14, MOST_REMEMBERED = 1 << 14 };
+enum { PROGRESS_ROWS = 1 << 14, MOST_REMEMBERED = 1 << 14, MOST_CACHED_IDS = 1 << 16 };
+
+int64_t *conversion_remembered(struct map *map, int64_t a, int64_t b, int64_t c) {
+    const int64_t key[] = {a, b, c};
+    if (map_count(map) >= MOST_CACHED_IDS && !map_get(map, key, sizeof key))
+        map_remove(map, map_first(map));
+    return memory_check(map_put(map, key, sizeof key, sizeof(int64_t), NULL));
+}
+
+int64_t conversion_name(struct conversion *conversion, int64_t staged_id) {
+    return staged_id ? store_name(conversion->session, staging_text(conversion->staging, staged_id))
+                     : 0;
+}
 
 static void store_device_once(struct conversion *conversion, int64_t device) {
     bool added = false;
@@ -24,9 +36,8 @@ static int64_t copy_activity(struct conversion *conversion, int64_t staged_id, i
     struct activity_row row = *staging_activity(staging, staged_id);
     store_device_once(conversion, row.device);
     row.api_id = api_id;
-    row.name_id = store_name(conversion->session, staging_text(staging, row.name_id));
-    if (row.symbol_id)
-        row.symbol_id = store_name(conversion->session, staging_text(staging, row.symbol_id));
+    row.name_id = conversion_name(conversion, row.name_id);
+    row.symbol_id = conversion_name(conversion, row.symbol_id);
     return store_activity(conversion->session, &row);
 }
 
@@ -79,4 +90,7 @@ void conversion_clear(struct conversion *conversion) {
     map_clear(&conversion->stored_streams);
     map_clear(&conversion->activity_ids);
     map_clear(&conversion->api_traits);
+    map_clear(&conversion->stacks);
+    map_clear(&conversion->python_stacks);
+    ARRAY_FREE(conversion->stack_apis);
 }

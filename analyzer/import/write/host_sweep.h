@@ -4,5 +4,5 @@
 
 #include "analyzer/import/write/conversion.h"
 
-/* Stores the ranges, call sites and stalls, and fills the staged table `attributed_calls`. */
+/* Stores the ranges, stacks, samples and stalls, and fills the staged table `attributed_calls`. */
 void host_sweep_run(struct conversion *conversion);

@@ -8,8 +8,8 @@
 #include "analyzer/import/write/lost_calls.h"
 #include "analyzer/import/write/memory_rows.h"
 #include "analyzer/import/write/session_fill.sql.h"
+#include "analyzer/import/write/stack_rows.h"
 #include "analyzer/import/write/stream_rows.h"
-#include "analyzer/symbols/call_sites.h"
 #include "analyzer/text/terminal.h"
 #include "analyzer/text/words.h"
 
@@ -100,6 +100,7 @@ void session_fill(struct session *session, struct staging *staging, int64_t proc
     find_extent(&conversion);
     host_sweep_run(&conversion);
     struct join_counts counts = call_join_run(&conversion);
+    stack_rows_finish(&conversion);
     stream_rows_write(&conversion);
     memory_rows_write(&conversion);
     int64_t counter_launches = counter_rows_write(&conversion, NULL);
@@ -110,7 +111,6 @@ void session_fill(struct session *session, struct staging *staging, int64_t proc
     if (false_times + counts.early_operations)
         note_false_times(&conversion, false_times + counts.early_operations);
     conversion_clear(&conversion);
-    call_sites_store(session, &(struct binary_cache){0}); /* An import has no native frames. */
     if (counts.lost_operations)
         store_note(session, "import",
                    "The trace has no device record for %s that submitted work. Each counts as one "

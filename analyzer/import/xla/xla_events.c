@@ -17,6 +17,7 @@ struct xla_event {
     const char *name;
     int64_t start_ns, duration_ns, correlation;
     const char *kernel, *copy, *memset; /* Its details, such as "size:4 dest:0 async:1". */
+    const char *frame;                  /* The source of an operation, or NULL. */
 };
 
 /* What follows "key:" in an event's details, or NULL. */
@@ -70,6 +71,8 @@ static struct device_event describe_work(const struct xla_event *event, enum ope
     work.stream = event->track.id;
     work.correlation = event->correlation;
     work.graph_node_id = MAX(json_record_integer(event->record, "args.cuda_graph_node_id"), 0);
+    work.operator_name = json_record_text(event->record, "args.hlo_op");
+    work.frames = event->frame;
     work.start_ns = event->start_ns;
     work.duration_ns = event->duration_ns;
     return work;
@@ -236,6 +239,12 @@ static void add_host_event(const struct xla_event *event) {
         add_host(event, is_runtime_span(event) ? HOST_OPERATOR : HOST_RANGE, event->name);
 }
 
+/* Turns "model.py:12" into a frame with no function, for the caller to free. */
+static char *frame_of(const char *source) {
+    const char *colon = source ? strrchr(source, ':') : NULL;
+    return colon ? memory_format("%.*s(%s): ", (int)(colon - source), source, colon + 1) : NULL;
+}
+
 void xla_events_add(struct staging *staging, struct xla_track track,
                     const struct json_record *record) {
     const char *name = json_record_text(record, "name");
@@ -261,6 +270,9 @@ void xla_events_add(struct staging *staging, struct xla_track track,
         event.track.id = UNKNOWN; /* CUPTI named no thread. */
         add_host_event(&event);
     } else {
+        char *frame = frame_of(json_record_text(record, "args.source"));
+        event.frame = frame;
         add_device_event(&event);
+        free(frame);
     }
 }
