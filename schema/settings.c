@@ -130,6 +130,10 @@ READER(no_stacks) {
     return read_switch(text, &settings->no_stacks, error);
 }
 
+READER(no_python) {
+    return read_switch(text, &settings->no_python, error);
+}
+
 READER(no_code) {
     return read_switch(text, &settings->no_code, error);
 }

@@ -27,6 +27,7 @@
     X(range, "range", "WARPLINE_RANGE", "NAME", "Record only while this NVTX range is open")       \
     X(tags, "tag", "WARPLINE_TAGS", "KEY=VALUE", "Label the sessions; may be repeated")            \
     X(no_stacks, "no-stacks", "WARPLINE_NO_STACKS", NULL, "Take no call stacks")                   \
+    X(no_python, "no-python", "WARPLINE_NO_PYTHON", NULL, "Take no Python frames")                 \
     X(no_code, "no-code", "WARPLINE_NO_CODE", NULL, "Store no kernel code and no arguments")       \
     X(no_nvtx, "no-nvtx", "WARPLINE_NO_NVTX", NULL, "Leave NVTX unanswered, and record no ranges") \
     X(exit_wait, "exit-wait", "WARPLINE_EXIT_WAIT", "TIME",                                        \
@@ -48,7 +49,7 @@ struct settings {
     int64_t max_size_bytes, delay_ns, duration_ns; /* 0 for none. */
     int64_t min_free_bytes;                        /* -1 unless the user chose it. */
     int64_t exit_wait_ns;
-    bool share, profiler_api, no_stacks, no_code, no_nvtx;
+    bool share, profiler_api, no_stacks, no_python, no_code, no_nvtx;
     const char *range; /* Or NULL. */
     const char *tags;  /* For `settings_next_tag`. */
 };

@@ -121,12 +121,15 @@ struct symbol_search {
     const char *name, *names;
     Elf64_Sym *symbols;
     const Elf64_Versym *versions;
+    bool is_variable;
 };
 
 static bool is_wanted(const struct symbol_search *search, uint32_t index) {
     const Elf64_Sym *symbol = &search->symbols[index];
     int type = ELF64_ST_TYPE(symbol->st_info);
-    return symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
+    bool is_of_kind =
+        search->is_variable ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC;
+    return symbol->st_shndx != SHN_UNDEF && is_of_kind &&
            !(search->versions && search->versions[index] & VERSION_IS_HIDDEN) &&
            strcmp(search->names + symbol->st_name, search->name) == 0;
 }
@@ -165,15 +168,24 @@ static Elf64_Sym *search_system_v_table(const struct symbol_search *search, cons
     return NULL;
 }
 
-Elf64_Sym *loaded_object_find_function(const struct loaded_object *object, const char *name) {
+static Elf64_Sym *find_symbol(const struct loaded_object *object, const char *name,
+                              bool is_variable) {
     struct symbol_search search = {name, loaded_object_table(object, DT_STRTAB),
                                    loaded_object_table(object, DT_SYMTAB),
-                                   loaded_object_table(object, DT_VERSYM)};
+                                   loaded_object_table(object, DT_VERSYM), is_variable};
     const uint32_t *table = loaded_object_table(object, DT_GNU_HASH);
     if (table)
         return search_gnu_table(&search, table);
     table = loaded_object_table(object, DT_HASH);
     return table ? search_system_v_table(&search, table) : NULL;
+}
+
+Elf64_Sym *loaded_object_find_function(const struct loaded_object *object, const char *name) {
+    return find_symbol(object, name, false);
+}
+
+void *loaded_object_find_variable(const struct loaded_object *object, const char *name) {
+    return loaded_object_address(object, find_symbol(object, name, true));
 }
 
 void *loaded_object_address(const struct loaded_object *object, const Elf64_Sym *symbol) {

@@ -63,7 +63,8 @@ void call_capture_origin(struct driver_call *call) {
         return;
     /* The first cuInit loads the unwinder, so it can have a stack only afterwards. */
     call->has_origin = phase_get() != PHASE_WAITING;
-    call->stack_id = stacks_capture(call->thread->stacks);
+    struct stack_parts parts = stacks_capture(call->thread->stacks);
+    call->stack_id = stacks_combine(call->thread->stacks, &parts);
     call->range_id = ranges_current_path(call->thread->ranges);
 }
 

@@ -67,6 +67,9 @@ INSERT OR IGNORE INTO unused_names
 WITH used AS (SELECT * FROM activities WHERE id IN used_activities)
 SELECT id FROM names WHERE id < (SELECT max(id) FROM names) AND id NOT IN (
     SELECT name_id FROM used UNION ALL SELECT symbol_id FROM used WHERE symbol_id NOT NULL
+    UNION ALL SELECT file_id FROM python_frames UNION ALL SELECT function_id FROM python_frames
+    UNION ALL SELECT operator_id FROM stacks WHERE operator_id NOT NULL
+    UNION ALL SELECT shapes_id FROM stacks WHERE shapes_id NOT NULL
     UNION ALL SELECT api_id FROM used WHERE api_id NOT NULL UNION ALL SELECT api_id FROM calls
     UNION ALL SELECT api_id FROM open_calls UNION ALL SELECT api_id FROM call_rollups);
 
@@ -128,6 +131,24 @@ SELECT stack_id, 16 * count(*) FROM frames GROUP BY stack_id ORDER BY stack_id D
 
 -- name: delete_stack
 DELETE FROM frames WHERE stack_id = ?
+
+-- name: python_stack_bytes
+SELECT 20 * count(*) FROM python_frames
+
+-- name: newest_python_stacks
+SELECT stack_id, 20 * count(*) FROM python_frames GROUP BY stack_id ORDER BY stack_id DESC
+
+-- name: delete_python_stack
+DELETE FROM python_frames WHERE stack_id = ?
+
+-- name: combined_stack_bytes
+SELECT 24 * count(*) FROM stacks
+
+-- name: newest_combined_stacks
+SELECT id, 24 FROM stacks ORDER BY id DESC
+
+-- name: delete_combined_stack
+DELETE FROM stacks WHERE id = ?
 
 -- name: argument_bytes
 SELECT coalesce(sum(16 + length(bytes)), 0) FROM arguments

@@ -1,0 +1,59 @@
+#include "preload/origin/stack_ids.h"
+
+#include "preload/base/lock.h"
+#include "preload/base/size_quota.h"
+#include "preload/queue/notes.h"
+
+enum { MAX_CACHED = 1 << 15, MAX_REMEMBERED = 1 << 17 };
+
+/* All under the lock. */
+static struct map ids; /* hash -> id */
+static uint32_t last_id;
+static int64_t native_bytes, other_bytes;
+
+/* Native stacks are long and many, and must not crowd out the lines that users look for. */
+static uint32_t add(const struct stack_entry *entry, bool *may_fit_later) {
+    bool is_native = entry->kind == STACK_NATIVE;
+    int64_t *stored_bytes = is_native ? &native_bytes : &other_bytes;
+    if (*stored_bytes + (int64_t)entry->size_bytes >
+        size_quota_bytes(is_native ? QUOTA_STACKS : QUOTA_PYTHON_STACKS, INT64_MAX)) {
+        notes_post("stacks", "%s, some call stacks are not stored.", size_quota_reason());
+        return 0;
+    }
+    *may_fit_later = !entry->post(last_id + 1, entry->data);
+    if (*may_fit_later)
+        return 0;
+    *stored_bytes += (int64_t)entry->size_bytes;
+    return ++last_id;
+}
+
+static uint32_t intern(const struct stack_entry *entry, bool *may_fit_later) {
+    uint64_t key = entry->hash + entry->kind;
+    lock_acquire();
+    uint32_t *known = map_get(&ids, &key, sizeof key);
+    uint32_t id = known ? *known : add(entry, may_fit_later);
+    if (id && !known) {
+        if (map_count(&ids) >= MAX_REMEMBERED)
+            map_remove(&ids, map_first(&ids));
+        if ((known = map_put(&ids, &key, sizeof key, sizeof *known, NULL)))
+            *known = id;
+    }
+    lock_release();
+    return id;
+}
+
+uint32_t stack_ids_intern(const struct stack_entry *entry) {
+    return intern(entry, &(bool){false});
+}
+
+uint32_t stack_ids_get(struct stack_id_cache *cache, const struct stack_entry *entry) {
+    uint32_t *known = map_get(&cache->answers.map, &entry->hash, sizeof entry->hash);
+    if (known)
+        return *known;
+    bool may_fit_later = false;
+    uint32_t id = intern(entry, &may_fit_later);
+    if (!may_fit_later && (known = map_put(cache_validate(&cache->answers, 0, MAX_CACHED),
+                                           &entry->hash, sizeof entry->hash, sizeof id, NULL)))
+        *known = id;
+    return id;
+}
