@@ -1,10 +1,9 @@
 #include "analyzer/symbols/call_sites.h"
 
 #include "analyzer/symbols/call_sites.sql.h"
-#include "analyzer/symbols/library_code.h"
+#include "analyzer/symbols/native_stacks.h"
 #include "analyzer/symbols/operators.h"
 #include "analyzer/symbols/python_stacks.h"
-#include "analyzer/symbols/user_frame.h"
 #include "schema/tables.h"
 
 #include <string.h>
@@ -12,9 +11,7 @@
 struct resolver {
     struct session *session;
     struct binary_cache *cache;
-    bool has_names;
-    struct map kernels;      /* Their names are its keys. */
-    struct map modules;      /* id -> struct stack_frame, with no address */
+    struct native_stacks native;
     struct map native_sites; /* stack id -> struct resolved_site */
     struct python_stacks python;
     struct operator_names operators;
@@ -22,49 +19,14 @@ struct resolver {
     ARRAY(struct call_site_row) rows;
 };
 
-static void load_names(struct resolver *resolver) {
-    struct session *session = resolver->session;
-    for (sqlite3_stmt *row = session_query(session, SQL_LAUNCHED_KERNELS, NO_VALUES);
-         session_step(session, row);) {
-        const char *name = column_text(row, 0);
-        if (name)
-            memory_check(map_put(&resolver->kernels, name, strlen(name), 0, NULL));
-    }
-    FOR_EACH_ROW (session, module_row, row, "", NO_VALUES) {
-        struct stack_frame *module =
-            memory_check(map_put(&resolver->modules, &row.id, sizeof row.id, sizeof *module, NULL));
-        *module = (struct stack_frame){.module = memory_copy_text(row.path),
-                                       .build_id = memory_copy_text(row.build_id),
-                                       .is_library = row.path && library_code_is_file(row.path)};
-    }
-    resolver->has_names = true;
-}
-
-static stack_frames load_frames(struct resolver *resolver, int64_t stack_id) {
-    stack_frames stack = {0};
-    sqlite3_stmt *row =
-        session_query(resolver->session, SQL_FRAMES_OF_NATIVE_STACK, VALUES(value_id(stack_id)));
-    while (session_step(resolver->session, row)) {
-        int64_t module_id = column_integer(row, 0);
-        const struct stack_frame *module =
-            map_get(&resolver->modules, &module_id, sizeof module_id);
-        struct stack_frame frame = module ? *module : (struct stack_frame){0};
-        frame.address = column_integer(row, 1);
-        ARRAY_PUSH(stack, frame);
-    }
-    return stack;
-}
-
 static const struct resolved_site *native_site(struct resolver *resolver, int64_t stack_id) {
     bool added = false;
     struct resolved_site *site = memory_check(
         map_put(&resolver->native_sites, &stack_id, sizeof stack_id, sizeof *site, &added));
     if (!added)
         return site;
-    if (!resolver->has_names)
-        load_names(resolver);
-    stack_frames stack = load_frames(resolver, stack_id);
-    *site = user_frame_find(&stack, &resolver->kernels, resolver->cache);
+    stack_frames stack = native_stacks_read(&resolver->native, stack_id);
+    *site = user_frame_find(&stack, &resolver->native.kernels, resolver->cache);
     operators_find(&stack, resolver->cache, &resolver->operators, site);
     ARRAY_FREE(stack);
     return site;
@@ -90,12 +52,6 @@ static void place_in_python(struct call_site_row *row, const struct python_stack
     }
 }
 
-/* An extension's line lies inside the Python line that called it. Without a line of its own, it
- * says less than that one does. */
-static bool is_users_extension(const struct resolved_site *site) {
-    return site->file && !site->is_outside_python && !library_code_is_installed(site->module);
-}
-
 static const char *keep_text(struct resolver *resolver, const char *text) {
     char *copy = memory_copy_text(text);
     ARRAY_PUSH(resolver->texts, copy);
@@ -110,7 +66,7 @@ static struct call_site_row combined_row(struct resolver *resolver, sqlite3_stmt
         python_stacks_get(&resolver->python, column_integer(stack, 3));
     if (forward->own) {
         place_in_python(&row, forward);
-    } else if (!is_users_extension(native)) {
+    } else if (!resolved_site_is_users_extension(native)) {
         const struct python_stack *python =
             python_stacks_get(&resolver->python, column_integer(stack, 2));
         if (python->own)
@@ -125,20 +81,10 @@ static struct call_site_row combined_row(struct resolver *resolver, sqlite3_stmt
 }
 
 static void resolver_clear(struct resolver *resolver) {
-    MAP_EACH (struct resolved_site, site, &resolver->native_sites) {
-        free(site->api);
-        free(site->function);
-        free(site->file);
-        free(site->module);
-        free(site->operator_name);
-    }
-    MAP_EACH (struct stack_frame, module, &resolver->modules) {
-        free(module->module);
-        free(module->build_id);
-    }
+    MAP_EACH (struct resolved_site, site, &resolver->native_sites)
+        resolved_site_clear(site);
     map_clear(&resolver->native_sites);
-    map_clear(&resolver->modules);
-    map_clear(&resolver->kernels);
+    native_stacks_clear(&resolver->native);
     operator_names_clear(&resolver->operators);
     python_stacks_clear(&resolver->python);
     ARRAY_FREE_WITH_ITEMS(resolver->texts);
@@ -146,7 +92,8 @@ static void resolver_clear(struct resolver *resolver) {
 }
 
 void call_sites_store(struct session *session, struct binary_cache *cache) {
-    struct resolver resolver = {.session = session, .cache = cache, .python.session = session};
+    struct resolver resolver = {
+        .session = session, .cache = cache, .native.session = session, .python.session = session};
     for (sqlite3_stmt *row = session_query(session, SQL_UNRESOLVED_NATIVE_STACKS, NO_VALUES);
          session_step(session, row);) {
         int64_t id = column_integer(row, 0);

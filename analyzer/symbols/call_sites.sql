@@ -12,9 +12,3 @@ WHERE id NOT IN (SELECT stack_id FROM call_sites WHERE function NOT NULL OR modu
 
 -- name: has_call_site
 SELECT EXISTS (SELECT 1 FROM call_sites WHERE stack_id = ?)
-
--- name: frames_of_native_stack
-SELECT module_id, address FROM frames WHERE stack_id = ? ORDER BY depth
-
--- name: launched_kernels
-SELECT text FROM names WHERE id IN (SELECT name_id FROM activities WHERE kind = @OPERATION_KERNEL@)

@@ -76,17 +76,19 @@ static void describe(struct resolved_site *site, const struct stack_frame *frame
     site->line = source->line;
 }
 
-struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
-                                     struct binary_cache *cache) {
-    struct resolved_site site = {.line = UNKNOWN, .address = UNKNOWN};
+/* Gives the runtime call to `api`. */
+static resolved_sites find_sites(const stack_frames *stack, const struct map *kernels,
+                                 struct binary_cache *cache, size_t most, char **api) {
+    resolved_sites sites = {0};
     if (!stack->count)
-        return site;
+        return sites;
     source_frames frames = {0};
     const char *stub = NULL;
-    for (size_t i = skip_runtime(stack, cache, &site.api); i < stack->count && !site.module; i++) {
+    bool is_outside_python = false;
+    for (size_t i = skip_runtime(stack, cache, api); i < stack->count && sites.count < most; i++) {
         const struct stack_frame *frame = &stack->items[i];
-        if (frame->module && !site.is_outside_python)
-            site.is_outside_python = library_code_is_python(frame->module);
+        if (frame->module && !is_outside_python)
+            is_outside_python = library_code_is_python(frame->module);
         if (!frame->module || frame->is_library)
             continue;
         expand(frame, cache, &frames);
@@ -95,14 +97,47 @@ struct resolved_site user_frame_find(const stack_frames *stack, const struct map
                 if (source->symbol && strstr(source->symbol, "__device_stub__Z"))
                     stub = source->symbol;
             } else if (library_code_is_stub_of(stub, source->symbol) ||
-                       (site.api && source->symbol && is_kernel(source->symbol, kernels))) {
+                       (*api && source->symbol && is_kernel(source->symbol, kernels))) {
                 stub = NULL;
-            } else {
+            } else if (sites.count < most) {
+                struct resolved_site site = {.line = UNKNOWN,
+                                             .is_outside_python = is_outside_python};
                 describe(&site, frame, source);
-                break;
+                ARRAY_PUSH(sites, site);
             }
         }
     }
     ARRAY_FREE(frames);
+    return sites;
+}
+
+struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
+                                     struct binary_cache *cache) {
+    char *api = NULL;
+    resolved_sites sites = find_sites(stack, kernels, cache, 1, &api);
+    struct resolved_site site =
+        sites.count ? sites.items[0] : (struct resolved_site){.line = UNKNOWN, .address = UNKNOWN};
+    site.api = api;
+    ARRAY_FREE(sites);
     return site;
+}
+
+resolved_sites user_frame_find_all(const stack_frames *stack, const struct map *kernels,
+                                   struct binary_cache *cache) {
+    char *api = NULL;
+    resolved_sites sites = find_sites(stack, kernels, cache, SIZE_MAX, &api);
+    free(api);
+    return sites;
+}
+
+bool resolved_site_is_users_extension(const struct resolved_site *site) {
+    return site->file && !site->is_outside_python && !library_code_is_installed(site->module);
+}
+
+void resolved_site_clear(struct resolved_site *site) {
+    free(site->api);
+    free(site->function);
+    free(site->file);
+    free(site->module);
+    free(site->operator_name);
 }

@@ -29,3 +29,15 @@ struct resolved_site {
  * The result's texts are the caller's to free. */
 struct resolved_site user_frame_find(const stack_frames *stack, const struct map *kernels,
                                      struct binary_cache *cache);
+
+typedef ARRAY(struct resolved_site) resolved_sites;
+
+/* Every frame of the user's own code, innermost first, with no `api`. */
+resolved_sites user_frame_find_all(const stack_frames *stack, const struct map *kernels,
+                                   struct binary_cache *cache);
+
+/* An extension's line lies inside the Python line that called it. Without a line of its own, it
+ * says less than that one does. */
+bool resolved_site_is_users_extension(const struct resolved_site *site);
+
+void resolved_site_clear(struct resolved_site *site);
