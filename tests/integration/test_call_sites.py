@@ -138,7 +138,7 @@ def test_nvidias_runtime_is_seen_through(sim, compile_program, runtime, first_ca
 
 def test_a_stack_that_never_leaves_the_interpreter_has_no_site(sim):
     script = "import ctypes; d = ctypes.CDLL('libcuda.so.1'); d.cuInit(0); d.cuCtxSynchronize()"
-    run = sim.record(WARPLINE, "run", sys.executable, "-c", script, preload=False)
+    run = sim.record(WARPLINE, "run", "--no-python", sys.executable, "-c", script, preload=False)
     assert run.value("SELECT count(*) FROM frames") > 3
     assert run.query("SELECT DISTINCT function, module FROM call_sites") == [
         {"function": None, "module": None}
