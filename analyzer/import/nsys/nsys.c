@@ -1,6 +1,7 @@
 /* Imports the SQLite exports of Nsight Systems. */
 #include "analyzer/import/nsys/nsys.sql.h"
 #include "analyzer/import/nsys/nsys_export.h"
+#include "analyzer/import/nsys/nsys_nccl.h"
 #include "analyzer/import/nsys/nsys_operators.h"
 #include "analyzer/import/read/progress.h"
 #include "analyzer/import/staging/importer.h"
@@ -315,6 +316,9 @@ static bool read_tables(struct session *export, struct staging *staging, struct 
         if (!check_export(export, staging, error))
             return false;
     }
+    nsys_nccl_add(export, staging);
+    if (!check_export(export, staging, error))
+        return false;
     MAP_EACH (struct staged_process, process, &staging->processes)
         describe_process(export, process);
     if (!map_count(&staging->processes))

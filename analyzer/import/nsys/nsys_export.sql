@@ -29,7 +29,10 @@ CREATE TABLE CUPTI_ACTIVITY_KIND_CUDA_EVENT (
 CREATE TABLE CUPTI_ACTIVITY_KIND_OVERHEAD (start, "end", globalTid, nameId, overheadType);
 CREATE TABLE PROFILER_OVERHEAD (start, "end", globalTid, nameId, overheadType);
 CREATE TABLE DIAGNOSTIC_EVENT (timestamp, severity, text, globalPid);
-CREATE TABLE NVTX_EVENTS (start NOT NULL, "end", eventType, text, textId, globalTid, domainId);
+CREATE TABLE NVTX_EVENTS (
+    start NOT NULL, "end", eventType, text, textId, globalTid, domainId, jsonText, jsonTextId,
+    binaryData);
+CREATE TABLE NVTX_PAYLOAD_SCHEMA_ENTRIES (domainId, schemaId, idx, type, name, "offset");
 CREATE TABLE CUDA_GPU_MEMORY_USAGE_EVENTS (
     start NOT NULL, globalPid, deviceId, address, bytes, memKind, memoryOperationType);
 CREATE TABLE TARGET_INFO_GPU (
