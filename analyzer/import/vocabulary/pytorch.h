@@ -1,31 +1,10 @@
 /* What PyTorch's names for ranges and Python frames mean, in Kineto traces and in NVTX. */
 #pragma once
 
+#include "support/pytorch_names.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-/* What an operator's event is. Those from OPERATOR_NODE on are of a backward pass. */
-enum operator_role {
-    OPERATOR_OTHER,      /* Such as an autograd.Function, a compiled region or a Triton kernel. */
-    OPERATOR_DISPATCHED, /* One of the dispatcher's: "aten::mm", "c10d::allreduce_". */
-    OPERATOR_NODE,       /* "AddmmBackward0" */
-    OPERATOR_EVALUATION, /* The engine's event around a node, its hooks and its gradients' sums. */
-};
-
-/* Only events that autograd knows of have a sequence number. */
-enum operator_role pytorch_operator_role(const char *name, bool has_sequence);
-
-/* The node's name for an evaluation, and otherwise the name itself. */
-const char *pytorch_operator_name(const char *name);
-
-/* Whether a node stands for a whole part of a model, so that the operators in it say more. */
-bool pytorch_is_wrapper_node(const char *name);
-
-/* Whether a range that may be either is the framework's operator, and not the user's annotation. */
-bool pytorch_is_operator(const char *name);
-
-/* Whether the operator belongs to a backward pass, which PyTorch runs on a thread of its own. */
-bool pytorch_is_backward(const char *name);
 
 struct pytorch_frame {
     size_t file_length; /* The file is the start of the text. */
