@@ -8,6 +8,8 @@
  * The numbers make every name unique. */
 #pragma once
 
+#include "support/pytorch_names.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,4 +59,10 @@ static inline const char *emit_nvtx_sizes(const char *fields, size_t *length) {
             return at > list + 1 ? list : NULL;
     }
     return NULL;
+}
+
+/* Only what autograd sees has a sequence number, so that tells an `autograd.Function` from a range
+ * of the user's. */
+static inline bool emit_nvtx_is_operator(const char *plain_name, const char *fields) {
+    return emit_nvtx_sequence(fields) >= 0 || pytorch_is_operator(plain_name);
 }

@@ -15,7 +15,7 @@ struct word {
 typedef ARRAY(struct word) schema_list;
 
 static const char NAME_CHARACTERS[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:";
 
 /* What follows `prefix`, or NULL. */
 static const char *after(const char *text, const char *prefix) {

@@ -3,6 +3,7 @@
 #include "preload/base/clock.h"
 #include "preload/base/phase.h"
 #include "preload/call/gate.h"
+#include "preload/call/pytorch/emitted.h"
 #include "preload/origin/range_notes.h"
 #include "preload/origin/ranges.h"
 #include "preload/origin/registered_texts.h"
@@ -27,7 +28,7 @@ static struct record *post_record(struct program_thread *thread, enum range_kind
     if (!record)
         return NULL;
     record->range_kind = kind;
-    record->range_id = kind == RANGE_SPAN
+    record->range_id = kind == RANGE_SPAN || kind == RANGE_OPERATOR
                            ? ranges_path_of_started(thread->ranges, range->name)
                            : ranges_path_at_level(thread->ranges, level, range->name);
     record->start_ns = range->start_ns;
@@ -44,7 +45,7 @@ static bool is_recording(void) {
 }
 
 static const char *without_numbers(const char *name, char buffer[RANGE_TEXT_SIZE]) {
-    size_t length = emit_nvtx_plain_length(name);
+    size_t length = emit_nvtx_fields(name) - name;
     if (!name[length] || length >= RANGE_TEXT_SIZE)
         return name;
     *(char *)mempcpy(buffer, name, length) = '\0';
@@ -113,29 +114,61 @@ void annotations_mark(struct program_thread *thread, uint64_t domain, const char
     end_range(&mark, thread, RANGE_MARK, INNERMOST);
 }
 
-int annotations_push(struct program_thread *thread, uint64_t domain, const char *name) {
-    if (!thread)
-        return -1;
-    int depth = ranges_depth(thread->ranges, domain);
-    struct open_range range = begin_range(thread, RANGE_NESTED, domain, name);
+static void push_range(struct program_thread *thread, struct open_range range) {
     if (ranges_is_deep(thread->ranges))
         range_notes_count(RANGE_NOTE_DEEP);
     else if (range.name && is_recording())
         range.record = post_record(thread, RANGE_NESTED, INNERMOST, &range);
     release_triggers(ranges_push(thread->ranges, &range));
     finish_opening(thread, &range);
+}
+
+static int depth_in(const struct program_thread *thread, uint64_t domain) {
+    int64_t depth = ranges_depth(thread->ranges, domain);
+    return (int)MIN(depth + (domain ? 0 : emitted_depth(thread)), INT_MAX);
+}
+
+int annotations_push(struct program_thread *thread, uint64_t domain, const char *name) {
+    if (!thread)
+        return -1;
+    int depth = depth_in(thread, domain);
+    if (domain || !emitted_push(thread, name))
+        push_range(thread, begin_range(thread, RANGE_NESTED, domain, name));
     return depth;
 }
 
 int annotations_pop(struct program_thread *thread, uint64_t domain) {
     if (!thread)
         return -1;
-    int depth = ranges_depth(thread->ranges, domain) - 1, level = 0;
+    int depth = depth_in(thread, domain) - 1;
+    if (domain || !emitted_pop(thread))
+        annotations_pop_keyed(thread, domain);
+    return depth;
+}
+
+/* The key serves as a domain of its own, which is in no name. */
+void annotations_push_keyed(struct program_thread *thread, uint64_t key, const char *name) {
+    struct open_range range = begin_range(thread, RANGE_NESTED, 0, name);
+    range.domain = key;
+    push_range(thread, range);
+}
+
+bool annotations_pop_keyed(struct program_thread *thread, uint64_t key) {
+    int level = 0;
     struct open_range range;
-    if (ranges_pop(thread->ranges, domain, &range, &level))
+    bool was_open = ranges_pop(thread->ranges, key, &range, &level);
+    if (was_open)
         end_range(&range, thread, RANGE_NESTED, level);
     ranges_show(thread->ranges);
-    return depth;
+    return was_open;
+}
+
+struct open_range annotations_begin_operator(struct program_thread *thread, const char *name) {
+    return begin_range(thread, RANGE_OPERATOR, 0, name);
+}
+
+void annotations_end_operator(struct program_thread *thread, struct open_range *range) {
+    end_range(range, thread, RANGE_OPERATOR, 0);
 }
 
 void annotations_close_pushed(struct program_thread *thread) {

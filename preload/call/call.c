@@ -5,6 +5,8 @@
 #include "preload/base/settings.h"
 #include "preload/call/call_in_progress.h"
 #include "preload/call/cost_meter.h"
+#include "preload/call/pytorch/pytorch_thread.h"
+#include "preload/call/pytorch/user_ranges.h"
 #include "preload/call/thread_streams.h"
 #include "preload/call/threads.h"
 #include "preload/origin/ranges.h"
@@ -63,9 +65,11 @@ void call_capture_origin(struct driver_call *call) {
         return;
     /* The first cuInit loads the unwinder, so it can have a stack only afterwards. */
     call->has_origin = phase_get() != PHASE_WAITING;
-    struct stack_parts parts = stacks_capture(call->thread->stacks);
-    call->stack_id = stacks_combine(call->thread->stacks, &parts);
+    user_ranges_catch_up(call->thread);
     call->range_id = ranges_current_path(call->thread->ranges);
+    struct stack_parts parts = stacks_capture(call->thread->stacks);
+    pytorch_thread_complete(call->thread, &parts);
+    call->stack_id = stacks_combine(call->thread->stacks, &parts);
 }
 
 void call_show_in_progress(struct driver_call *call) {

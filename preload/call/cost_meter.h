@@ -11,12 +11,13 @@
 /* Reading the clock would be most of the cost of a call that is only counted, so few do. */
 enum { COST_MEASURED_ONE_IN = 61 };
 
-enum { COST_OCTAVES = 32 };
+enum { COST_OCTAVES = 32, COST_SHARED_AMONG = 32 };
 
 /* It starts as all zeros. */
 struct cost_meter {
     _Atomic int64_t rows_ns, counts_ns, stalls_ns, operations; /* As in `struct recorder_cost`. */
     uint32_t unmeasured_calls;
+    int64_t unshared_ns; /* Spent between calls, and not yet put down to an operation. */
 
     /* Operations in windows, by the highest bit of their cost. */
     struct {
@@ -54,8 +55,17 @@ static inline void cost_meter_add(struct cost_meter *meter, bool has_row, int64_
     cost_meter_increase(has_row ? &meter->rows_ns : &meter->counts_ns, cost_ns);
 }
 
+/* For what is done between calls for the sake of their rows. The next operations share it. */
+static inline void cost_meter_add_between_calls(struct cost_meter *meter, int64_t cost_ns) {
+    cost_meter_increase(&meter->rows_ns, cost_ns);
+    meter->unshared_ns += cost_ns;
+}
+
 /* Besides `cost_meter_add`, for an operation in a window. */
 static inline void cost_meter_add_to_octave(struct cost_meter *meter, int64_t cost_ns) {
+    int64_t share_ns = meter->unshared_ns / COST_SHARED_AMONG;
+    meter->unshared_ns -= share_ns;
+    cost_ns += share_ns;
     int octave = MIN(63 - __builtin_clzll((uint64_t)MAX(cost_ns, 1)), COST_OCTAVES - 1);
     cost_meter_increase(&meter->octaves[octave].count, 1);
     cost_meter_increase(&meter->octaves[octave].total_ns, cost_ns);

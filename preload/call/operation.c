@@ -7,6 +7,8 @@
 #include "preload/call/gate.h"
 #include "preload/call/graphs.h"
 #include "preload/call/program_thread.h"
+#include "preload/call/pytorch/observer.h"
+#include "preload/call/pytorch/pytorch_thread.h"
 #include "preload/call/thread_streams.h"
 #include "preload/cuda/arguments.h"
 #include "preload/cuda/clusters.h"
@@ -136,6 +138,7 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     enum timing_mode mode = settings_get()->timing;
     operation->handle = stream;
     note_pace(operation);
+    observer_follow_gate(call->is_in_window);
     if (phase_get() == PHASE_RUNNING)
         find_stream(operation);
     if (operation->used_stream && operation->function)
@@ -208,8 +211,10 @@ static void resolve_kernel(struct operation_call *operation) {
     if (kernel)
         kernels_cache_add(&operation->call.thread->kernels, operation->function,
                           context_of(operation), kernel);
-    if (is_first_launch)
+    if (is_first_launch) {
         operation->flags |= OPERATION_FIRST_LAUNCH;
+        observer_look_for_pytorch(false);
+    }
     operation->key.kernel = kernel;
 }
 
@@ -233,6 +238,8 @@ static void post_record(struct operation_call *operation, struct call_tally *tal
     struct record *record = operation->record;
     struct operation_record *details = &record->operation;
     record->flags = operation->flags | (call->result ? OPERATION_REFUSED : 0);
+    if (!call->result && pytorch_thread_claim_operator(call->thread))
+        record->flags |= OPERATION_OPENS_OPERATOR;
     record->result = call->result;
     record->stack_id = call->stack_id;
     record->range_id = call->range_id;

@@ -37,6 +37,7 @@ struct program_thread {
     struct stack_cache *stacks;
     struct range_stack *ranges;
     struct backward_caller *as_caller; /* NULL on a backward thread. */
+    struct pytorch_thread *pytorch;    /* NULL until it is needed. */
     struct argument_buffer *arguments;
     bool last_call_failed[ENTRY_POINT_COUNT];
     struct cycle_watch cycles;

@@ -4,6 +4,7 @@
 #include "preload/call/annotations.h"
 #include "preload/call/call_in_progress.h"
 #include "preload/call/cost_meter.h"
+#include "preload/call/pytorch/pytorch_thread.h"
 #include "preload/call/thread_streams.h"
 #include "preload/origin/ranges.h"
 #include "preload/origin/stacks.h"
@@ -28,6 +29,7 @@ static void on_thread_end(void *state) {
     threads_own = NULL;
     if (!phase_is_disabled()) {
         thread_streams_clear(&thread->streams);
+        pytorch_thread_end(thread);
         annotations_close_pushed(thread);
     }
     memset(thread->last_call_failed, 0, sizeof thread->last_call_failed);

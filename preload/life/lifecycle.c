@@ -6,6 +6,7 @@
 #include "preload/base/settings.h"
 #include "preload/base/warnings.h"
 #include "preload/call/program_thread.h"
+#include "preload/call/pytorch/observer.h"
 #include "preload/call/threads.h"
 #include "preload/life/kill_notice.h"
 #include "preload/life/last_thread.h"
@@ -120,6 +121,7 @@ void lifecycle_start(bool driver_works) {
         last_thread_expect_workers();
     }
     if (driver_works && phase_advance(PHASE_NO_DRIVER, PHASE_RUNNING)) {
+        observer_look_for_pytorch(true);
         precede_exit_handlers();
         timing_start();
     }

@@ -45,6 +45,7 @@ void backward_list_caller(struct backward_caller *caller) {
 
 void backward_note_end(struct backward_caller *caller) {
     caller->launching_ns = 0;
+    caller->python_state = 0;
     backward_note_call(caller);
 }
 
@@ -137,6 +138,10 @@ bool backward_refresh(struct backward_thread *thread) {
         if (shown_path_read(&caller->path, &thread->path))
             break;
     return true;
+}
+
+const struct backward_caller *backward_current_caller(const struct backward_thread *thread) {
+    return thread->caller;
 }
 
 const struct path_copy *backward_caller_path(const struct backward_thread *thread) {

@@ -11,14 +11,19 @@
 
 #include "preload/origin/shown_path.h"
 
+#include <pthread.h>
+
 /* What one of the program's threads shows to the backward threads. Only it may change that. */
 struct backward_caller {
     struct shown_path path;
+    _Atomic uintptr_t python_state; /* With `handle`, a `struct python_thread`. */
+    _Atomic pthread_t handle;
+    _Atomic uint32_t calls; /* It stays the same while the thread waits. */
 
     /* The rest is private. */
     struct backward_caller *next;
     uint32_t index; /* Its place in the list, from the end and from 1; or 0 if it is not in it. */
-    _Atomic uint32_t calls, launches;
+    _Atomic uint32_t launches;
     _Atomic int64_t launching_ns; /* The mean time of its last few launches; 0 if there are none. */
 };
 
@@ -59,6 +64,9 @@ void backward_end(struct backward_thread *thread);
 
 /* Looks at the other threads again. Returns whether the caller's ranges have changed. */
 bool backward_refresh(struct backward_thread *thread);
+
+/* The caller as of the last look, or NULL. */
+const struct backward_caller *backward_current_caller(const struct backward_thread *thread);
 
 /* The caller's ranges, as of the last look. */
 const struct path_copy *backward_caller_path(const struct backward_thread *thread);

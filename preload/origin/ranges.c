@@ -273,6 +273,10 @@ void ranges_follow_caller(struct range_stack *stack) {
         stack->path = 0;
 }
 
+const struct backward_caller *ranges_caller(const struct range_stack *stack) {
+    return stack->as_backward ? backward_current_caller(stack->as_backward) : NULL;
+}
+
 static uint32_t intern_level(struct range_stack *stack, int level, const char *name) {
     const char *names[SHOWN_PATH_NAMES + MAX_OWN_NAMES];
     int count = count_inherited(stack);

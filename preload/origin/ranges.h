@@ -31,6 +31,9 @@ void ranges_show(struct range_stack *stack);
 /* Keeps a backward thread up with its caller. Asking for a path does so too. */
 void ranges_follow_caller(struct range_stack *stack);
 
+/* On a backward thread, its caller as of then. Otherwise NULL. */
+const struct backward_caller *ranges_caller(const struct range_stack *stack);
+
 /* How many ranges of the domain are pushed. */
 int ranges_depth(const struct range_stack *stack, uint64_t domain);
 

@@ -62,17 +62,17 @@ def test_the_backward_thread_works_in_its_callers_range_and_no_other_thread_does
     expected = ["main"]
     for step in "012":
         inside = f"{step}/backward"
-        expected += [*[step] * 4, inside, None, "augment", f"{inside}/MmBackward0", None, inside]
+        expected += [*[step] * 4, inside, None, "augment", f"{inside}/recompute", None, inside]
     assert launched_in(run) == [*expected, None]
-    nested = [row["path"] for row in ranges(run) if row["name"] == "MmBackward0"]
-    assert nested == [f"{step}/backward/MmBackward0" for step in "012"]
+    nested = [row["path"] for row in ranges(run) if row["name"] == "recompute"]
+    assert nested == [f"{step}/backward/recompute" for step in "012"]
 
 
 def test_the_numbers_of_emit_nvtx_are_dropped(sim):
-    plain = ["aten::mm", "aten::mm", "aten::copy_", "MmBackward0"]
+    plain = ["forward", "forward", "loss"]
     run = sim.record("annotated", "numbered")
     assert launched_in(run) == [*plain, "bucket, seq = 2k", "load, then pad"]
-    assert run.value("SELECT count(*) FROM range_paths") == 5
+    assert run.value("SELECT count(*) FROM range_paths") == 4
 
 
 def test_a_range_has_the_gpu_time_of_the_work_launched_in_it_whenever_that_ran(sim):

@@ -1,5 +1,6 @@
 """Unmodified PyTorch runs on the simulator, and its rows equal the simulator's log."""
 
+import json
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
@@ -82,6 +83,54 @@ def test_training_with_loader_workers(record, device):
     assert batches == [16 * 257 * 8] * 10
     # Backward runs on a thread of its own.
     assert len({line["thread"] for line in lines}) == 2
+
+
+def test_operators_have_their_shapes_ranges_and_forward_lines(record):
+    script = WORKLOADS / "operators.py"
+    run = record("python", script)
+    marks = dict(enumerate((text.partition("  # ")[2] for text in script.open()), 1))
+    rows = warpline_sql(
+        run.session,
+        """SELECT p.path, s.operator, s.shapes, s.line, s.is_backward IS 1 AS is_backward
+        FROM operations o JOIN call_sites s USING (stack_id)
+        JOIN range_paths p ON p.id = o.range_id
+        WHERE o.flags & (SELECT value FROM codes WHERE name = 'opens_operator') ORDER BY call_ns""",
+    )
+    grid, weights = [[8, 35]], [[32, 16], [32]]
+    step = [
+        ("forward", "aten::linear", [[8, 16], *weights], "LAYER"),
+        ("forward", "aten::cat", [[[8, 32], [8, 3]], []], "JOIN"),
+        ("forward", "aten::add", [*grid, *grid, []], "SUM"),
+        ("forward", "aten::tanh", grid, "BLOCK"),
+        ("forward", "aten::sigmoid", grid, "SIGMOID"),
+        ("forward", "tests::shift", [[1, 2, 3, 4, 5, 6], []], "SHIFT"),
+        ("backward", "SigmoidBackward0", grid, "SIGMOID"),
+        ("backward", "aten::tanh", grid, "BLOCK"),
+        ("backward", "TanhBackward0", grid, "BLOCK"),
+        ("backward", "TwiceBackward", grid, "TWICE"),
+        ("backward", "SliceBackward0", [[8, 3]], "JOIN"),
+        ("backward", "AddmmBackward0", [[8, 32]], "LAYER"),
+        ("backward", "torch::autograd::AccumulateGrad", [[32]], "BACKWARD"),
+        ("backward", "torch::autograd::AccumulateGrad", [[32, 16]], "BACKWARD"),
+        ("Optimizer.step#SGD.step", "aten::_foreach_add_", [weights, weights, []], "UPDATE"),
+    ]
+    for way in ("plain/", "profiled/", "emitted/"):
+        assert step == [
+            (
+                row["path"].removeprefix(way),
+                row["operator"],
+                json.loads(row["shapes"]),
+                mark.strip(),
+            )
+            for row in rows
+            if row["path"].startswith(way) and (mark := marks[row["line"]])
+        ]
+    assert all(row["is_backward"] == row["path"].endswith("backward") for row in rows)
+    assert [row["path"] for row in rows if row["operator"] == "aten::neg"] == ["second"]
+    # The profiler's events do not show the shapes in a list.
+    profiled = json.loads(run.stdout)
+    for _, name, shapes, _ in step:
+        assert [name, [[] if list in map(type, each) else each for each in shapes]] in profiled
 
 
 def test_training_with_the_stream_ordered_allocator(record):

@@ -263,12 +263,9 @@ static void ask_for_a_tool(void) {
 
 static void numbered(void) {
     static const char *const NAMES[] = {
-        "aten::mm, seq = 4, op_id = 17",
-        "aten::mm, seq = 5, op_id = 18, sizes = [[8, 8], []], input_op_ids = [(15,0), (0,-1)]",
-        "aten::copy_, op_id = 19",
-        "MmBackward0, seq = 5",
-        "bucket, seq = 2k",
-        "load, then pad"};
+        "forward, op_id = 17",
+        "forward, op_id = 18, sizes = [[8, 8], []], input_op_ids = [(15,0), (0,-1)]",
+        "loss, sizes = [[8]]", "bucket, seq = 2k", "load, then pad"};
     begin();
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         work_and_pop(nvtxRangePushA(NAMES[i]));
@@ -317,7 +314,7 @@ static void backward_pass(void) {
     work();
     hand(&loader, work);
     hand(&loader, augment);
-    work_and_pop(nvtxRangePushA("MmBackward0, seq = 1, op_id = 2"));
+    work_and_pop(nvtxRangePushA("recompute"));
     run_threads(1, work_unnamed);
     work();
 }

@@ -1,5 +1,8 @@
-/* Launches from inside functions that have the symbols of PyTorch's operators and nodes. */
+/* Launches from inside what looks like PyTorch's operators: functions that have their symbols, and
+ * the ranges of `emit_nvtx`. */
 #include "tests/programs/program.h"
+
+#include <nvtx3/nvToolsExt.h>
 
 /* Some of the schemas that PyTorch registers. That of `addmm` is only the end of another. */
 const char *const SCHEMAS[] = {
@@ -59,4 +62,32 @@ static void symbols(void) {
     LAUNCH_IN(engine, python_node, engine, addmm_node, addmm);
 }
 
-SCENARIOS(SCENARIO(symbols))
+/* The arguments are "pop", "launch", or a name to push. */
+static void ranges(void) {
+    start(0);
+    kernel = load_kernel("work");
+    int depth = 0;
+    for (char **word = arguments; *word; word++) {
+        if (strcmp(*word, "launch") == 0)
+            launch(kernel, NULL, NS_PER_US);
+        else if (strcmp(*word, "pop") == 0)
+            EXPECT(nvtxRangePop(), --depth);
+        else
+            EXPECT(nvtxRangePushA(*word), depth++);
+    }
+}
+
+/* Each launch has shapes of its own. */
+static void growing(void) {
+    start(0);
+    kernel = load_kernel("work");
+    for (int size = 1; size <= atoi(arguments[0]); size++) {
+        char name[64];
+        snprintf(name, sizeof name, "aten::relu, op_id = %d, sizes = [[%d]]", size, size);
+        nvtxRangePushA(name);
+        launch(kernel, NULL, NS_PER_US);
+        nvtxRangePop();
+    }
+}
+
+SCENARIOS(SCENARIO(symbols), SCENARIO(ranges), SCENARIO(growing))

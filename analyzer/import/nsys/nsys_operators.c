@@ -29,7 +29,7 @@ void nsys_operators_add_range(struct staging *staging, struct host_event range) 
     range.name = name;
     range.shapes = sizes;
     add_library_call(staging, range);
-    if (pytorch_is_operator(name)) {
+    if (emit_nvtx_is_operator(name, fields)) {
         range.kind = HOST_OPERATOR;
         range.role = pytorch_operator_role(name, emit_nvtx_sequence(fields) >= 0);
     }

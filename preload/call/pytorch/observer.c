@@ -1,0 +1,220 @@
+#include "preload/call/pytorch/observer.h"
+
+#include "preload/base/clock.h"
+#include "preload/base/loaded_object.h"
+#include "preload/base/phase.h"
+#include "preload/base/settings.h"
+#include "preload/call/gate.h"
+#include "preload/call/pytorch/pytorch_thread.h"
+#include "preload/call/pytorch/user_ranges.h"
+#include "preload/call/threads.h"
+#include "preload/origin/pytorch/forward_links.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum {
+    MAX_DOUBTS = 64,   /* Ends the doubt where the Python stack never changes, or there is none. */
+    MAX_LINKED = 4096, /* Of the nodes that one operator makes. */
+    /* PyTorch's own work for an observer cannot be timed from inside it. With the boxing of inputs,
+     * it is about this many times that of an empty record. See tests/bench/bench_operators.py. */
+    DISPATCH_RECORDS = 4,
+};
+
+_Atomic enum observer_state observer_state;
+_Atomic uint32_t observer_switches;
+
+static atomic_bool is_busy; /* One thread at a time searches, switches or forks. */
+static atomic_bool is_search_over;
+static uint64_t handle, searched_loads;
+static uint32_t trusted_generation; /* It began while no operator was open. */
+static int64_t dispatch_ns;
+static _Thread_local bool has_paused_for_fork;
+
+static void begin_generation(struct pytorch_thread *own, uint32_t generation) {
+    own->generation = generation;
+    own->operators.count = 0;
+    own->doubts_left = generation == trusted_generation ? 0 : MAX_DOUBTS;
+    own->doubted_stack = 0;
+}
+
+/* The operator that went unseen has ended once Python has moved on, or the engine takes a node. */
+static bool is_doubted(struct program_thread *thread, enum operator_role role) {
+    struct pytorch_thread *own = thread->pytorch;
+    uint32_t stack_id = thread->as_caller ? stacks_capture_python(thread->stacks) : 0;
+    bool has_moved_on = own->doubted_stack && stack_id != own->doubted_stack;
+    own->doubted_stack = stack_id;
+    own->doubts_left = has_moved_on || role >= OPERATOR_NODE ? 0 : own->doubts_left - 1;
+    return own->doubts_left > 0;
+}
+
+static void link_nodes(struct program_thread *thread, const struct pytorch_record *record,
+                       int64_t first, int64_t end) {
+    uint32_t stack_id = end > first ? stacks_capture_python(thread->stacks) : 0;
+    for (int64_t sequence = first; stack_id && sequence < MIN(end, first + MAX_LINKED); sequence++)
+        forward_links_add(pytorch_thread_of(record), sequence, stack_id);
+}
+
+static enum operator_role role_of(const struct pytorch_record *record, const char *name) {
+    if (pytorch_scope_of(record) == SCOPE_BACKWARD)
+        return OPERATOR_NODE;
+    enum operator_role role = pytorch_operator_role(name, false);
+    return role == OPERATOR_NODE ? OPERATOR_OTHER : role;
+}
+
+static void open_record(struct program_thread *thread, const struct pytorch_record *record) {
+    struct pytorch_thread *own = thread->pytorch;
+    if (own->generation != observer_generation())
+        begin_generation(own, observer_generation());
+    if ((open_operators_is_dispatching(&own->operators) &&
+         pytorch_scope_of(record) == SCOPE_FUNCTION) ||
+        pytorch_is_async(record))
+        return;
+    const char *name = pytorch.name(record);
+    enum operator_role role = role_of(record, name);
+    struct open_operator *opened = open_operators_open(&own->operators, record, role, name);
+    if (!opened)
+        return;
+    int64_t sequence = pytorch_sequence_of(record);
+    opened->is_doubted = own->doubts_left && is_doubted(thread, role);
+    opened->builds_graph = role < OPERATOR_NODE && sequence >= 0;
+    if (!opened->is_hidden)
+        shapes_read(record, opened->shapes);
+    if (role == OPERATOR_NODE)
+        opened->forward_id = forward_links_find(pytorch_forward_thread_of(record), sequence);
+    else if (role == OPERATOR_DISPATCHED)
+        opened->first_sequence = (int64_t)pytorch.next_sequence();
+    else if (opened->builds_graph) /* An autograd.Function makes its node at once. */
+        link_nodes(thread, record, sequence, sequence + 1);
+}
+
+/* Only an operator's end shows which nodes it made, if any. Its Python stack is still the same. */
+static void close_record(struct program_thread *thread, const struct pytorch_record *record) {
+    struct open_operators *open = &thread->pytorch->operators;
+    struct open_operator *closed = open_operators_find(open, record);
+    if (!closed)
+        return;
+    if (closed->role == OPERATOR_DISPATCHED)
+        link_nodes(thread, record, closed->first_sequence, (int64_t)pytorch.next_sequence());
+    open_operators_close(open, closed);
+}
+
+typedef void record_handler(struct program_thread *thread, const struct pytorch_record *record);
+
+/* A program may run operators for long with no launch, so this also notices a window's end. */
+static void handle_timed(record_handler *handle_record, struct program_thread *thread,
+                         const struct pytorch_record *record) {
+    thread->pytorch->unmeasured = 0;
+    int64_t start_ns = clock_now_ns();
+    handle_record(thread, record);
+    int64_t end_ns = clock_now_ns();
+    int64_t own_ns = MAX(end_ns - start_ns - (clock_now_ns() - end_ns), 0);
+    /* A long delay was a new stack or a lost core, and stands for no other call. */
+    int64_t usual_ns = MIN(own_ns, 5 * NS_PER_US) + dispatch_ns / 2;
+    cost_meter_add_between_calls(&thread->cost, COST_MEASURED_ONE_IN * usual_ns);
+    if (!gate_decide().has_row)
+        observer_switch(false);
+}
+
+static inline void handle_on_this_thread(record_handler *handle_record,
+                                         const struct pytorch_record *record) {
+    struct program_thread *thread = phase_is_disabled() ? NULL : threads_current();
+    if (!thread || !(thread->pytorch || pytorch_thread_get(thread)))
+        return;
+    if (++thread->pytorch->unmeasured < COST_MEASURED_ONE_IN)
+        handle_record(thread, record);
+    else
+        handle_timed(handle_record, thread, record);
+}
+
+static void on_start(const struct pytorch_record *record) {
+    handle_on_this_thread(open_record, record);
+}
+
+static void on_end(const struct pytorch_record *record) {
+    handle_on_this_thread(close_record, record);
+}
+
+PYTORCH_START_FUNCTION(observer_start_entry, on_start);
+
+/* PyTorch prints a warning for a handle that it does not have. A program can clear all observers,
+ * which shows in that of ranges being gone too. */
+static void set_state(enum observer_state state) {
+    if (!pytorch.has_observers())
+        state = OBSERVER_UNUSED;
+    else
+        (state == OBSERVER_ON ? pytorch.enable : pytorch.disable)(handle);
+    observer_switches++;
+    observer_state = state;
+}
+
+/* Once the process is exiting, PyTorch's list of observers may have been destroyed. */
+void observer_switch(bool on) {
+    if (phase_get() != PHASE_RUNNING || atomic_exchange(&is_busy, true))
+        return;
+    if (observer_state == (on ? OBSERVER_OFF : OBSERVER_ON))
+        set_state(on ? OBSERVER_ON : OBSERVER_OFF);
+    is_busy = false;
+}
+
+/* A forked child, such as a loader's worker, is not recorded and should not pay. It cannot switch
+ * the observer off itself, since another thread may have held PyTorch's lock at the fork. */
+static void before_fork(void) {
+    if (phase_get() != PHASE_RUNNING || atomic_exchange(&is_busy, true))
+        return;
+    has_paused_for_fork = observer_state == OBSERVER_ON;
+    if (has_paused_for_fork)
+        set_state(OBSERVER_OFF);
+    pytorch_catch_up();
+    is_busy = has_paused_for_fork;
+}
+
+/* The forking thread has missed nothing. */
+static void after_fork_in_parent(void) {
+    if (!has_paused_for_fork)
+        return;
+    has_paused_for_fork = false;
+    struct pytorch_thread *own = threads_own ? threads_own->pytorch : NULL;
+    bool is_current = own && own->generation == observer_generation() - 1;
+    set_state(OBSERVER_ON);
+    if (is_current)
+        own->generation = observer_generation();
+    is_busy = false;
+}
+
+static void start_observing(bool is_cuda_starting) {
+    const struct settings *settings = settings_get();
+    user_ranges_observe();
+    if (settings->timing == TIMING_OFF || settings->no_stacks)
+        return;
+    dispatch_ns = DISPATCH_RECORDS * pytorch_time_record_ns();
+    trusted_generation = is_cuda_starting ? 1 : UINT32_MAX;
+    observer_switches = 1;
+    handle = pytorch_observe((struct pytorch_observer){
+        .start = (void (*)(void))observer_start_entry,
+        .end = on_end,
+        .scopes = 1 << SCOPE_FUNCTION | 1 << SCOPE_BACKWARD,
+        .needs_inputs = true,
+    });
+    observer_state = OBSERVER_ON;
+    pthread_atfork(before_fork, after_fork_in_parent, NULL);
+}
+
+void observer_look_for_pytorch(bool is_cuda_starting) {
+    if (is_search_over || settings_get()->no_python || phase_get() != PHASE_RUNNING ||
+        atomic_exchange(&is_busy, true))
+        return;
+    int errno_before = errno;
+    uint64_t loads = loaded_objects_count().loads;
+    enum pytorch_support support = loads == searched_loads ? PYTORCH_ABSENT : pytorch_search();
+    searched_loads = loads;
+    is_search_over = support != PYTORCH_ABSENT;
+    if (support == PYTORCH_USABLE)
+        start_observing(is_cuda_starting);
+    errno = errno_before;
+    is_busy = false;
+}
+
+int observer_current_pass(void) {
+    return observer_is_used() ? pytorch.current_pass() : -1;
+}
