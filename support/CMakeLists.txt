@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/memory\\.c$")
 add_library(support STATIC ${sources})
 target_link_libraries(support PUBLIC static::iberty m)

@@ -11,7 +11,7 @@
 #include "preload/queue/inbox.h"
 #include "preload/queue/records.h"
 #include "preload/queue/stalls.h"
-#include "support/emit_nvtx.h"
+#include "support/pytorch/emit_nvtx.h"
 #include "support/text_cut.h"
 
 #include <limits.h>

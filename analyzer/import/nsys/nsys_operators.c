@@ -2,7 +2,7 @@
 
 #include "analyzer/import/vocabulary/collectives.h"
 #include "analyzer/import/vocabulary/products.h"
-#include "support/emit_nvtx.h"
+#include "support/pytorch/emit_nvtx.h"
 
 /* The sizes come with no types, so a product has no bytes, and neither has a collective. */
 static void add_library_call(struct staging *staging, struct host_event range) {

@@ -1,7 +1,7 @@
 /* What PyTorch's names for ranges and Python frames mean, in Kineto traces and in NVTX. */
 #pragma once
 
-#include "support/pytorch_names.h"
+#include "support/pytorch/names.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -7,7 +7,7 @@
 #include "preload/call/pytorch/user_ranges.h"
 #include "preload/origin/pytorch/forward_links.h"
 #include "preload/origin/ranges.h"
-#include "support/emit_nvtx.h"
+#include "support/pytorch/emit_nvtx.h"
 #include "support/text_cut.h"
 
 int emitted_depth(const struct program_thread *thread) {

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "preload/origin/pytorch/shapes.h"
-#include "support/pytorch_names.h"
+#include "support/pytorch/names.h"
 
 enum { OPERATOR_NAME_SIZE = 192, MAX_OPEN_OPERATORS = 16 };
 

@@ -1,4 +1,4 @@
-#include "support/pytorch_names.h"
+#include "support/pytorch/names.h"
 
 #include "support/ascii.h"
 #include "support/macros.h"

@@ -8,7 +8,7 @@
  * The numbers make every name unique. */
 #pragma once
 
-#include "support/pytorch_names.h"
+#include "support/pytorch/names.h"
 
 #include <stdint.h>
 #include <stdlib.h>
