@@ -1,5 +1,8 @@
 #include "analyzer/analysis/analysis.h"
 
+#include "analyzer/analysis/places/place_times.h"
+#include "analyzer/symbols/python_stacks.h"
+
 /* X(name, type, the function that frees it). Freeing a zeroed result does nothing. */
 #define EACH_RESULT(X)                                                                             \
     X(steps, steps, steps_clear)                                                                   \
@@ -11,6 +14,9 @@
     X(categories, categories, categories_clear)                                                    \
     X(launch_costs, launch_costs, launch_costs_clear)                                              \
     X(tally_model, tally_model, tally_model_clear)                                                 \
+    X(host_samples, host_samples, host_samples_clear)                                              \
+    X(place_times, place_times, place_times_clear)                                                 \
+    X(python_stacks, python_stacks, python_stacks_clear)                                           \
     X(totals, totals, totals_clear)                                                                \
     X(metrics, metrics, metrics_clear)
 
@@ -108,6 +114,21 @@ const struct launch_costs *analysis_launch_costs(struct analysis *analysis) {
 const struct tally_model *analysis_tally_model(struct analysis *analysis) {
     COMPUTE_ONCE(tally_model, tally_model_learn(analysis->trace, analysis_launch_costs(analysis)));
     return &analysis->tally_model;
+}
+
+const struct host_samples *analysis_host_samples(struct analysis *analysis) {
+    COMPUTE_ONCE(host_samples, host_samples_read(analysis->trace));
+    return &analysis->host_samples;
+}
+
+const struct place_times *analysis_place_times(struct analysis *analysis) {
+    COMPUTE_ONCE(place_times, place_times_measure(analysis));
+    return &analysis->place_times;
+}
+
+struct python_stacks *analysis_python_stacks(struct analysis *analysis) {
+    COMPUTE_ONCE(python_stacks, (struct python_stacks){.session = analysis->trace->session});
+    return &analysis->python_stacks;
 }
 
 const struct totals *analysis_totals(struct analysis *analysis) {

@@ -7,6 +7,7 @@
 
 #include "analyzer/analysis/failures.h"
 #include "analyzer/analysis/metrics.h"
+#include "analyzer/analysis/places/host_samples.h"
 #include "analyzer/analysis/steps.h"
 #include "analyzer/analysis/totals.h"
 #include "analyzer/analysis/usage.h"
@@ -28,6 +29,11 @@ const struct categories *analysis_categories(struct analysis *analysis);
 const struct launch_costs *analysis_launch_costs(struct analysis *analysis);
 const struct tally_model *analysis_tally_model(struct analysis *analysis);
 const struct metrics *analysis_metrics(struct analysis *analysis);
+const struct host_samples *analysis_host_samples(struct analysis *analysis);
+const struct place_times *analysis_place_times(struct analysis *analysis);
+
+/* It reads each stack when that is first asked for. */
+struct python_stacks *analysis_python_stacks(struct analysis *analysis);
 
 /* Of every operation that has a row. */
 const struct usage *analysis_usage(struct analysis *analysis);

@@ -6,6 +6,7 @@
 #include "analyzer/job/summary_store.h"
 #include "analyzer/job/waiting_kernels.h"
 #include "analyzer/report/finding_tables.h"
+#include "analyzer/report/place_sections.h"
 #include "analyzer/report/session_tables.h"
 #include "analyzer/text/words.h"
 
@@ -150,6 +151,18 @@ static void add_operations(struct job_result *result, const struct metrics *metr
     report_add_section(&result->report, definition, copy, most_rows);
 }
 
+/* Returns whether it added any. */
+static bool add_places(struct job_result *result, const struct survey *survey, size_t most_rows) {
+    static const struct table_definition *const TABLES[PLACE_KINDS] = {
+        [PLACE_OF_LINE] = &TABLE_job_line_time,
+        [PLACE_OF_PACKAGE_LINE] = &TABLE_job_package_line_time,
+        [PLACE_OF_OPERATOR] = &TABLE_job_operator_time};
+    bool is_observed = true;
+    ARRAY_EACH (member, survey->members)
+        is_observed &= !member->identity.has_rollups;
+    return place_sections_add(&result->report, TABLES, &survey->places, most_rows, is_observed);
+}
+
 static char *word_note(const struct shared_note *note, const struct survey *survey) {
     const char *text = map_key(note);
     if (note->count >= survey->members.count)
@@ -174,7 +187,8 @@ static void report_on_many(struct job *job, struct job_result *result) {
         add_section(result, NULL, &TABLE_job_runs, "sessions", rows);
         add_section(result, &job->sessions, &TABLE_session_summary, "span_ns", rows);
     }
-    add_operations(result, &job->survey.metrics, rows);
+    bool has_places = add_places(result, &job->survey, rows);
+    add_operations(result, &job->survey.metrics, has_places ? place_sections_rows(rows) : rows);
     MAP_EACH (const struct shared_note, note, &job->notes)
         ARRAY_PUSH(report->notes, word_note(note, &job->survey));
     ARRAY_PUSH(report->notes,

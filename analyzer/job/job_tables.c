@@ -136,6 +136,18 @@ static void fill_metrics(const struct survey *survey, struct table *table) {
     performance_metrics_add_rows(table, &survey->metrics);
 }
 
+static void fill_lines(const struct survey *survey, struct table *table) {
+    place_time_add_rows(table, &survey->places, PLACE_OF_LINE);
+}
+
+static void fill_package_lines(const struct survey *survey, struct table *table) {
+    place_time_add_rows(table, &survey->places, PLACE_OF_PACKAGE_LINE);
+}
+
+static void fill_operators(const struct survey *survey, struct table *table) {
+    place_time_add_rows(table, &survey->places, PLACE_OF_OPERATOR);
+}
+
 static void fill_findings(const struct survey *survey, struct table *table) {
     report_finding_list findings = job_findings_of_stragglers(survey);
     finding_tables_add_findings(table, &findings);
@@ -147,6 +159,9 @@ const struct job_table JOB_TABLES[] = {
     {&TABLE_job_ranks, fill_ranks, &TABLE_sessions},
     {&TABLE_job_spread, fill_spread, &TABLE_sessions},
     {&TABLE_job_metrics, fill_metrics, &TABLE_performance_metrics},
+    {&TABLE_job_line_time, fill_lines, &TABLE_operator_time},
+    {&TABLE_job_package_line_time, fill_package_lines, &TABLE_operator_time},
+    {&TABLE_job_operator_time, fill_operators, &TABLE_operator_time},
     {&TABLE_findings, fill_findings, NULL},
     {0},
 };

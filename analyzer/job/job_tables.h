@@ -3,6 +3,7 @@
 
 #include "analyzer/job/survey.h"
 #include "analyzer/tables/performance_metrics.h"
+#include "analyzer/tables/place_time.h"
 
 extern const struct table_definition TABLE_job_runs, TABLE_job_ranks, TABLE_job_spread;
 

@@ -114,6 +114,7 @@ struct summary summary_of(struct reporter *reporter) {
     ARRAY_FREE(spans);
     notes_add_stored(&summary.notes, reporter->trace);
     metrics_merge(&summary.metrics, analysis_metrics(analysis));
+    place_times_merge(&summary.places, analysis_place_times(analysis));
     return summary;
 }
 
@@ -131,6 +132,7 @@ void summary_clear(struct summary *summary) {
     ARRAY_FREE_WITH_ITEMS(summary->notes);
     table_clear(&summary->overview);
     metrics_clear(&summary->metrics);
+    place_times_clear(&summary->places);
     *summary = (struct summary){0};
 }
 

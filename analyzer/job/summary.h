@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/analysis/metrics.h"
+#include "analyzer/analysis/places/place_times.h"
 #include "analyzer/job/collectives.h"
 #include "analyzer/job/step_costs.h"
 #include "analyzer/report/report.h"
@@ -53,6 +54,7 @@ struct summary {
     text_list notes;       /* The recorder's or the importer's. */
     struct table overview; /* Its row of `session_summary`. */
     struct metrics metrics;
+    struct place_times places;
     bool was_stored;
 };
 

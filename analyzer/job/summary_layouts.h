@@ -59,6 +59,7 @@ struct summary_custom_metric {
 // NOLINTEND(bugprone-macro-parentheses)
 #define OF_METRIC(name) MEMBER_AS(name, metric.name)
 #define OF_TALLY(name) MEMBER_AS(name, metric.tally.name)
+#define OF_AMOUNTS(name) MEMBER_AS(name, amounts.name)
 #define WEIGHTED(name) \
     MEMBER_AS(name##_sum, metric.tally.name.sum), MEMBER_AS(name##_weight, metric.tally.name.weight)
 #define IDENTITY_TEXT(name) MEMBER(name),
@@ -129,8 +130,14 @@ MAP_TABLE(summary_custom_metrics, summary_custom_metric, "metric, position",
     MEMBER(metric), MEMBER(position), MEMBER(name),
     MEMBER_AS(sum, custom.sum), MEMBER_AS(count, custom.count), MEMBER_AS(text, custom.text))
 
+MAP_TABLE(summary_places, place_time, NULL,
+    MEMBER(kind), MEMBER(name), MEMBER(detail), MEMBER(line), MEMBER(sessions),
+    OF_AMOUNTS(operations), OF_AMOUNTS(gpu_ns), OF_AMOUNTS(backward_gpu_ns), OF_AMOUNTS(latency_ns),
+    OF_AMOUNTS(waits), OF_AMOUNTS(idle_ns), OF_AMOUNTS(calls), OF_AMOUNTS(flops),
+    OF_AMOUNTS(timed_flops), OF_AMOUNTS(running_ns), OF_AMOUNTS(has_time), OF_AMOUNTS(is_estimated))
+
 #define EACH_SUMMARY_ROW(X) \
     X(session_identity) X(summary_workload) X(summary_figure) X(summary_part) X(summary_item) \
     X(collective) X(report_finding) X(summary_note) X(summary_cell) X(summary_metric) \
-    X(summary_custom_metric) X(step_cost)
+    X(summary_custom_metric) X(step_cost) X(place_time)
 // clang-format on

@@ -152,6 +152,8 @@ void summary_tables_write(struct session *session, const struct summary *summary
     INSERT_ROWS(session, report_finding, summary->findings.items, summary->findings.count);
     ARRAY_EACH (note, summary->notes)
         INSERT_ROW(session, summary_note, &(struct summary_note){*note});
+    MAP_EACH (const struct place_time, place, &summary->places.rows)
+        INSERT_ROW(session, place_time, place);
     write_overview(session, &summary->overview);
     int64_t position = 0;
     MAP_EACH (const struct metric, metric, &summary->metrics.rows)
@@ -174,6 +176,12 @@ bool summary_tables_read(struct session *session, struct summary *summary) {
     FOR_EACH_ROW (session, summary_note, note, IN_ORDER, NO_VALUES) {
         is_sound &= note.text != NULL;
         ARRAY_PUSH(summary->notes, memory_copy_text(note.text));
+    }
+    FOR_EACH_ROW (session, place_time, place, IN_ORDER, NO_VALUES) {
+        is_sound &= place.kind < PLACE_KINDS && place.sessions == 1 && place.amounts.gpu_ns >= 0 &&
+                    place.amounts.latency_ns >= 0;
+        if (is_sound)
+            place_times_add(&summary->places, &place);
     }
     return is_sound && read_workload(session, WORKLOAD_OF_RUN, &summary->detail.run) &&
            read_workload(session, WORKLOAD_OF_STEP, &summary->detail.step) &&

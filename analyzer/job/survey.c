@@ -32,6 +32,7 @@ void survey_add(struct summary *summary, void *data) {
     survey->session_count++;
     survey->stored_count += summary->was_stored;
     metrics_merge(&survey->metrics, &summary->metrics);
+    place_times_merge(&survey->places, &summary->places);
     if (summary->identity.operations > 0)
         ARRAY_PUSH(
             survey->members,
@@ -162,6 +163,7 @@ void survey_clear(struct survey *survey) {
         identity_clear(&member->identity);
     ARRAY_FREE(survey->members);
     metrics_clear(&survey->metrics);
+    place_times_clear(&survey->places);
 
     session_close(survey->spool);
     *survey = (struct survey){0};

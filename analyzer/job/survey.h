@@ -79,6 +79,7 @@ struct survey {
     size_t session_count, stored_count;
     ARRAY(struct job_member) members;
     struct metrics metrics;
+    struct place_times places;
     ARRAY(struct job_run) runs;
 
     struct session *spool; /* Private, like the rest. */

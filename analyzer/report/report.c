@@ -1,6 +1,7 @@
 #include "analyzer/report/report.h"
 
 #include "analyzer/report/notes.h"
+#include "analyzer/report/place_sections.h"
 #include "analyzer/report/session_tables.h"
 #include "analyzer/report/verdict.h"
 
@@ -20,17 +21,45 @@ void report_add_section(struct report *report, const struct table_definition *de
     ARRAY_PUSH(report->sections, section);
 }
 
+static const struct table_definition *const PLACE_TABLES[PLACE_KINDS] = {
+    [PLACE_OF_LINE] = &TABLE_line_time,
+    [PLACE_OF_PACKAGE_LINE] = &TABLE_package_line_time,
+    [PLACE_OF_OPERATOR] = &TABLE_operator_time};
+
+static bool is_of_places(const struct table_definition *definition) {
+    for (enum place_kind kind = 0; kind < PLACE_KINDS; kind++)
+        if (definition == PLACE_TABLES[kind])
+            return true;
+    return false;
+}
+
+/* Lines and operators say much of what these tables do, in the program's own terms. */
+static bool is_repeated_by_places(const struct table_definition *definition) {
+    return definition == &TABLE_kernel_categories || definition == &TABLE_kernel_statistics ||
+           definition == &TABLE_kernel_shapes || definition == &TABLE_host_calls ||
+           definition == &TABLE_live_allocations;
+}
+
 /* Only the table of intervals follows --every, and it shows them all. */
 static void add_sections(struct report *report, struct reporter *reporter, size_t most_rows) {
     int64_t every_ns = reporter->trace->filter->every_ns;
+    bool has_places = false;
     for (const struct table_definition *const *definition = SESSION_TABLES; *definition;
          definition++) {
         bool of_intervals = *definition == &TABLE_performance_snapshot;
-        if (!(*definition)->title || (of_intervals && every_ns == UNKNOWN))
+        if (*definition == &TABLE_line_time && place_sections_may_be_wanted(reporter->trace))
+            has_places =
+                place_sections_add(report, PLACE_TABLES, analysis_place_times(reporter->analysis),
+                                   most_rows, !reporter->trace->has_rollups);
+        if (!(*definition)->title || (of_intervals && every_ns == UNKNOWN) ||
+            is_of_places(*definition))
             continue;
         struct table table = definition_empty_table(*definition);
         session_tables_fill(*definition, reporter, of_intervals ? every_ns : UNKNOWN, &table);
-        report_add_section(report, *definition, table, of_intervals ? SIZE_MAX : most_rows);
+        size_t rows = has_places && is_repeated_by_places(*definition)
+                          ? place_sections_rows(most_rows)
+                          : most_rows;
+        report_add_section(report, *definition, table, of_intervals ? SIZE_MAX : rows);
     }
 }
 

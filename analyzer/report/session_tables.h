@@ -18,6 +18,9 @@
     X(steady_gaps)                                                                                 \
     X(steps)                                                                                       \
     X(performance_snapshot)                                                                        \
+    X(line_time)                                                                                   \
+    X(package_line_time)                                                                           \
+    X(operator_time)                                                                               \
     X(kernel_categories)                                                                           \
     X(kernel_statistics)                                                                           \
     X(kernel_shapes)                                                                               \

@@ -1,4 +1,5 @@
 /* The GPU idles while the host allocates or frees memory. */
+#include "analyzer/rules/pytorch_signs.h"
 #include "analyzer/rules/rule.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ void rule_allocation(const struct rule_input *input, struct findings *found) {
         const char *api = place->worst_site->activity ? NULL : place->worst_site->api;
         place->finding.evidence.allocation = (struct allocation_evidence){
             .idle = place->idle,
+            .pytorch = pytorch_signs_of_allocation(input->steady, place->worst_site),
             .costliest_api = api != place->finding.place.text ? api : NULL,
             .kind = !has_steps && place->idle.longest_ns >= START_UP_GAP_NS ? ALLOCATES_AT_START_UP
                     : api && strstr(api, "Async")                           ? ALLOCATES_FROM_POOL

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/idle.h"
 #include "analyzer/kernel/launch_fit.h"
 #include "analyzer/ptx/estimate.h"
+#include "analyzer/rules/python_work.h"
 
 /* Failed calls, or an error that left the context unusable. */
 struct error_evidence {
@@ -52,8 +53,17 @@ struct idle_evidence {
     struct idle_share largest[2]; /* Where it is spread over many places. */
 };
 
+/* What samples of the Python stack show of a stall. Each text may be NULL. */
+struct stall_detail {
+    enum python_work work;
+    const char *called_from;
+    const char *most_in, *operator_name; /* Inside the place. One at most is set. */
+    double most_share;
+};
+
 struct host_stall_evidence {
     struct idle_evidence idle;
+    struct stall_detail detail;
     enum {
         STALL_IN_HOST_WORK,
         STALL_IN_LOADER,
@@ -64,8 +74,19 @@ struct host_stall_evidence {
     bool was_missed; /* By the windows of a sampled session, so only its total is known. */
 };
 
+enum pytorch_launches {
+    LAUNCHER_NOT_KNOWN,
+    LAUNCHER_EAGER,
+    LAUNCHER_COMPILED,
+    LAUNCHER_OPTIMIZER, /* One that is not fused. */
+    LAUNCHER_KINDS
+};
+
 struct launch_bound_evidence {
     struct idle_evidence idle;
+    enum pytorch_launches pytorch;
+    const char *top_operator; /* That most of the time comes before, if one stands out; or NULL. */
+    int64_t top_operator_ns;
     enum {
         LAUNCHES_ARE_MANY,
         LAUNCHES_ARE_FEW,
@@ -75,14 +96,36 @@ struct launch_bound_evidence {
     double operations, short_share; /* The share that takes under 10 us. */
 };
 
+enum pytorch_wait {
+    WAIT_NOT_KNOWN,
+    WAIT_FOR_ITEM,
+    WAIT_FOR_CONDITION,
+    WAIT_FOR_SIZE, /* Of a result, where that depends on the data. */
+    WAIT_FOR_DOWNLOAD,
+    WAIT_FOR_UPLOAD,
+    WAIT_TO_PRINT,
+    WAIT_IN_SYNCHRONIZE,
+    WAIT_IN_OPTIMIZER,
+    WAIT_IN_SCALER,
+};
+
 struct sync_evidence {
     struct idle_evidence idle;
+    enum pytorch_wait pytorch; /* Of the costliest wait. */
     const char *costliest_api; /* NULL if naming it would add nothing. */
     bool reads_results;        /* The costliest wait is for a copy to the host. */
 };
 
+enum pytorch_allocation {
+    ALLOCATOR_NOT_KNOWN,
+    ALLOCATOR_GROWS,
+    ALLOCATOR_IS_EMPTIED,
+    ALLOCATOR_PINS
+};
+
 struct allocation_evidence {
     struct idle_evidence idle;
+    enum pytorch_allocation pytorch;
     const char *costliest_api; /* Or NULL. */
     enum { ALLOCATES_OFTEN, ALLOCATES_AT_START_UP, ALLOCATES_FROM_POOL } kind;
 };

@@ -1,9 +1,7 @@
 #include "analyzer/rules/idle_loss.h"
 
+#include "analyzer/analysis/places/blame.h"
 #include "analyzer/trace/sort.h"
-
-/* How far back to look for the allocation behind a gap, past other threads' calls. */
-enum { MOST_CALLS_BACK = 16 };
 
 const struct site *idle_gap_next_site(const struct steady_state *steady,
                                       const struct idle_gap *gap) {
@@ -15,30 +13,6 @@ const struct site *idle_gap_next_site(const struct steady_state *steady,
     size_t first =
         after ? COUNT_BELOW(*list, steady->steps->list.items[after - 1].start_ns) : list->count;
     return first < list->count ? list->items[first].site : idle_gap_neighbour(gap)->site;
-}
-
-/* The longest allocation or free that touches the gap. */
-static const struct site *allocation_in(const struct trace *trace, const struct idle_gap *gap) {
-    const struct host_call *best = NULL;
-    size_t end = COUNT_BELOW(trace->calls, gap->end_ns);
-    for (size_t i = end; i > 0 && end - i < MOST_CALLS_BACK; i--) {
-        const struct host_call *call = &trace->calls.items[i - 1];
-        if (call->site->call_kind != CALL_SYNC && call->end_ns >= gap->start_ns &&
-            (!best || call->end_ns - call->start_ns > best->end_ns - best->start_ns))
-            best = call;
-    }
-    return best ? best->site : idle_gap_neighbour(gap)->site;
-}
-
-static const struct site *culprit_of(const struct steady_state *steady, const struct idle_gap *gap,
-                                     enum idle_cause cause) {
-    if (cause == IDLE_ALLOCATION)
-        return allocation_in(steady->trace, gap);
-    if (cause == IDLE_SYNC && gap->wait)
-        return gap->wait->site;
-    return cause == IDLE_SYNC && operation_was_awaited(gap->previous)
-               ? gap->previous->site
-               : idle_gap_next_site(steady, gap);
 }
 
 struct idle_sum idle_sum_of_gap(const struct idle_gap *gap, enum idle_cause cause) {
@@ -110,11 +84,13 @@ static void add_gap(struct idle_losses *losses, const struct idle_gap *gap) {
         if (!gap->cause_ns[cause] || !loss->device || loss->device->device != gap->device)
             continue;
         struct idle_sum sum = idle_sum_of_gap(gap, cause);
-        idle_sum_add(&loss->by_site[culprit_of(loss->steady, gap, cause)->index], &sum);
+        const struct site *next = idle_gap_next_site(loss->steady, gap);
+        idle_sum_add(&loss->by_site[blame_site(loss->steady->trace, gap, cause, next)->index],
+                     &sum);
     }
 }
 
-struct idle_losses idle_losses_measure(const struct steady_state *steady) {
+struct idle_losses idle_losses_measure(const struct steady_state *steady, struct text_pool *texts) {
     struct idle_losses losses = {0};
     bool has_any = false;
     for (enum idle_cause cause = 0; cause < IDLE_PROFILER; cause++) {
@@ -122,8 +98,12 @@ struct idle_losses idle_losses_measure(const struct steady_state *steady) {
         if (!device)
             continue;
         losses.by_cause[cause] =
-            (struct idle_loss){steady, device, cause, most_gain_ns(steady, device),
-                               memory_zeroed(steady->trace->sites.count, sizeof(struct idle_sum))};
+            (struct idle_loss){steady,
+                               device,
+                               cause,
+                               most_gain_ns(steady, device),
+                               memory_zeroed(steady->trace->sites.count, sizeof(struct idle_sum)),
+                               texts};
         has_any = true;
     }
     if (!has_any)

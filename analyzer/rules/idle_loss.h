@@ -18,13 +18,14 @@ struct idle_loss {
     enum idle_cause cause;
     int64_t most_gain_ns;     /* A busier device may limit every ceiling to this. */
     struct idle_sum *by_site; /* The wait or allocation, or else the launch that ends the gap. */
+    struct text_pool *texts;  /* The findings' own, for the names of places. */
 };
 
 struct idle_losses {
     struct idle_loss by_cause[IDLE_CAUSES];
 };
 
-struct idle_losses idle_losses_measure(const struct steady_state *steady);
+struct idle_losses idle_losses_measure(const struct steady_state *steady, struct text_pool *texts);
 void idle_losses_clear(struct idle_losses *losses);
 
 /* NULL if the cause is too small to report. */

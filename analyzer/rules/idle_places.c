@@ -1,5 +1,7 @@
 #include "analyzer/rules/idle_places.h"
 
+#include "analyzer/rules/code_place.h"
+
 #define NEARLY_ALL 0.8
 #define MOST (2.0 / 3)
 
@@ -71,7 +73,7 @@ static struct idle_place place_of(const struct idle_loss *loss, const struct gro
          .example = group->sum.longest},
         idle_loss_evidence(loss, &group->sum),
         group->worst_site,
-        grouping};
+        .grouping = grouping};
 }
 
 static bool find_total(const struct idle_loss *loss, struct group *total) {
@@ -92,12 +94,65 @@ static void name_largest(struct idle_evidence *idle, const group_list *groups) {
     }
 }
 
+/* Of the sites whose stacks pass through the place's function or line. */
+static struct group code_group_of(const struct idle_loss *loss, const struct idle_place *place) {
+    struct group group = {0};
+    ARRAY_EACH (site, loss->steady->trace->sites) {
+        const struct idle_sum *sum = &loss->by_site[(*site)->index];
+        if (!sum->ns || !idle_place_holds(place, *site))
+            continue;
+        idle_sum_add(&group.sum, sum);
+        if (!group.worst_site || sum->ns > loss->by_site[group.worst_site->index].ns)
+            group.worst_site = *site;
+    }
+    return group;
+}
+
+/* A stall comes before the code of its site, and not in it. */
+static void place_in_code(const struct idle_loss *loss, double least_ns, struct idle_place *place) {
+    struct python_stacks *reader = analysis_python_stacks(loss->steady->analysis);
+    timed_stack_list stacks = {0};
+    ARRAY_EACH (site, loss->steady->trace->sites) {
+        int64_t ns = loss->cause == IDLE_HOST_STALL ? 0 : loss->by_site[(*site)->index].ns;
+        const struct python_stack *stack =
+            ns ? python_stacks_of_call(reader, (*site)->stack_id) : NULL;
+        if (stack && stack->count)
+            ARRAY_PUSH(stacks, (struct timed_stack){stack, stack->count, ns});
+    }
+    struct code_place code = code_place_find(&stacks, PYTHON_PACKAGE, least_ns);
+    ARRAY_FREE(stacks);
+    if (!code.ns)
+        return;
+    struct idle_place found = {.grouping = BY_CODE,
+                               .reader = reader,
+                               .frame = code.lines[0].frame,
+                               .is_one_line = (double)code.lines[0].ns >= least_ns};
+    struct group group = code_group_of(loss, &found);
+    if (!group.worst_site)
+        return;
+    group.text = found.is_one_line ? code_frame_text(found.frame, NULL, loss->texts)
+                                   : code_place_lines(&code, loss->texts);
+    *place = place_of(loss, &group, BY_CODE);
+    place->reader = reader;
+    place->frame = found.frame;
+    place->is_one_line = found.is_one_line;
+    for (size_t i = 0; !found.is_one_line && i < COUNT_OF(code.lines) && code.lines[i].frame; i++) {
+        const struct code_line *line = &code.lines[i];
+        place->idle.largest[i] = (struct idle_share){
+            code_frame_text(line->frame, code_line_callee(line), loss->texts), false, line->ns};
+    }
+}
+
 bool idle_place_of_all(const struct idle_loss *loss, struct idle_place *place) {
     struct group total;
     if (!find_total(loss, &total))
         return false;
     *place = place_of(loss, &total, BY_NOTHING);
     for (enum place_grouping grouping = BY_LINE; grouping < place->grouping; grouping++) {
+        if (grouping == BY_CODE) {
+            place_in_code(loss, NEARLY_ALL * (double)total.sum.ns, place);
+            continue;
+        }
         group_list groups = groups_of(loss, grouping);
         int64_t most_ns = groups.count ? groups.items[0].sum.ns : 0;
         int64_t named_ns = place->idle.largest[0].ns;
@@ -134,5 +189,10 @@ idle_place_list idle_places_of_each(const struct idle_loss *loss) {
 }
 
 bool idle_place_holds(const struct idle_place *place, const struct site *site) {
-    return text_of(site, place->grouping) == place->finding.place.text;
+    if (place->grouping != BY_CODE)
+        return text_of(site, place->grouping) == place->finding.place.text;
+    const struct python_stack *stack = python_stacks_of_call(place->reader, site->stack_id);
+    const struct python_frame *frame =
+        code_frame_in(&(struct timed_stack){stack, .count = stack->count}, place->frame);
+    return frame && (!place->is_one_line || frame->line == place->frame->line);
 }

@@ -4,13 +4,18 @@
 
 #include "analyzer/rules/idle_loss.h"
 
-enum place_grouping { BY_LINE, BY_RANGE, BY_OUTER_RANGE, BY_NOTHING };
+/* BY_CODE is a Python function, or a line of one, with all that it calls. */
+enum place_grouping { BY_LINE, BY_CODE, BY_RANGE, BY_OUTER_RANGE, BY_NOTHING };
 
 struct idle_place {
     struct finding finding; /* With its place, ceiling and example, for the rule to complete. */
     struct idle_evidence idle;
     const struct site *worst_site;
     enum place_grouping grouping;
+
+    struct python_stacks *reader; /* Private, like the rest. They are for BY_CODE. */
+    const struct python_frame *frame;
+    bool is_one_line;
 };
 
 typedef ARRAY(struct idle_place) idle_place_list;

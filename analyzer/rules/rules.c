@@ -64,14 +64,14 @@ static void complete(struct findings *found, const struct steady_state *steady) 
 
 struct findings rules_run(struct analysis *analysis) {
     struct steady_state steady = steady_state_of(analysis);
+    struct findings found = {0};
     struct rule_input input = {.analysis = analysis,
                                .steady = &steady,
-                               .idle_losses = idle_losses_measure(&steady),
+                               .idle_losses = idle_losses_measure(&steady, &found.texts),
                                .copy_costs = copy_costs_measure(&steady),
                                .shape_times = shape_times_measure(&steady)};
     input.series = series_gather(&steady, &input.shape_times);
 
-    struct findings found = {0};
     for (enum rule rule = 0; rule < COUNT_OF(APPLY); rule++) {
         size_t first = found.list.count;
         APPLY[rule](&input, &found);

@@ -1,9 +1,11 @@
 #include "analyzer/rules/stall_ranges.h"
 
 #include "analyzer/rules/reads.sql.h"
+#include "analyzer/rules/stall_code.h"
 #include "analyzer/trace/checked.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_RANGES = 3 };
 
@@ -152,6 +154,46 @@ static const struct range_family *best_family(const struct search *search) {
     return best;
 }
 
+/* Samples may cover only part of a DataLoader's range. If they agree on the line that called it,
+ * the rest is that line's too, and not a finding of its own. */
+static void extend_to_range(const struct search *search, const struct candidate *range,
+                            stall_code_list *codes) {
+    struct stall_code *main = NULL;
+    int64_t all_ns = 0, main_ns = 0;
+    ARRAY_EACH (code, *codes) {
+        int64_t ns = overlap_ns(&range->open, &code->open);
+        all_ns += ns;
+        if (ns > main_ns &&
+            (code->detail.work == WORK_LOADING || code->detail.work == WORK_AWAITING_WORKERS) &&
+            (double)ns >= 0.8 * (double)intervals_total_ns(&code->open)) {
+            main = code;
+            main_ns = ns;
+        }
+    }
+    if (!main || main_ns < all_ns || main_ns < overlap_ns(&range->open, &search->unexplained) / 5)
+        return;
+    ARRAY_EACH (open, range->open.list)
+        intervals_add(&main->open, open->start_ns, open->end_ns);
+    intervals_merge(&main->open);
+}
+
+static void take_sampled(struct search *search, struct stall_ranges *found) {
+    stall_code_list codes = stall_code_find(search->loss);
+    for (size_t i = 0; codes.count && i < search->loss->steady->trace->range_families.count; i++)
+        if (search->candidates[i].is_annotation && search->candidates[i].weight > 0.5 &&
+            strstr(search->loss->steady->trace->range_families.items[i]->brief, "DataLoader"))
+            extend_to_range(search, &search->candidates[i], &codes);
+    ARRAY_EACH (code, codes) {
+        struct stall_range range = {code->name, take(search, &code->open), true, code->detail};
+        range.detail.most_share *= fmin(code->sampled_ns / fmax((double)range.sum.ns, 1), 1);
+        if (range.detail.most_share < 0.5)
+            range.detail.most_in = range.detail.operator_name = NULL;
+        ARRAY_PUSH(found->list, range);
+        ARRAY_FREE(code->open.list);
+    }
+    ARRAY_FREE(codes);
+}
+
 struct stall_ranges stall_ranges_find(const struct idle_loss *loss) {
     const struct trace *trace = loss->steady->trace;
     size_t families = trace->range_families.count;
@@ -165,11 +207,12 @@ struct stall_ranges stall_ranges_find(const struct idle_loss *loss) {
     }
     struct stall_ranges found = {.rest_by_site =
                                      memory_zeroed(trace->sites.count, sizeof(struct idle_sum))};
-    for (const struct range_family *best;
-         found.list.count < MOST_RANGES && (best = best_family(&search));)
-        ARRAY_PUSH(
-            found.list,
-            (struct stall_range){best->brief, take(&search, &search.candidates[best->index].open)});
+    take_sampled(&search, &found);
+    size_t most = found.list.count + MOST_RANGES;
+    for (const struct range_family *best; found.list.count < most && (best = best_family(&search));)
+        ARRAY_PUSH(found.list,
+                   (struct stall_range){
+                       best->brief, .sum = take(&search, &search.candidates[best->index].open)});
     ARRAY_EACH (gap, search.gaps)
         if (gap->sum.ns > 0)
             idle_sum_add(&found.rest_by_site[gap->site->index], &gap->sum);

@@ -1,5 +1,5 @@
-/* Finds what the host was doing while it stalled: the ranges, operators and functions that were
- * open. Each stalled moment goes to one of them at most. */
+/* Finds what the host was doing while it stalled: the sampled Python code, and then the ranges,
+ * operators and functions that were open. Each stalled moment goes to one of them at most. */
 #pragma once
 
 #include "analyzer/rules/idle_loss.h"
@@ -7,6 +7,8 @@
 struct stall_range {
     const char *name;
     struct idle_sum sum;
+    bool is_sampled;
+    struct stall_detail detail; /* If it is. */
 };
 
 struct stall_ranges {

@@ -21,7 +21,8 @@ static void select_operations(struct steady_state *steady) {
 }
 
 struct steady_state steady_state_of(struct analysis *analysis) {
-    struct steady_state steady = {.trace = analysis_trace(analysis),
+    struct steady_state steady = {.analysis = analysis,
+                                  .trace = analysis_trace(analysis),
                                   .steps = analysis_steps(analysis),
                                   .usage = analysis_steady_usage(analysis)};
     select_operations(&steady);

@@ -10,6 +10,7 @@
 #define RESTART_NS (20 * NS_PER_US)
 
 struct steady_state {
+    struct analysis *analysis;
     const struct trace *trace;
     const struct steps *steps;
     const struct usage *usage;

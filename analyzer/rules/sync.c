@@ -1,4 +1,5 @@
 /* The host waits for the GPU, which then has nothing queued. */
+#include "analyzer/rules/pytorch_signs.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/trace/sort.h"
 
@@ -20,10 +21,12 @@ void rule_sync(const struct rule_input *input, struct findings *found) {
     ARRAY_EACH (place, places) {
         const struct site *wait = place->worst_site;
         bool is_wait = !wait->activity || wait->activity->kind == OPERATION_COPY;
+        bool reads = follows_copy_to_host(input->steady->trace, &place->finding.example);
         place->finding.evidence.sync = (struct sync_evidence){
             .idle = place->idle,
             .costliest_api = is_wait && wait->api != place->finding.place.text ? wait->api : NULL,
-            .reads_results = follows_copy_to_host(input->steady->trace, &place->finding.example),
+            .reads_results = reads,
+            .pytorch = is_wait ? pytorch_signs_of_wait(input->steady, wait, reads) : WAIT_NOT_KNOWN,
         };
         ARRAY_PUSH(found->list, place->finding);
     }

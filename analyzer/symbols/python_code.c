@@ -136,11 +136,11 @@ enum python_owner python_code_owner(const char *file) {
 }
 
 bool python_code_is_in(const char *file, const char *part) {
-    char *path = with_slashes(file);
-    const char *at = strstr(path, part);
+    char *copy = strchr(file, '\\') ? with_slashes(file) : NULL;
+    const char *path = copy ? copy : file, *at = strstr(path, part);
     while (at && at != path && at[-1] != '/')
         at = strstr(at + 1, part);
     bool found = at;
-    free(path);
+    free(copy);
     return found;
 }

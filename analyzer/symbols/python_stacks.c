@@ -92,7 +92,17 @@ const struct python_stack *python_stacks_get(struct python_stacks *reader, int64
     return *stack;
 }
 
+const struct python_stack *python_stacks_of_call(struct python_stacks *reader, int64_t stack_id) {
+    const struct python_stack **stack =
+        memory_check(map_put(&reader->calls, &stack_id, sizeof stack_id, sizeof(void *), NULL));
+    if (!*stack)
+        *stack = python_stacks_get(
+            reader, session_run(reader->session, SQL_PYTHON_PART, VALUES(value_id(stack_id))));
+    return *stack;
+}
+
 void python_stacks_clear(struct python_stacks *reader) {
+    map_clear(&reader->calls);
     MAP_EACH (struct python_stack *, stack, &reader->stacks)
         free(*stack);
     map_clear(&reader->stacks);

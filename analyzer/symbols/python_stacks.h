@@ -25,10 +25,13 @@ struct python_stack {
 /* Set `session` and zero the rest. */
 struct python_stacks {
     struct session *session;
-    struct map stacks, names, texts;
+    struct map stacks, calls, names, texts;
 };
 
 /* By its id in `python_frames`. Never NULL: an unknown one has no frames. The reader owns it. */
 const struct python_stack *python_stacks_get(struct python_stacks *reader, int64_t id);
+
+/* The same by the `stack_id` of a row. Backward work has that of the call to `backward`. */
+const struct python_stack *python_stacks_of_call(struct python_stacks *reader, int64_t stack_id);
 
 void python_stacks_clear(struct python_stacks *reader);

@@ -1,6 +1,6 @@
 #include "analyzer/trace/load.h"
 
-#include "analyzer/text/abbreviations.h"
+#include "analyzer/trace/callers.h"
 #include "analyzer/trace/checked.h"
 #include "analyzer/trace/communication.h"
 #include "analyzer/trace/events.h"
@@ -166,49 +166,6 @@ static void load_activities(struct trace *trace) {
     communication_end(&communication);
 }
 
-static char *describe_caller(sqlite3_stmt *row) {
-    const char *function = column_text(row, 2), *file = column_text(row, 3);
-    const char *binary = column_text(row, 5);
-    int64_t line = column_integer(row, 4), address = column_integer(row, 6);
-    bool is_plain = !function || (strlen(function) <= ABBREVIATION_WIDTH && !strchr(function, '('));
-    char *brief = is_plain ? memory_copy_text(function) : abbreviate(function), *text = NULL;
-    if (file && line > 0 && brief)
-        text = memory_format("%s:%" PRId64 " (%s)", basename(file), line, brief);
-    else if (file && line > 0)
-        text = memory_format("%s:%" PRId64, basename(file), line);
-    else if (brief)
-        text = memory_copy_text(brief);
-    else if (!binary)
-        text = memory_copy_text(column_text(row, 7)); /* An import may know only the operator. */
-    else if (binary && address != UNKNOWN)
-        text = memory_format("%s+0x%" PRIx64, basename(binary), address);
-    free(brief);
-    return text;
-}
-
-static void load_call_sites(struct trace *trace) {
-    sqlite3_stmt *row = session_query(trace->session, SQL_LOAD_CALL_SITES, NO_VALUES);
-    while (session_step(trace->session, row)) {
-        int64_t id = column_integer(row, 0);
-        char *location = describe_caller(row);
-        struct caller *site =
-            memory_check(map_put(&trace->index->callers, &id, sizeof id, sizeof *site, NULL));
-        *site = (struct caller){
-            .api = load_text(trace, row, 1),
-            .location = text_pool_add(&trace->index->texts, location),
-            .function = load_text(trace, row, 2),
-            .file = load_text(trace, row, 3),
-            .line = column_integer(row, 4),
-            .operator_name = load_text(trace, row, 7),
-            .shapes = load_text(trace, row, 8),
-            .is_backward = column_integer(row, 9),
-            .has_function =
-                location && (column_text(row, 2) || column_text(row, 3) || !column_text(row, 5)),
-        };
-        free(location);
-    }
-}
-
 static void load_library_calls(struct trace *trace) {
     struct map distinct = {0};
     FOR_EACH_ROW (trace->session, library_signature_row, row, "", NO_VALUES) {
@@ -246,7 +203,7 @@ void load_trace(struct trace *trace) {
     load_activities(trace);
     assign_groups(trace);
     ranges_load(trace);
-    load_call_sites(trace);
+    callers_load(trace);
     load_library_calls(trace);
     struct error ignored;
     if (trace_check(trace, &ignored))

@@ -20,10 +20,6 @@ FROM activities a ORDER BY device, a.id
 -- name: load_range_paths
 SELECT id, name, path FROM range_paths
 
--- name: load_call_sites
-SELECT stack_id, api, function, file, line, module, address, operator, shapes, is_backward IS 1
-FROM call_sites
-
 -- name: load_names
 SELECT id, text FROM names
 

@@ -78,8 +78,10 @@ struct caller {
     const char *location;        /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
     const char *file, *function; /* Each may be NULL. */
     int64_t line;                /* Or UNKNOWN. */
-    const char *operator_name;   /* The framework's outermost operator, or NULL. */
-    const char *shapes;          /* Of that one's inputs, or NULL. */
+    const char *package_file, *package_function; /* As in `call_sites`, with the next. */
+    int64_t package_line;
+    const char *operator_name; /* The framework's outermost operator, or NULL. */
+    const char *shapes;        /* Of that one's inputs, or NULL. */
     bool is_backward;
     bool has_function;
 };
@@ -229,6 +231,10 @@ int64_t trace_view_ns(const struct trace *trace, int64_t moment_ns);
 int64_t trace_unix_ns(const struct trace *trace, int64_t moment_ns);
 
 bool device_is_fed_by(const struct device *device, int64_t thread);
+
+/* "train.py:12 (`callee` in step)", or what is known of that, for the caller to free. NULL if
+ * nothing is. */
+char *caller_describe(const char *file, int64_t line, const char *function, const char *callee);
 
 /* Where a call was made: its source line or function, else its range, else its address, or NULL.
  * Either argument may be NULL. */

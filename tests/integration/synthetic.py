@@ -77,7 +77,9 @@ class Writer:
     def operation(self, name, start, duration, call=..., kind=KERNEL, device=0, **more):
         """`call` is the host call's (start, duration), None, or by default just before."""
         call = (start - 2 * US, US) if call is ... else call or (None, None)
-        row = {key: more.pop(key, None) for key in ("bytes", "stream", "stack_id")}
+        row = {
+            key: more.pop(key, None) for key in ("bytes", "stream", "stack_id", "library_call_id")
+        }
         row |= {key: more.pop(key, 0) for key in ("flags", "result")}
         row |= {"range_id": self.path(more.pop("range", None)), "thread": more.pop("thread", 1)}
         row |= {"call_ns": call[0], "call_duration_ns": call[1]}
@@ -88,9 +90,13 @@ class Writer:
         more |= {"kind": COPY, "bytes": size, "direction": direction}
         self.operation(f"memcpy {direction}", start, duration, **more)
 
-    def call(self, api, kind, start, duration, result=0, thread=1):
+    def call(self, api, kind, start, duration, result=0, thread=1, **more):
         row = {"start_ns": start, "duration_ns": duration, "result": result, "thread": thread}
-        self.add("calls", kind=kind, api_id=self.name(api), **row)
+        self.add("calls", kind=kind, api_id=self.name(api), **row, **more)
+
+    def sample(self, start, duration, *frames, thread=1, **more):
+        row = {"start_ns": start, "duration_ns": duration, "thread": thread}
+        self.add("host_samples", stack_id=self.stack(*frames, **more), **row)
 
     def range(self, path, start, duration):
         self.add("ranges", kind=0, range_id=self.path(path), start_ns=start, duration_ns=duration)

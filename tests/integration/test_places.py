@@ -2,7 +2,7 @@
 
 import pytest
 from harness import query, warpline, warpline_sql
-from synthetic import MS, US, session
+from synthetic import ALLOCATE, BLOCKING, IDLE_STREAM, MS, SYNC, US, session
 
 pytestmark = pytest.mark.address
 
@@ -93,3 +93,308 @@ def test_a_stock_sqlite_reads_the_lines_of_an_analyzed_session(tmp_path):
     assert query(tmp_path / "s.sqlite", "SELECT line, operator FROM profiling_data") == [
         {"line": 40, "operator": "aten::linear"}
     ]
+
+
+OPENS_OPERATOR = 1 << 11
+STEPS = 10
+
+
+def at(line):
+    return f"/home/me/train.py:{line}:main"
+
+
+def rows_of(path, sql, *options):
+    return [tuple(row.values()) for row in warpline_sql(path, sql, *options)]
+
+
+def training(path, stall=(), wait=None, **fields):
+    """Steps of a 5 ms stall, a product, its backward, a kernel from nowhere and an `.item()`.
+
+    `stall` lists the stall's (ms, frames), and `wait` is the stack of the last two calls."""
+    with session(path, **fields) as s:
+        product = s.add("library_signatures", library="cublas", function="gemm", flops=4 * 10**9)
+        linear = s.stack(MAIN, at(10), LINEAR, operator="aten::linear", shapes="[[8, 8]]")
+        backward = s.stack(
+            MAIN, at(11), forward=(MAIN, at(10)), operator="MmBackward0", is_backward=1
+        )
+        item = s.stack(*(wait or {}).get("frames", [MAIN, at(12)]), operator=operator_of(wait))
+        for step in range(STEPS):
+            t = step * 10 * MS
+            s.range(f"step {step}", t, 10 * MS)
+            sampled = t + 100 * US
+            for ms, frames in stall:
+                s.sample(sampled, int(ms * 0.96 * MS), *frames)
+                sampled += int(ms * 0.96 * MS)
+            t += 5 * MS
+            call = s.add("library_invocations", signature_id=product)
+            more = {"stack_id": linear, "library_call_id": call}
+            s.operation("gemm", t, MS, (t - US, US), flags=OPENS_OPERATOR, **more)
+            s.operation("split_k", t + MS, MS, (t, US), **more)
+            s.operation("gemm_nt", t + 2 * MS, 2 * MS, (t + US, US), stack_id=backward)
+            s.operation("other", t + 4 * MS, 490 * US, (t + 2 * US, US))
+            copy = {"call": (t + 3 * US, 4497 * US), "flags": BLOCKING, "stack_id": item}
+            s.copy(t + 4490 * US, 10 * US, 4, "DtoH", **copy)
+            s.call("cudaStreamSynchronize", SYNC, t + 4501 * US, 400 * US, stack_id=item)
+    return path
+
+
+def operator_of(wait):
+    return wait.get("operator") if wait else "aten::item"
+
+
+PREPARE = [
+    (3, [MAIN, at(9), "/home/me/data.py:20:prepare"]),
+    (2, [MAIN, at(9), "/home/me/data.py:21:prepare", f"{SITE}/numpy/core/numeric.py:5:roll"]),
+]
+
+
+def test_lines_have_their_gpu_time_waits_and_idle_time(tmp_path):
+    path = training(tmp_path / "s.sqlite", PREPARE)
+    sql = "SELECT line, operations, gpu_ns, backward_gpu_ns, waits FROM line_time"
+    assert rows_of(path, sql) == [
+        (10, 30, 40 * MS, 20 * MS, 0),
+        (None, 10, 4900 * US, 0, 0),
+        (12, 10, 100 * US, 0, 10),
+        (20, 0, 0, 0, 0),
+        (21, 0, 0, 0, 0),
+    ]
+    idle = dict(rows_of(path, "SELECT line, idle_ns FROM line_time"))
+    assert idle[20] == pytest.approx(9 * 3.1 * MS, rel=0.02)
+    assert idle[21] == pytest.approx(9 * 2 * MS, rel=0.02)
+    assert idle[12] == pytest.approx(9 * 400 * US, rel=0.02)
+    assert idle[10] == idle[None] == 0
+
+
+def test_a_stall_with_no_samples_is_not_blamed_on_the_next_line(tmp_path):
+    idle = dict(rows_of(training(tmp_path / "s.sqlite"), "SELECT line, idle_ns FROM line_time"))
+    assert idle[10] == 0 and idle[None] > 45 * MS
+
+
+def test_an_operator_has_each_calls_flops_once(tmp_path):
+    sql = "SELECT operator, shapes, calls, operations, flops, gigaflops FROM operator_time"
+    assert rows_of(training(tmp_path / "s.sqlite"), sql + " ORDER BY 1") == [
+        (None, None, None, 10, None, None),
+        ("MmBackward0", None, None, 10, None, None),
+        ("aten::item", None, None, 10, None, None),
+        ("aten::linear", "[[8, 8]]", 10, 20, 40 * 10**9, 2000),
+    ]
+
+
+@pytest.mark.parametrize("options", [(), ("--since", "33ms"), ("--kernel", "gemm")])
+def test_lines_and_operators_add_up_to_the_session(tmp_path, options):
+    path = training(tmp_path / "s.sqlite", PREPARE)
+    whole, lines, operators = rows_of(
+        path,
+        "SELECT count(*), sum(execution_time_ns), (SELECT sum(ns) FROM idle_time)"
+        " FROM profiling_data UNION ALL"
+        " SELECT sum(operations), sum(gpu_ns), sum(idle_ns) FROM line_time UNION ALL"
+        " SELECT sum(operations), sum(gpu_ns), NULL FROM operator_time",
+        *options,
+    )
+    assert lines == whole and operators[:2] == whole[:2]
+
+
+def test_operations_with_no_row_are_shared_out_as_an_estimate(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded", timing_mode="sampled") as s:
+        for i in range(40):
+            line, ns = (1, 30 * US) if i % 4 else (2, 10 * US)
+            s.operation("k", (i + 1) * 100 * US, ns, stack_id=s.stack(at(line)))
+        counted = {"start_ns": 0, "end_ns": 50 * MS, "bytes": 0, "timed_bytes": 0, "timed_calls": 0}
+        s.add("operation_rollups", activity_id=s.activity("k"), calls=360, **counted)
+        s.add("operation_rollups", activity_id=s.activity("never timed"), calls=7, **counted)
+    rows = rows_of(tmp_path / "s.sqlite", "SELECT line, operations, gpu_ns, basis FROM line_time")
+    assert rows == [
+        (1, 300, pytest.approx(9 * MS, rel=0.001), "estimated"),
+        (2, 100, pytest.approx(MS, rel=0.001), "estimated"),
+        (None, 7, None, "measured"),
+    ]
+
+
+def test_launch_latency_on_an_idle_stream_is_shown_as_such(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        for t in range(MS, 4 * MS, MS):
+            s.operation("k", t, 50 * US, (t, 40 * US), flags=IDLE_STREAM, stack_id=s.stack(at(1)))
+    assert rows_of(tmp_path / "s.sqlite", "SELECT gpu_ns, gpu_low_ns FROM line_time") == [
+        (150 * US, 15 * US)
+    ]
+    assert "at least" in report_of(tmp_path / "s.sqlite")
+
+
+def report_of(path):
+    return warpline("report", path).stdout
+
+
+def test_a_job_sums_its_ranks_lines_whether_or_not_it_was_analyzed(tmp_path):
+    for rank in range(2):
+        training(tmp_path / f"r{rank}.sqlite", rank=rank, world_size=2)
+    sql = "SELECT sessions, gpu_ns FROM job_line_time WHERE line = 10"
+    before = report_of(tmp_path)
+    assert rows_of(tmp_path, sql) == [(2, 80 * MS)]
+    assert "train.py:10 (main)" in before and "aten::linear" in before
+    warpline("analyze", tmp_path)
+    assert report_of(tmp_path).split("Notes")[0] == before.split("Notes")[0]
+
+
+def test_the_report_has_the_lines_of_a_package_that_does_the_work(tmp_path):
+    places(tmp_path, [MAIN, LLAMA, LINEAR])
+    text = report_of(tmp_path / "s.sqlite")
+    assert "train.py:40 (<module>)" in text and "modeling_llama.py:310 (forward)" in text
+
+
+def finding(path, rule):
+    sql = f"SELECT * FROM findings WHERE rule = '{rule}' ORDER BY rank"
+    return warpline_sql(path, sql)
+
+
+LOADER = f"{SITE}/torch/utils/data/dataloader.py"
+FETCH = [f"{LOADER}:7:__next__", f"{SITE}/torch/utils/data/_utils/fetch.py:5:fetch"]
+TOKENIZER = f"{SITE}/transformers/tokenization_utils_base.py"
+STALLS = {
+    "a function": (PREPARE, "data.py:20 (prepare in main)", "called from train.py:9 (main)"),
+    "its helper": (
+        [(4.5, [at(9), "d.py:2:batch", "d.py:7:decode"]), (0.5, [at(9), "d.py:3:batch"])],
+        "d.py:7 (decode in batch in main)",
+        "Move that host work",
+    ),
+    "the loop's own lines": (
+        [(2, [at(5)]), (2, [at(6)]), (1, [at(7), "d.py:1:small"])],
+        "train.py:5-7 (main)",
+        "Move that host work",
+    ),
+    "a package": (
+        [(5, [at(9), f"{TOKENIZER}:1:__call__", f"{TOKENIZER}:80:pad"])],
+        "train.py:9 (__call__ in main)",
+        "100% of that time is in tokenization_utils_base.py:80 (pad)",
+    ),
+    "a loader": (
+        [(4, [at(9), *FETCH, "d.py:22:__getitem__"]), (1, [at(9), *FETCH])],
+        "train.py:9 (DataLoader.__next__ in main)",
+        "is in d.py:22 (__getitem__). Load batches ahead in other processes",
+    ),
+    "its workers": (
+        [
+            (
+                5,
+                [
+                    at(9),
+                    f"{LOADER}:1:_MultiProcessingDataLoaderIter._get_data",
+                    "threading.py:3:wait",
+                ],
+            )
+        ],
+        "train.py:9 (DataLoader.__next__ in main)",
+        "raise num_workers",
+    ),
+    "their start": (
+        [(5, [at(9), f"{LOADER}:1:_get_iterator"])],
+        "train.py:9 (DataLoader.__iter__ in main)",
+        "persistent_workers=True",
+    ),
+    "a recompile": (
+        [(5, [at(10), f"{SITE}/torch/_dynamo/convert_frame.py:9:_compile"])],
+        "train.py:10 (torch.compile in main)",
+        "TORCH_LOGS=recompiles",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", STALLS)
+def test_a_stall_is_named_after_the_code_that_accounts_for_it(tmp_path, case):
+    stall, location, text = STALLS[case]
+    (found,) = finding(training(tmp_path / "s.sqlite", stall), "host_stall")
+    assert found["location"] == location
+    assert text in f"{found['evidence']} {found['recommendation']}"
+    assert "idles 5.09 ms a step" in found["evidence"]
+
+
+def test_two_functions_that_stall_are_two_findings(tmp_path):
+    stall = [(3, [at(9), "d.py:2:load"]), (2, [at(13), "d.py:8:log"])]
+    found = finding(training(tmp_path / "s.sqlite", stall), "host_stall")
+    assert [f["location"] for f in found] == ["d.py:2 (load in main)", "d.py:8 (log in main)"]
+
+
+def test_another_threads_samples_do_not_explain_a_stall(tmp_path):
+    with session(tmp_path / "s.sqlite", pid=1) as s:
+        s.sample(0, 100 * MS, "server.py:3:listen", thread=2)
+        for t in range(0, 100 * MS, 10 * MS):
+            s.sample(t + MS, 9 * MS, at(9), "d.py:2:load")
+            s.operation("k", t + 10 * MS, MS, stack_id=s.stack(at(10)))
+    found = finding(tmp_path / "s.sqlite", "host_stall")
+    assert [f["location"] for f in found] == ["d.py:2 (load in main)"]
+
+
+@pytest.mark.parametrize(
+    ("wait", "location", "advice"),
+    [
+        (None, "train.py:12 (aten::item in main)", ".item(), float()"),
+        ({"operator": "aten::to"}, "train.py:12 (aten::to in main)", ".cpu()"),
+        ({"operator": "aten::nonzero"}, "train.py:12 (aten::nonzero in main)", "torch.nonzero"),
+        (
+            {"operator": "aten::is_nonzero", "frames": [MAIN, LLAMA]},
+            "modeling_llama.py:310 (aten::is_nonzero in forward) from train.py:40",
+            "Python condition",
+        ),
+        (
+            {
+                "operator": "aten::item",
+                "frames": [at(3), f"{SITE}/torch/amp/grad_scaler.py:4:step"],
+            },
+            "train.py:3 (aten::item in main)",
+            "GradScaler",
+        ),
+        (
+            {"frames": [at(3), f"{SITE}/cupy/_core/core.py:4:get"]},
+            "train.py:3 (main)",
+            "Keep results on the device and read them less often, or launch",
+        ),
+    ],
+)
+def test_a_wait_is_put_in_the_terms_of_its_framework(tmp_path, wait, location, advice):
+    (found,) = finding(training(tmp_path / "s.sqlite", wait=wait), "sync")
+    assert found["location"] == location and advice in found["recommendation"]
+
+
+def launch_bound(path, stacks):
+    with session(path) as s:
+        for i in range(400):
+            frames, operator = stacks[i % len(stacks)]
+            s.operation(
+                "k", (i + 1) * 30 * US, 3 * US, stack_id=s.stack(*frames, operator=operator)
+            )
+    (found,) = finding(path, "launch_bound")
+    return found
+
+
+ADAM = f"{SITE}/torch/optim/adam.py:1:Adam.step"
+
+
+def test_launches_from_all_over_a_model_are_placed_where_the_lines_part(tmp_path):
+    forward = [([MAIN, at(10), f"net.py:{line}:forward"], "aten::add") for line in range(1, 7)]
+    found = launch_bound(
+        tmp_path / "a.sqlite", forward + [([MAIN, at(14), ADAM], "aten::mul_")] * 4
+    )
+    assert found["location"] == "train.py:10-14 (main)"
+    assert "in train.py:10 (main), and" in found["evidence"]
+    assert "in train.py:14 (Optimizer.step in main)" in found["evidence"]
+    assert "of it comes before aten::add" in found["evidence"]
+    assert "torch.compile" in found["recommendation"]
+    assert launch_bound(tmp_path / "b.sqlite", forward)["location"] == "net.py:1-6 (forward)"
+
+
+def test_launch_advice_follows_who_launches(tmp_path):
+    optimizer = [([at(14), ADAM], operator) for operator in ("aten::mul_", "aten::sqrt")]
+    found = launch_bound(tmp_path / "a.sqlite", optimizer)
+    assert found["location"] == "train.py:14 (main)" and "fused=True" in found["recommendation"]
+    found = launch_bound(tmp_path / "b.sqlite", [([at(3), f"{SITE}/jax/_src/pjit.py:1:f"], None)])
+    assert found["location"] == "train.py:3 (main)" and "torch" not in found["recommendation"]
+
+
+def test_emptying_the_cache_is_named(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        stack_id = s.stack(at(20), f"{SITE}/torch/cuda/memory.py:9:empty_cache")
+        for t in range(MS, 20 * MS, MS):
+            s.operation("k", t, 200 * US, stack_id=s.stack(at(10)))
+            s.call("cudaFree", ALLOCATE, t + 200 * US, 790 * US, stack_id=stack_id)
+    (found,) = finding(tmp_path / "s.sqlite", "allocation")
+    assert found["location"] == "train.py:20 (main)"
+    assert "Remove torch.cuda.empty_cache()" in found["recommendation"]

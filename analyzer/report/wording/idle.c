@@ -1,4 +1,5 @@
 /* The sentences of the rules on idle time. */
+#include "analyzer/report/wording/pytorch_advice.h"
 #include "analyzer/report/wording/queries.sql.h"
 #include "analyzer/report/wording/wording.h"
 
@@ -44,6 +45,18 @@ static struct words mean_gap(const struct idle_evidence *idle) {
     return words_duration((double)idle->ns / idle->gaps);
 }
 
+static void add_stall_detail(const struct wording *w, const struct stall_detail *detail) {
+    if (detail->called_from)
+        wording_evidence(w, " It is called from %s.", detail->called_from);
+    if (detail->most_in || detail->operator_name)
+        wording_evidence(w, " %s of that time is in %s.", words_share(detail->most_share).text,
+                         detail->most_in ? detail->most_in : detail->operator_name);
+}
+
+static void advise(const struct wording *w, const char *of_pytorch, const char *general) {
+    wording_advice(w, "%s", of_pytorch ? of_pytorch : general);
+}
+
 void wording_host_stall(const struct wording *w, const struct host_stall_evidence *e) {
     static const char *const ADVICE[] = {
         [STALL_IN_HOST_WORK] = "Move that host work (input, preprocessing, logging) to another "
@@ -69,7 +82,12 @@ void wording_host_stall(const struct wording *w, const struct host_stall_evidenc
         add_count_and_longest(w, &e->idle);
     }
     add_largest_places(w, &e->idle);
-    wording_advice(w, "%s", ADVICE[e->kind]);
+    add_stall_detail(w, &e->detail);
+    if (e->detail.work == WORK_WAITING)
+        wording_advice(w, "The thread waits for another thread or process. Have that work done "
+                          "further ahead, or by more workers, unless it is a wait for requests.");
+    else
+        advise(w, pytorch_advice_on_stall(e->detail.work, *w->a_step), ADVICE[e->kind]);
 }
 
 void wording_launch_bound(const struct wording *w, const struct launch_bound_evidence *e) {
@@ -91,7 +109,12 @@ void wording_launch_bound(const struct wording *w, const struct launch_bound_evi
                      words_counted(e->operations / w->steps, "operation").text, w->a_step,
                      w->out->location ? " from there" : "", words_share(e->short_share).text);
     add_largest_places(w, &e->idle);
-    wording_advice(w, "%s", ADVICE[e->pattern]);
+    if (e->top_operator)
+        wording_evidence(w, " %s of it comes before %s.",
+                         words_share((double)e->top_operator_ns / (double)e->idle.ns).text,
+                         e->top_operator);
+    advise(w, e->pattern == LAUNCHES_ARE_MANY ? pytorch_advice_on_launches(e->pytorch) : NULL,
+           ADVICE[e->pattern]);
 }
 
 void wording_sync(const struct wording *w, const struct sync_evidence *e) {
@@ -102,7 +125,9 @@ void wording_sync(const struct wording *w, const struct sync_evidence *e) {
     if (e->costliest_api)
         wording_evidence(w, " The costliest is %s.", e->costliest_api);
     add_largest_places(w, &e->idle);
-    if (e->reads_results)
+    if (e->pytorch)
+        wording_advice(w, "%s", pytorch_advice_on_wait(e->pytorch));
+    else if (e->reads_results)
         wording_advice(w, "Keep results on the device and read them less often, or launch the next "
                           "work before waiting for the copy.");
     else
@@ -126,7 +151,8 @@ void wording_allocation(const struct wording *w, const struct allocation_evidenc
     if (e->costliest_api)
         wording_evidence(w, " The costliest call is %s.", e->costliest_api);
     add_largest_places(w, &e->idle);
-    wording_advice(w, "%s", ADVICE[e->kind]);
+    bool is_specific = e->kind == ALLOCATES_OFTEN || e->pytorch == ALLOCATOR_IS_EMPTIED;
+    advise(w, is_specific ? pytorch_advice_on_allocation(e->pytorch) : NULL, ADVICE[e->kind]);
 }
 
 void wording_queued(const struct wording *w, const struct queued_evidence *e) {

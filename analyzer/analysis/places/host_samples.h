@@ -1,0 +1,24 @@
+/* Where the launching threads were while they made no call, and which of them a stall is due to. */
+#pragma once
+
+#include "analyzer/analysis/idle.h"
+
+struct host_sample {
+    int64_t start_ns, end_ns;
+    int64_t stack_id;
+};
+
+typedef ARRAY(struct host_sample) host_sample_list;
+
+struct host_samples {
+    struct map threads; /* thread -> host_sample_list, in order and with no overlap */
+};
+
+struct host_samples host_samples_read(const struct trace *trace);
+void host_samples_clear(struct host_samples *samples);
+
+/* Replaces `parts` with the stalled stretches of a gap that samples explain, in order and with no
+ * overlap. A moment goes to the thread that ends the gap, or else to another that feeds the device.
+ * Samples that cover most of a stall stand for all of it. */
+void host_samples_in_gap(const struct host_samples *samples, const struct trace *trace,
+                         const struct idle_gap *gap, host_sample_list *parts);
