@@ -3,6 +3,7 @@
 #include "analyzer/analysis/loop_ranges.sql.h"
 #include "analyzer/trace/checked.h"
 #include "analyzer/trace/sort.h"
+#include "support/pytorch/names.h"
 
 #include <string.h>
 
@@ -12,6 +13,9 @@ struct candidate {
     int64_t covered_ns;
     size_t paths; /* How many differently numbered ranges it has. */
     bool is_in_pass, has_layers, is_numbered;
+    /* One of PyTorch's own, in a recording. A step may have several, or have most of its launches
+     * in one, and a recording is long enough for its kernels to show the loop. */
+    bool is_ignored;
     bool is_function; /* Only its long calls are known, so it can show layers but not steps. */
 };
 
@@ -31,6 +35,7 @@ static struct candidate *read_candidates(const struct trace *trace) {
         candidate->marks = (struct marks){(*range)->family->label, .are_ranges = true};
         candidate->role = (*range)->family->role;
         candidate->paths++;
+        candidate->is_ignored = trace->info.is_recorded && pytorch_is_own_range((*range)->name);
         candidate->is_numbered = strpbrk((*range)->name, "0123456789");
         for (const struct range *outer = (*range)->parent; outer; outer = outer->parent) {
             candidate->is_in_pass |= outer->family->role == ROLE_PASS;
@@ -42,7 +47,7 @@ static struct candidate *read_candidates(const struct trace *trace) {
     while (session_step(trace->session, row)) {
         struct interval open = {0};
         const struct range *range = checked_range(trace, row, &total_ns, &open);
-        if (!range)
+        if (!range || candidates[range->family->index].is_ignored)
             continue;
         struct candidate *candidate = &candidates[range->family->index];
         candidate->is_function = column_integer(row, 3) == RANGE_FUNCTION;

@@ -70,3 +70,13 @@ bool pytorch_is_operator(const char *name) {
     return (word && starts_with(name + word, "::")) || in_place || pytorch_is_backward(name) ||
            fnmatch("triton_???_fused*", name, 0) == 0 || strcmp(name, "record_param_comms") == 0;
 }
+
+bool pytorch_is_own_range(const char *name) {
+    static const char *const PATTERNS[] = {
+        "Optimizer.*#*", "enumerate(DataLoader)#*", "enumerate(DataPipe)#*", "*DataParallel.*",
+        "FSDP::*",       "* (dynamo_timed)"};
+    for (size_t i = 0; i < COUNT_OF(PATTERNS); i++)
+        if (fnmatch(PATTERNS[i], name, 0) == 0)
+            return true;
+    return false;
+}

@@ -25,3 +25,6 @@ bool pytorch_is_operator(const char *name);
 
 /* Whether the operator belongs to a backward pass, which PyTorch runs on a thread of its own. */
 bool pytorch_is_backward(const char *name);
+
+/* Whether PyTorch opens this range by itself, in any program that uses that part of it. */
+bool pytorch_is_own_range(const char *name);

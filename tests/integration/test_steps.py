@@ -443,3 +443,33 @@ def test_a_filter_shortens_no_step(tmp_path):
     for option in "--until=34ms", "--since=34ms", "--kernel=head":
         sql = ("sql", tmp_path, "SELECT step_ns FROM session_summary", option, "-f", "json")
         assert json.loads(warpline(*sql).stdout)[0]["step_ns"] == pytest.approx(10 * MS, rel=0.01)
+
+
+def update(host, tensors, name="Adam"):
+    for tensor in range(tensors):
+        host.launch(f"{name}_{tensor % 7}", 10 * US)
+
+
+def training(host, _, has_ranges, passes=1, tensors=2, optimizers=1):
+    for _ in range(passes):
+        loader = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+        host.within(has_ranges and loader, host.work, MS)
+        host.model(layers=2)
+    for optimizer in range(optimizers):
+        host.launch(f"loss_{optimizer}", (1 + optimizer) * 100 * US)
+        host.within(has_ranges and "Optimizer.step#Adam.step", update, host, tensors)
+        host.within(has_ranges and "Optimizer.zero_grad#Adam.zero_grad", host.work, 10 * US)
+    host.wait()
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker"),
+    [({"tensors": 70}, None), ({"passes": 4}, None), ({"optimizers": 2, "tensors": 70}, "train")],
+)
+def test_the_ranges_that_pytorch_opens_by_itself_move_no_step(tmp_path, kind, marker):
+    def steps(has_ranges):
+        body = partial(training, has_ranges=has_ranges, **kind)
+        report = run(tmp_path, body, marker=marker, source="recorded")
+        return report["steps"], report["step_ns"]
+
+    assert steps(True) == steps(False)
