@@ -164,6 +164,8 @@ bool settings_read(struct settings *settings, struct error *error) {
                                   .min_free_bytes = -1,
                                   .exit_wait_ns = 2 * NS_PER_S,
                                   .tags = ""};
+    const char *filters = getenv(SETTINGS_FILTERS_VARIABLE);
+    settings->tried_filters = filters ? (int)strtol(filters, NULL, 10) : 0;
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(READERS); i++) {
         const char *text = getenv(READERS[i].variable);

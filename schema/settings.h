@@ -38,6 +38,9 @@
 /* `run` sets this to hexadecimal digits. The names of its sessions end in "-<digits>.sqlite". */
 #define SETTINGS_RUN_VARIABLE "WARPLINE_RUN"
 
+/* `run` sets this to the number of its seccomp filters, if they allow `process_vm_readv`. */
+#define SETTINGS_FILTERS_VARIABLE "WARPLINE_TRIED_FILTERS"
+
 enum timing_mode { TIMING_ALL, TIMING_SAMPLED, TIMING_OFF };
 
 /* Texts point into the environment. */
@@ -49,6 +52,7 @@ struct settings {
     int64_t max_size_bytes, delay_ns, duration_ns; /* 0 for none. */
     int64_t min_free_bytes;                        /* -1 unless the user chose it. */
     int64_t exit_wait_ns;
+    int tried_filters;
     bool share, profiler_api, no_stacks, no_python, no_code, no_nvtx;
     const char *range; /* Or NULL. */
     const char *tags;  /* For `settings_next_tag`. */

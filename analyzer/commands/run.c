@@ -3,6 +3,7 @@
 #include "analyzer/run/child.h"
 #include "analyzer/run/outcome.h"
 #include "analyzer/run/recorder.h"
+#include "analyzer/run/sandbox.h"
 #include "analyzer/text/terminal.h"
 #include "schema/settings.h"
 #include "support/file.h"
@@ -126,6 +127,8 @@ static int run_command(const struct arguments *arguments, struct error *error) {
     char id[2 * sizeof number + 1];
     snprintf(id, sizeof id, "%08x", number);
     setenv(SETTINGS_RUN_VARIABLE, id, true);
+    if (!settings.no_stacks && !settings.no_python && settings.timing != TIMING_OFF)
+        sandbox_try_filters();
 
     char *given = memory_copy_text(settings.output), *folder = prepare_folder(given, error);
     int status = EXIT_BAD_INPUT;

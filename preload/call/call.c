@@ -30,6 +30,11 @@ static bool is_look_up(const struct driver_call *call) {
     return call->route.entry->form & FORM_LOOK_UP;
 }
 
+/* A poll, or the recording of an event, does not. */
+static bool ends_stall(const struct driver_call *call) {
+    return call->route.entry->role != ROLE_WATCH && python_interpreter_get();
+}
+
 bool call_enter(struct driver_call *call, struct call_route route) {
     *call = (struct driver_call){.route = route};
     if (phase_is_disabled() || !(driver || driver_load()))
@@ -46,6 +51,8 @@ bool call_enter(struct driver_call *call, struct call_route route) {
     call->cost_weight = needs_times ? 1 : cost_meter_weigh(&thread->cost);
     if (call->cost_weight)
         call->entered_ns = clock_now_ns();
+    if (ends_stall(call))
+        pulse_enter_call(&thread->pulse);
     if (thread->as_caller)
         backward_note_call(thread->as_caller);
     if (call->decision.coarse_ns && route.entry->role == ROLE_SYNC)
@@ -158,6 +165,14 @@ static void measure_cost(const struct driver_call *call) {
     note_stretch(thread, returned_ns, after_ns);
 }
 
+static void show_leaving(const struct driver_call *call) {
+    uint32_t flags = (call->route.entry->role < ROLE_SYNC ? PULSE_HAS_LAUNCHED : 0) |
+                     (call->thread->as_caller ? 0 : PULSE_IS_BACKWARD) |
+                     (call->decision.is_counted ? PULSE_IS_COUNTED : 0) |
+                     (call->is_in_window ? PULSE_IN_WINDOW : 0);
+    pulse_leave_call(&call->thread->pulse, flags, call->stop_ns);
+}
+
 CUresult call_leave(struct driver_call *call) {
     if (call->is_shown)
         call_in_progress_clear(&call->thread->in_progress);
@@ -167,6 +182,8 @@ CUresult call_leave(struct driver_call *call) {
     /* Opening the session is a cost of its own, paid once. */
     if (call->cost_weight && call->entry != ENTRY_Init)
         measure_cost(call);
+    if (ends_stall(call))
+        show_leaving(call);
     return call->result;
 }
 

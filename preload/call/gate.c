@@ -39,6 +39,10 @@ static bool is_open(const struct settings *settings) {
     return !settings->duration_ns || now_ns < first_open_ns + settings->duration_ns;
 }
 
+bool gate_is_open(void) {
+    return !is_gated(settings_get()) || is_open(settings_get());
+}
+
 struct record_decision gate_decide(void) {
     const struct settings *settings = settings_get();
     bool gated = is_gated(settings);

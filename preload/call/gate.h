@@ -18,6 +18,9 @@ struct record_decision {
 
 struct record_decision gate_decide(void);
 
+/* Whether a call would be counted now. It opens no window. */
+bool gate_is_open(void);
+
 /* Under sampled timing: whether a kernel or graph launch outside every window gets a row after all.
  * `tally` is NULL for a new one, and `random` is the calling thread's own state. */
 bool gate_picks_launch(const struct call_tally *tally, uint64_t *random);

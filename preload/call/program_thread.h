@@ -13,6 +13,7 @@
 #include "preload/call/thread_streams.h"
 #include "preload/cuda/clusters.h"
 #include "preload/cuda/kernels.h"
+#include "preload/origin/python/pulse.h"
 #include "preload/queue/inbox.h"
 #include "preload/queue/tallies.h"
 #include "schema/entry_points.h"
@@ -25,6 +26,7 @@ struct program_thread {
     struct inbox records;      /* For the writer. */
     struct call_in_progress in_progress;
     struct cost_meter cost;
+    struct thread_pulse pulse;
 
     uint64_t sampling_random;
     struct thread_streams streams;

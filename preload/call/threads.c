@@ -34,6 +34,7 @@ static void on_thread_end(void *state) {
     }
     memset(thread->last_call_failed, 0, sizeof thread->last_call_failed);
     call_in_progress_clear(&thread->in_progress);
+    pulse_end_thread(&thread->pulse);
     /* The writer must not look the thread up again after its last report. */
     int32_t id = atomic_exchange(&thread->id, 0);
     thread->is_in_use = false;

@@ -151,6 +151,7 @@ bool fold_oldest(struct fold_state *fold, struct session *session, int64_t max_r
     session_run(session, SQL_FOLD_DROP_RANGES, limits, COUNT_OF(limits));
     session_run(session, SQL_FOLD_DROP_DEPENDENCIES, limits, COUNT_OF(limits));
     session_run(session, SQL_FOLD_DROP_ALLOCATIONS, limits, COUNT_OF(limits));
+    session_run(session, SQL_FOLD_DROP_HOST_SAMPLES, limits, COUNT_OF(limits));
     session_run(session, SQL_FOLD_DROP_WINDOWS, limits, COUNT_OF(limits));
     thin_series(fold, session, from_ns);
 

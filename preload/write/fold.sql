@@ -11,6 +11,8 @@ SELECT min(time_ns) FROM (
     FROM (SELECT start_ns FROM ranges WHERE duration_ns NOT NULL ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(call_ns), count(*)
     FROM (SELECT call_ns FROM dependencies ORDER BY id LIMIT ?1 + 1)
+    UNION ALL SELECT max(start_ns), count(*)
+    FROM (SELECT start_ns FROM host_samples ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(allocated_ns), count(*)
     FROM (SELECT allocated_ns FROM allocations WHERE allocated_ns > ?2 ORDER BY id LIMIT ?1 + 1)
     UNION ALL SELECT max(end_ns), count(*)
@@ -83,6 +85,10 @@ DELETE FROM dependencies WHERE id < (SELECT min(id) FROM dependencies) + ?1
 -- name: fold_drop_allocations
 DELETE FROM allocations WHERE allocated_ns <= ?2
     AND id IN (SELECT id FROM allocations WHERE freed_ns NOT NULL ORDER BY id LIMIT ?1)
+
+-- name: fold_drop_host_samples
+DELETE FROM host_samples WHERE start_ns <= ?2
+    AND id IN (SELECT id FROM host_samples ORDER BY id LIMIT ?1)
 
 -- name: fold_drop_windows
 DELETE FROM windows WHERE end_ns <= ?2 AND id < (SELECT max(id) FROM windows)
@@ -227,6 +233,7 @@ SELECT max((SELECT count(*) FROM (SELECT 1 FROM operations LIMIT ?1)),
     (SELECT count(*) FROM (SELECT 1 FROM ranges WHERE duration_ns NOT NULL LIMIT ?1)),
     (SELECT count(*) FROM (SELECT 1 FROM dependencies LIMIT ?1)),
     (SELECT count(*) FROM (SELECT 1 FROM allocations LIMIT ?1)),
+    (SELECT count(*) FROM (SELECT 1 FROM host_samples LIMIT ?1)),
     (SELECT count(*) FROM (SELECT 1 FROM cpu_samples LIMIT ?1)))
 
 -- name: used_bytes

@@ -16,6 +16,7 @@
 #include "preload/queue/stalls.h"
 #include "preload/write/cpu_samples.h"
 #include "preload/write/custody.h"
+#include "preload/write/host_samples.h"
 #include "preload/write/identity.h"
 #include "preload/write/rollups.h"
 #include "preload/write/rows.h"
@@ -274,6 +275,7 @@ static void keep_writing(void) {
     for (bool behind = false; worker_sleep(&worker, behind ? 0 : tick_ns);) {
         tick_ns = MIN(tick_ns + tick_ns / 16, TICK_NS);
         follow_costs();
+        host_samples_start();
         if (asked != answered)
             answer_callers();
         if (room == ROOM_FOR_NOTHING)
@@ -306,6 +308,7 @@ static void keep_writing(void) {
 }
 
 static void write_the_rest(void) {
+    host_samples_stop();
     gate_explain();
     store_all();
     for (enum commit_result result = COMMIT_AGAIN; result == COMMIT_AGAIN;) {

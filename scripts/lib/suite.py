@@ -23,8 +23,8 @@ Command = Sequence[str | Path]
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE_FOLDERS = ("analyzer", "examples", "packaging", "preload", "schema", "support", "tests")
 CORES = len(os.sched_getaffinity(0))
-# The analyzer has one thread, so the thread tests use the plain build of it.
-THREAD_TARGETS = ("preload", "kernel_images", "tests/programs/all", "tests/simulator/all")
+# For sanitized runs that use the plain build of the analyzer, which has one thread.
+RECORDER_TARGETS = ("preload", "kernel_images", "tests/programs/all", "tests/simulator/all")
 PYTHON = (sys.executable, "-m")
 
 
@@ -112,7 +112,7 @@ def build(folder: str, targets: Sequence[str] = ("all",)) -> bool:
 
 def run_part(part: str, pytest_arguments: Sequence[str]) -> Tally:
     folder = f"build-{part}" if part in ("address", "thread") else "build"
-    if not build(folder, THREAD_TARGETS if part == "thread" else ("all",)):
+    if not build(folder, RECORDER_TARGETS if part == "thread" else ("all",)):
         return Tally(failed=1)
     if part == "unit":
         return ctest(folder)
@@ -120,7 +120,13 @@ def run_part(part: str, pytest_arguments: Sequence[str]) -> Tally:
         return pytest(folder, folder, pytest_arguments)
     tally = ctest(folder) if part == "address" else Tally()
     analyzer_build = "build" if part == "thread" else folder
-    return tally + pytest(folder, analyzer_build, ("-m", part, *pytest_arguments))
+    chosen = ("-m", part if part == "interpreters" else f"{part} and not interpreters")
+    tally += pytest(folder, analyzer_build, (*chosen, *pytest_arguments))
+    if part != "interpreters":
+        return tally
+    if not build("build-address", RECORDER_TARGETS):
+        return tally + Tally(failed=1)
+    return tally + pytest("build-address", folder, (*chosen, *pytest_arguments))
 
 
 def main(words: list[str]) -> int:

@@ -1,8 +1,9 @@
-/* Usage: deny locks|unsharing|wide_ranges PROGRAM...
+/* Usage: deny locks|unsharing|wide_ranges|reading PROGRAM...
  *
  * Runs a program on a system that refuses file locks, as some cluster file systems do, or that
  * refuses a thread its own descriptors, as older container runtimes do. Older versions of gVisor
- * allow that only through a `close_range` that stays within INT_MAX. */
+ * allow that only through a `close_range` that stays within INT_MAX. With `reading`, it
+ * kills a process that calls `process_vm_readv`, as a hardened service may. */
 #include "tests/programs/program.h"
 
 #include <errno.h>
@@ -40,6 +41,10 @@ static struct sock_filter wide_ranges[] = {LOAD(nr),
                                            BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EINVAL),
                                            ALLOW};
 
+static struct sock_filter reading[] = {LOAD(nr),
+                                       BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
+                                       BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), ALLOW};
+
 #define FILTER(name)                                                                               \
     (struct sock_fprog) {                                                                          \
         COUNT_OF(name), name                                                                       \
@@ -49,6 +54,7 @@ int main(int count, char **words) {
     EXPECT(count > 2, true);
     struct sock_fprog filter = strcmp(words[1], "locks") == 0       ? FILTER(locks)
                                : strcmp(words[1], "unsharing") == 0 ? FILTER(unsharing)
+                               : strcmp(words[1], "reading") == 0   ? FILTER(reading)
                                                                     : FILTER(wide_ranges);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));

@@ -133,7 +133,7 @@ static bool has_walk(struct python_stack_cache *cache) {
 
 uint32_t python_stacks_read(struct python_stack_cache *cache, struct python_thread thread) {
     const struct python_interpreter *python = python_interpreter_get();
-    if (!python || !thread.state || !has_walk(cache) || !safe_read_is_possible())
+    if (!python || !thread.state || !has_walk(cache) || safe_read_obstacle())
         return 0;
     for (int tries = 0; tries < MAX_TRIES; tries++)
         if (read_once(cache, python, thread))

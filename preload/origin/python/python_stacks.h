@@ -19,5 +19,6 @@ struct python_thread python_stacks_own_thread(void);
 uint32_t python_stacks_capture(struct python_stack_cache *cache);
 
 /* The id of another thread's stack, which may be running, or have ended. It takes a few system
- * calls for each frame. Of frames that change meanwhile, only their callers are given. */
+ * calls for each frame. Of frames that change meanwhile, only their callers are given. It is 0
+ * where safe_read.h has an obstacle. */
 uint32_t python_stacks_read(struct python_stack_cache *cache, struct python_thread thread);

@@ -1,7 +1,5 @@
 #include "preload/origin/python/safe_read.h"
 
-#include "preload/queue/notes.h"
-
 #include <errno.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -9,26 +7,24 @@
 #include <unistd.h>
 
 static _Thread_local pid_t process; /* Asked for each batch, since a fork changes it. */
+static _Thread_local bool is_filter_trusted;
 
-static bool refuse(const char *reason) {
-    notes_post("python",
-               "What Python did between CUDA calls was not sampled, and backward work may lack "
-               "its line: %s.",
-               reason);
-    return false;
+void safe_read_trust_filter(bool is_trusted) {
+    is_filter_trusted = is_trusted;
 }
 
-bool safe_read_is_possible(void) {
+const char *safe_read_obstacle(void) {
     int errno_before = errno;
     bool is_filtered = prctl(PR_GET_SECCOMP) > 0;
     errno = errno_before;
-    if (is_filtered)
-        return refuse("the process has a seccomp filter, which might answer process_vm_readv by "
-                      "killing it");
+    if (is_filtered && !is_filter_trusted)
+        return "a seccomp filter might answer process_vm_readv by killing the process. `warpline "
+               "run` tries the call first, under the filters that it has itself";
     process = getpid();
     pid_t copy = 0;
-    return safe_read(&copy, (uintptr_t)&process, sizeof copy) ||
-           refuse("the system refuses process_vm_readv");
+    return safe_read(&copy, (uintptr_t)&process, sizeof copy)
+               ? NULL
+               : "the system refuses process_vm_readv";
 }
 
 /* Not the function of that name, which sanitizers intercept. */

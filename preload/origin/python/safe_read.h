@@ -6,9 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether the calling thread may read so now. Ask before each batch of reads, since a program can
- * enter a sandbox at any time. If not, a note in the session says why. */
-bool safe_read_is_possible(void);
+/* Why the calling thread may not read so now, or NULL if it may. Ask before each batch of reads,
+ * since a program can enter a sandbox at any time. */
+const char *safe_read_obstacle(void);
+
+/* Says whether the seccomp filters that the calling thread has now are known to allow it. */
+void safe_read_trust_filter(bool is_trusted);
 
 /* False unless all of it was there. `errno` is left alone. */
 bool safe_read(void *copy, uintptr_t address, size_t size);
