@@ -169,6 +169,11 @@ def test_an_old_traces_call_stack_has_the_lines_that_ran(tmp_path):
     assert not rows(session, "SELECT 1 FROM notes WHERE text LIKE '%of its def%'")
 
 
+def test_a_module_that_is_being_imported_has_no_line(tmp_path):
+    session = imported(tmp_path, function("setup.py(0): <module>", 1, 20), launch(5))
+    assert rows(session, f"SELECT file, line {OPERATIONS}") == [("setup.py", None)]
+
+
 def test_stretches_without_calls_are_sampled_on_launching_threads(tmp_path):
     session = imported(
         tmp_path,

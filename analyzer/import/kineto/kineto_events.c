@@ -103,10 +103,12 @@ static void add_mark(const struct kineto_event *event) {
     add_host(&mark, HOST_MARK);
 }
 
-/* The events of built-in functions and of modules are not frames. */
+/* The events of built-in functions and of modules are not frames. Many others are too short to hold
+ * a launch or an operator. */
 static void add_python_function(const struct kineto_event *event) {
     struct pytorch_frame frame;
-    if (event->name && pytorch_split_frame(event->name, &frame))
+    bool is_short = event->duration_ns >= 0 && event->duration_ns < NS_PER_US;
+    if (!is_short && event->name && pytorch_split_frame(event->name, &frame))
         add_host(event, HOST_FUNCTION);
 }
 

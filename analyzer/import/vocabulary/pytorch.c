@@ -1,5 +1,7 @@
 #include "analyzer/import/vocabulary/pytorch.h"
 
+#include "schema/rows.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,8 +10,8 @@ bool pytorch_split_frame(const char *text, struct pytorch_frame *frame) {
         const char *open = memrchr(text, '(', close - text);
         char *end = NULL;
         long line = open ? strtol(open + 1, &end, 10) : 0;
-        if (end == close && line > 0) {
-            *frame = (struct pytorch_frame){open - text, line, close + strlen("): ")};
+        if (end == close && end > open + 1) {
+            *frame = (struct pytorch_frame){open - text, line > 0 ? line : UNKNOWN, close + strlen("): ")};
             return true;
         }
     }

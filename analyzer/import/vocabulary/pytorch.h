@@ -5,10 +5,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct pytorch_frame {
     size_t file_length; /* The file is the start of the text. */
-    long line;
+    int64_t line; /* UNKNOWN for 0, which Python gives a module as it begins. */
     const char *function;
 };
 

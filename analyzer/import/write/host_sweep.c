@@ -6,6 +6,7 @@
 #include "analyzer/import/write/stall_rows.h"
 #include "analyzer/symbols/python_code.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Ranges that are never closed would nest without end. Past these limits, inner ones are ignored.
@@ -99,9 +100,9 @@ static void store_long_function(struct host_sweep *sweep, const struct host_even
     int64_t *id = conversion_remembered(&sweep->paths, 0, event->name_id, RANGE_FUNCTION);
     const char *name = *id ? "" : staging_text(conversion->staging, event->name_id);
     struct pytorch_frame frame;
-    if (pytorch_split_frame(name, &frame)) {
+    if (pytorch_split_frame(name, &frame) && frame.line != UNKNOWN) {
         char *file = memory_check(strndup(name, frame.file_length));
-        char *place = memory_format("%s:%ld (%s)", basename(file), frame.line, frame.function);
+        char *place = memory_format("%s:%" PRId64 " (%s)", basename(file), frame.line, frame.function);
         *id = python_code_owner(file) >= PYTHON_PACKAGE
                   ? STORE_ROW(conversion->session, range_path_row, .name = name, .path = place)
                   : UNKNOWN;
