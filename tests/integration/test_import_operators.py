@@ -21,7 +21,9 @@ def operator(name, ts, dur, dims=None, types=None, tid=40, category="cpu_op", **
     args = {"Input Dims": dims, "Input type": types} | {
         key.replace("_", " "): value for key, value in more.items()
     }
-    return event(category, name, ts, dur, tid=tid, **{k: v for k, v in args.items() if v is not None})
+    return event(
+        category, name, ts, dur, tid=tid, **{k: v for k, v in args.items() if v is not None}
+    )
 
 
 def function(name, ts, dur, tid=40):
@@ -359,16 +361,21 @@ def test_nccls_payloads_give_sizes_as_json_or_as_blobs(tmp_path):
         (204, 205, "ncclAllGather", blob(20)),
         (206, 250, "ncclGroupEnd", None),
         (300, 350, "ncclBroadcast", blob(100)[:40]),
+        (400, 401, "ncclGroupStart", None),
+        (402, 403, "ncclSend", blob(64)),
+        (404, 405, "ncclRecv", blob(32)),
+        (406, 450, "ncclGroupEnd", None),
     ]
     schema = """CREATE TABLE NVTX_PAYLOAD_SCHEMA_ENTRIES (domainId, schemaId, idx, type, name, offset);
         INSERT INTO NVTX_PAYLOAD_SCHEMA_ENTRIES VALUES
             (1, 77, 0, 18, 'NCCL communicator ID', NULL), (1, 77, 1, 22, 'Message size [bytes]', 8);"""
     ranges = [(start, end, name, 1, payload) for start, end, name, payload in ranges]
-    session = nsys_session(tmp_path, ranges, [(110, 99), (210, 99), (310, 99)], schema)
+    session = nsys_session(tmp_path, ranges, [(t, 99) for t in (110, 210, 310, 410)], schema)
     assert rows(session, f"SELECT s.function, s.bytes, communicator, ranks {OPERATIONS}") == [
         ("all_reduce", 4096, hex(identity), 8),
         ("all_gather", 120, hex(identity), 8),
         ("broadcast", None, None, None),
+        ("send", 64, hex(identity), 8),
     ]
 
 

@@ -52,7 +52,9 @@ void kineto_operators_add_library_call(struct staging *staging, const struct jso
     event.kind = HOST_LIBRARY_CALL;
     event.signature = &signature;
     event.sequence = json_record_integer(record, "args.Seq");
-    event.has_sequence = event.sequence >= 0;
+    /* Sends and receives are counted apart, and differently on each rank. */
+    event.has_sequence = event.sequence >= 0 && strcmp(signature.function, "send") != 0 &&
+                         strcmp(signature.function, "recv") != 0;
     staging_add_host_event(staging, &event);
 }
 

@@ -27,7 +27,7 @@ struct field {
 
 /* One call, or the calls of a group taken together. */
 struct nccl_work {
-    const char *function; /* NULL if the calls differ. */
+    const char *function; /* "group" if the calls differ. */
     int64_t calls, bytes;
     uint64_t communicator; /* 0 if it is not known, or the calls differ. */
 };
@@ -132,8 +132,8 @@ static void merge(struct nccl_work *group, struct nccl_work call) {
     }
     group->calls++;
     group->bytes = tensors_add(group->bytes, call.bytes);
-    if (group->function != call.function)
-        group->function = NULL;
+    if (strcmp(group->function, call.function) != 0)
+        group->function = "group";
     if (group->communicator != call.communicator)
         group->communicator = 0;
 }

@@ -11,7 +11,8 @@ bool pytorch_split_frame(const char *text, struct pytorch_frame *frame) {
         char *end = NULL;
         long line = open ? strtol(open + 1, &end, 10) : 0;
         if (end == close && end > open + 1) {
-            *frame = (struct pytorch_frame){open - text, line > 0 ? line : UNKNOWN, close + strlen("): ")};
+            *frame = (struct pytorch_frame){open - text, line > 0 ? line : UNKNOWN,
+                                            close + strlen("): ")};
             return true;
         }
     }

@@ -9,7 +9,7 @@
 
 struct pytorch_frame {
     size_t file_length; /* The file is the start of the text. */
-    int64_t line; /* UNKNOWN for 0, which Python gives a module as it begins. */
+    int64_t line;       /* UNKNOWN for 0, which Python gives a module as it begins. */
     const char *function;
 };
 

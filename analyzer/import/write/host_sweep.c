@@ -102,7 +102,8 @@ static void store_long_function(struct host_sweep *sweep, const struct host_even
     struct pytorch_frame frame;
     if (pytorch_split_frame(name, &frame) && frame.line != UNKNOWN) {
         char *file = memory_check(strndup(name, frame.file_length));
-        char *place = memory_format("%s:%" PRId64 " (%s)", basename(file), frame.line, frame.function);
+        char *place =
+            memory_format("%s:%" PRId64 " (%s)", basename(file), frame.line, frame.function);
         *id = python_code_owner(file) >= PYTHON_PACKAGE
                   ? STORE_ROW(conversion->session, range_path_row, .name = name, .path = place)
                   : UNKNOWN;
