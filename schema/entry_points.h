@@ -170,6 +170,17 @@
     ENTRY_ASYNC(X, StreamBeginCaptureToGraph, , 12030, WATCH, capture_to_graph)                    \
     ENTRY_ASYNC(X, StreamBeginCaptureToCig, , 13010, WATCH, capture_to_graphics)                   \
     ENTRY_ASYNC(X, StreamEndCapture, , 10000, WATCH, capture_end)                                  \
+    ENTRY(X, GraphAddKernelNode, , 10000, WATCH, node_add_kernel)                                  \
+    ENTRY(X, GraphAddKernelNode, _v2, 12000, WATCH, node_add_kernel_v2)                            \
+    ENTRY(X, GraphAddChildGraphNode, , 10000, WATCH, node_add_child)                               \
+    ENTRY(X, GraphAddNode, , 12020, WATCH, node_add)                                               \
+    ENTRY(X, GraphAddNode, _v2, 12030, WATCH, node_add_v2)                                         \
+    ENTRY(X, GraphKernelNodeSetParams, , 10000, WATCH, node_set_kernel)                            \
+    ENTRY(X, GraphKernelNodeSetParams, _v2, 12000, WATCH, node_set_kernel_v2)                      \
+    ENTRY(X, GraphNodeSetParams, , 12020, WATCH, node_set)                                         \
+    ENTRY(X, GraphDestroyNode, , 10000, WATCH, node_destroy)                                       \
+    ENTRY(X, GraphClone, , 10000, WATCH, source_clone)                                             \
+    ENTRY(X, GraphDestroy, , 10000, WATCH, source_destroy)                                         \
     ENTRY(X, GraphInstantiate, , 10000, LOAD, instantiate_with_log)                                \
     ENTRY(X, GraphInstantiate, _v2, 11000, LOAD, instantiate_with_log)                             \
     ENTRY(X, GraphInstantiateWithFlags, , 11040, LOAD, instantiate_with_flags)                     \

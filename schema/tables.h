@@ -150,7 +150,7 @@ DECLARE_TABLE(activities, activity_row)
     X(INTEGER, result, REQUIRED)                   /* 0, or a row of results */ \
     /* The graph launch that ran it, if that has a row too. */ \
     X(ID,      parent_id, REFERS_TO(operations), .since = 2) \
-    /* The id that CUPTI gives its node. It may have a row of graph_nodes. */ \
+    /* The id that CUPTI gives its node. */ \
     X(ID,      graph_node_id, .since = 2) \
     X(ID,      library_call_id, REFERS_TO(library_invocations), .since = 2) \
     /* The id that CUPTI gives the host call. */ \
@@ -163,15 +163,18 @@ DECLARE_TABLE(operations, operation_row)
     X(INTEGER, nodes, REQUIRED)
 DECLARE_TABLE(graph_kernels, graph_kernel_row, .key = "graph_id, activity_id")
 
-/* Where in the program a node of a graph was captured. */
+/* The same nodes by where in the program they were captured or added. Like ones share a row. */
 #define COLUMNS_graph_node_row(X) \
-    X(KEY, id) \
-    X(ID,  graph_id, REQUIRED) \
-    X(ID,  activity_id, REQUIRED_ROW_OF(activities)) \
-    X(ID,  stack_id) \
-    X(ID,  range_id, REFERS_TO(range_paths)) \
-    X(ID,  library_call_id, REFERS_TO(library_invocations))
-DECLARE_TABLE(graph_nodes, graph_node_row, .since = 2)
+    X(ID,      graph_id, REQUIRED) \
+    X(INTEGER, position, REQUIRED) /* Among the graph's rows. */ \
+    X(ID,      activity_id, REQUIRED_ROW_OF(activities)) \
+    X(INTEGER, nodes, REQUIRED) \
+    X(ID,      stack_id) \
+    X(ID,      range_id, REFERS_TO(range_paths)) \
+    X(ID,      arguments_id, REFERS_TO(arguments)) /* NULL if they differ between replays. */ \
+    X(ID,      signature_id, REFERS_TO(library_signatures)) \
+    X(INTEGER, library_calls, COUNTER) /* How many are the first node of a library's call. */
+DECLARE_TABLE(graph_nodes, graph_node_row, .key = "graph_id, position", .since = 2)
 
 /* The stretches of host time in which operations got rows. None means the whole session. */
 #define COLUMNS_window_row(X) \
@@ -243,6 +246,33 @@ DECLARE_TABLE(library_signatures, library_signature_row, .since = 2)
     X(ID,      signature_id, REQUIRED_ROW_OF(library_signatures)) \
     X(INTEGER, sequence) /* A collective's number on its communicator. */
 DECLARE_TABLE(library_invocations, library_invocation_row, .since = 2)
+
+/* NCCL's communicators that the process used. */
+#define COLUMNS_communicator_row(X) \
+    X(KEY,     id) \
+    X(TEXT,    name) /* NCCL's hash, which is the same on all ranks. NULL before NCCL 2.25. */ \
+    X(INTEGER, ranks) \
+    X(INTEGER, rank) /* The process's own, in it. */ \
+    /* 1 if the process is one rank of it, and no call has gone without a row. */ \
+    X(INTEGER, is_whole, REQUIRED)
+DECLARE_TABLE(communicators, communicator_row, .since = 2)
+
+/* One row for each call of NCCL that moves data, whether or not it has an operation with a row. */
+#define COLUMNS_collective_call_row(X) \
+    X(KEY,     id) \
+    X(ID,      communicator_id, REFERS_TO(communicators)) \
+    X(TEXT,    function, REQUIRED) /* With `bytes`, as in library_signatures. */ \
+    X(INTEGER, bytes) \
+    X(INTEGER, peer)     /* Of a send or a recv. */ \
+    /* From 1: among the communicator's collectives, or its sends to or recvs from that peer. */ \
+    X(INTEGER, sequence) \
+    /* The library_call_id of its operations, if it has any. The calls of a group share one. */ \
+    X(ID,      library_call_id) \
+    X(ID,      stack_id) \
+    X(ID,      range_id, REFERS_TO(range_paths)) \
+    X(INTEGER, call_ns, REQUIRED) \
+    X(ID,      is_captured) /* 1 if it went into a graph, and so did not run then. */
+DECLARE_TABLE(collective_calls, collective_call_row, .since = 2)
 
 /* ---- Where a call came from */
 
@@ -455,7 +485,7 @@ DECLARE_TABLE(device_rollups, device_rollup_row)
     X(graph_kernel_row) X(graph_node_row) X(window_row) X(call_row) X(open_call_row) \
     X(dependency_row) X(library_signature_row) X(library_invocation_row) X(range_path_row) \
     X(range_row) X(stack_row) X(module_row) X(frame_row) X(python_frame_row) X(call_site_row) \
-    X(host_sample_row) \
+    X(host_sample_row) X(communicator_row) X(collective_call_row) \
     X(allocation_row) X(memory_level_row) X(cpu_sample_row) X(gpu_sample_row) X(image_row) \
     X(arguments_row) X(counter_launch_row) X(counter_row) X(operation_rollup_row) \
     X(call_rollup_row) X(device_rollup_row)

@@ -114,11 +114,14 @@ static struct report_finding word_straggler(const struct survey *survey,
     return finding;
 }
 
-report_finding_list job_findings_of_stragglers(const struct survey *survey) {
+report_finding_list job_findings_of_runs(const struct survey *survey) {
     report_finding_list findings = {0};
-    ARRAY_EACH (run, survey->runs)
+    ARRAY_EACH (run, survey->runs) {
+        if (run->stuck_clause)
+            ARRAY_PUSH(findings, report_finding_copy(&run->stuck));
         if (run->straggler && !run->straggler->identity.contradiction)
             ARRAY_PUSH(findings, word_straggler(survey, run));
+    }
     FINDINGS_RANK(findings);
     return findings;
 }
@@ -190,6 +193,8 @@ static struct exposure *exposures_of(const struct job_findings *all, const struc
  * spend beyond that is waiting. A process that hardly uses the GPU leaves it idle at no cost. */
 static bool speaks_for_run(const struct session_finding *own, struct seat seat,
                            const struct exposure *exposures) {
+    if (own->finding.rule == RULE_hang && seat.run && seat.run->stuck_clause)
+        return false;
     if (is_fault(&own->finding) || !seat.member)
         return true;
     if (seat.member->is_minor && !job_member_is_peer(seat.member))
@@ -306,10 +311,10 @@ static void put_in_order(report_finding_list *findings, bool by_share) {
 void job_findings_give(const struct job_findings *all, const struct survey *survey,
                        struct report *report) {
     report->findings = worst_findings(all, survey);
-    report_finding_list stragglers = job_findings_of_stragglers(survey);
-    ARRAY_EACH (finding, stragglers)
+    report_finding_list of_runs = job_findings_of_runs(survey);
+    ARRAY_EACH (finding, of_runs)
         ARRAY_PUSH(report->findings, *finding);
-    ARRAY_FREE(stragglers);
+    ARRAY_FREE(of_runs);
     put_in_order(&report->findings, survey_only_job(survey));
     if (!report->findings.count)
         report->findings_note =

@@ -16,8 +16,8 @@ struct job_findings {
 void job_findings_add(struct job_findings *all, const struct summary *summary,
                       size_t session_number);
 
-/* One for each run that has a straggler, in rank order. The caller clears them. */
-report_finding_list job_findings_of_stragglers(const struct survey *survey);
+/* One for each run that has a straggler or is stuck, in rank order. The caller clears them. */
+report_finding_list job_findings_of_runs(const struct survey *survey);
 
 /* Gives an empty report the stragglers, each rule's worst finding, and the note on them. */
 void job_findings_give(const struct job_findings *all, const struct survey *survey,

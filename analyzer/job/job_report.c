@@ -3,6 +3,7 @@
 #include "analyzer/job/job_findings.h"
 #include "analyzer/job/job_tables.h"
 #include "analyzer/job/job_verdict.h"
+#include "analyzer/job/nccl/bandwidth.h"
 #include "analyzer/job/summary_store.h"
 #include "analyzer/job/waiting_kernels.h"
 #include "analyzer/report/finding_tables.h"
@@ -183,6 +184,9 @@ static void report_on_many(struct job *job, struct job_result *result) {
     if (only_job) {
         add_section(result, NULL, &TABLE_job_ranks, only_job->rounds ? "late_ms" : "time_ms", rows);
         add_section(result, NULL, &TABLE_job_spread, NULL, rows);
+        struct table collectives;
+        const struct table_definition *definition = bandwidth_section(&job->survey, &collectives);
+        report_add_section(report, definition, collectives, rows);
     } else {
         add_section(result, NULL, &TABLE_job_runs, "sessions", rows);
         add_section(result, &job->sessions, &TABLE_session_summary, "span_ns", rows);

@@ -1,6 +1,7 @@
 #include "analyzer/job/job_tables.h"
 
 #include "analyzer/job/job_findings.h"
+#include "analyzer/job/nccl/bandwidth.h"
 #include "analyzer/report/finding_tables.h"
 #include "analyzer/report/session_tables.h"
 
@@ -149,19 +150,20 @@ static void fill_operators(const struct survey *survey, struct table *table) {
 }
 
 static void fill_findings(const struct survey *survey, struct table *table) {
-    report_finding_list findings = job_findings_of_stragglers(survey);
+    report_finding_list findings = job_findings_of_runs(survey);
     finding_tables_add_findings(table, &findings);
     report_findings_clear(&findings);
 }
 
 const struct job_table JOB_TABLES[] = {
-    {&TABLE_job_runs, fill_runs, &TABLE_sessions},
-    {&TABLE_job_ranks, fill_ranks, &TABLE_sessions},
-    {&TABLE_job_spread, fill_spread, &TABLE_sessions},
-    {&TABLE_job_metrics, fill_metrics, &TABLE_performance_metrics},
-    {&TABLE_job_line_time, fill_lines, &TABLE_operator_time},
-    {&TABLE_job_package_line_time, fill_package_lines, &TABLE_operator_time},
-    {&TABLE_job_operator_time, fill_operators, &TABLE_operator_time},
-    {&TABLE_findings, fill_findings, NULL},
+    {&TABLE_job_runs, fill_runs, .follows = &TABLE_sessions},
+    {&TABLE_job_ranks, fill_ranks, .follows = &TABLE_sessions},
+    {&TABLE_job_spread, fill_spread, .follows = &TABLE_sessions},
+    {&TABLE_job_metrics, fill_metrics, .follows = &TABLE_performance_metrics},
+    {&TABLE_job_line_time, fill_lines, .follows = &TABLE_operator_time},
+    {&TABLE_job_package_line_time, fill_package_lines, .follows = &TABLE_operator_time},
+    {&TABLE_job_operator_time, fill_operators, .follows = &TABLE_operator_time},
+    {&TABLE_findings, .fill = fill_findings},
+    {&TABLE_collectives, bandwidth_fill, .replaces_rows = true},
     {0},
 };

@@ -13,6 +13,7 @@ struct job_table {
     /* The session table after which it is listed. NULL if it is itself a session table, to which
      * several sessions add rows. */
     const struct table_definition *follows;
+    bool replaces_rows; /* With no `follows`: its rows take the place of the sessions' own. */
 };
 
 extern const struct job_table JOB_TABLES[]; /* Ends with a zeroed one. */

@@ -91,7 +91,9 @@ static void append_judgement(struct report *report, const struct survey *survey)
     const struct job_run *job = survey_only_job(survey);
     const struct report_finding *first = report_findings_first_ceiling(&report->findings);
     char *straggler = job && job->straggler ? identity_label(&job->straggler->identity) : NULL;
-    if (straggler && first && first->rule == RULE_straggler) {
+    if (job && job->stuck_clause) {
+        words_append(&report->verdict, "%s", job->stuck_clause);
+    } else if (straggler && first && first->rule == RULE_straggler) {
         words_append(&report->verdict, "the others wait for %s", straggler);
     } else {
         append_limit(&report->verdict, survey, first);

@@ -8,8 +8,10 @@ typedef ARRAY(char) byte_list;
 
 struct session *spool_open(struct error *error) {
     struct session *spool = session_scratch("the temporary file", error);
-    if (spool)
+    if (spool) {
         session_script(spool, SQL_CREATE_SPOOL);
+        rank_calls_create_tables(spool);
+    }
     return spool;
 }
 
@@ -58,7 +60,8 @@ static step_cost_list unpack_step_costs(sqlite3_stmt *row, int column) {
     return costs;
 }
 
-int64_t spool_add(struct session *spool, const struct summary_detail *detail) {
+int64_t spool_add(struct session *spool, const struct summary *summary) {
+    const struct summary_detail *detail = &summary->detail;
     byte_list run = pack(&detail->run), step = pack(&detail->step);
     const collective_list *collectives = &detail->collectives;
     const step_cost_list *costs = &detail->step_costs;
@@ -69,7 +72,9 @@ int64_t spool_add(struct session *spool, const struct summary_detail *detail) {
                value_blob(costs->items, costs->count * sizeof *costs->items)));
     ARRAY_FREE(run);
     ARRAY_FREE(step);
-    return sqlite3_last_insert_rowid(session_database(spool));
+    int64_t id = sqlite3_last_insert_rowid(session_database(spool));
+    rank_calls_write(spool, id, &summary->nccl);
+    return id;
 }
 
 struct summary_detail spool_read_workloads(struct session *spool, int64_t id) {

@@ -9,8 +9,8 @@
 /* For the caller to `session_close`. */
 struct session *spool_open(struct error *error);
 
-/* Returns its id. */
-int64_t spool_add(struct session *spool, const struct summary_detail *detail);
+/* Adds its detail and its calls of NCCL, which `rank_calls_read` gives back. Returns their id. */
+int64_t spool_add(struct session *spool, const struct summary *summary);
 
 /* For the caller to clear. */
 struct summary_detail spool_read_workloads(struct session *spool, int64_t id);

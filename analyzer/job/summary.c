@@ -111,6 +111,7 @@ struct summary summary_of(struct reporter *reporter) {
     };
     summary.identity = identity_of(analysis, &summary.findings, &summary.detail, &spans);
     summary.identity.contradiction = memory_copy_text(reporter_contradiction(reporter));
+    summary.nccl = rank_calls_of(reporter->trace, &summary.findings);
     ARRAY_FREE(spans);
     notes_add_stored(&summary.notes, reporter->trace);
     metrics_merge(&summary.metrics, analysis_metrics(analysis));
@@ -128,6 +129,7 @@ void summary_detail_clear(struct summary_detail *detail) {
 void summary_clear(struct summary *summary) {
     identity_clear(&summary->identity);
     summary_detail_clear(&summary->detail);
+    rank_calls_clear(&summary->nccl);
     report_findings_clear(&summary->findings);
     ARRAY_FREE_WITH_ITEMS(summary->notes);
     table_clear(&summary->overview);

@@ -5,6 +5,7 @@
 #include "analyzer/analysis/metrics.h"
 #include "analyzer/analysis/places/place_times.h"
 #include "analyzer/job/collectives.h"
+#include "analyzer/job/nccl/rank_calls.h"
 #include "analyzer/job/step_costs.h"
 #include "analyzer/report/report.h"
 
@@ -50,6 +51,7 @@ struct summary_detail {
 struct summary {
     struct session_identity identity;
     struct summary_detail detail;
+    struct rank_calls nccl;
     report_finding_list findings;
     text_list notes;       /* The recorder's or the importer's. */
     struct table overview; /* Its row of `session_summary`. */

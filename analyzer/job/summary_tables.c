@@ -154,6 +154,8 @@ void summary_tables_write(struct session *session, const struct summary *summary
         INSERT_ROW(session, summary_note, &(struct summary_note){*note});
     MAP_EACH (const struct place_time, place, &summary->places.rows)
         INSERT_ROW(session, place_time, place);
+    rank_calls_create_tables(session);
+    rank_calls_write(session, 0, &summary->nccl);
     write_overview(session, &summary->overview);
     int64_t position = 0;
     MAP_EACH (const struct metric, metric, &summary->metrics.rows)
@@ -183,6 +185,7 @@ bool summary_tables_read(struct session *session, struct summary *summary) {
         if (is_sound)
             place_times_add(&summary->places, &place);
     }
+    summary->nccl = rank_calls_read(session, 0);
     return is_sound && read_workload(session, WORKLOAD_OF_RUN, &summary->detail.run) &&
            read_workload(session, WORKLOAD_OF_STEP, &summary->detail.step) &&
            read_overview(session, &summary->overview) && read_metrics(session, &summary->metrics);

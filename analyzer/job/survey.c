@@ -2,6 +2,7 @@
 
 #include "analyzer/job/grouping.h"
 #include "analyzer/job/lateness.h"
+#include "analyzer/job/nccl/stuck_finding.h"
 #include "analyzer/job/spool.h"
 #include "analyzer/job/straggler.h"
 
@@ -10,10 +11,10 @@
 
 #define SAME_STEP_SHARE 0.1
 
-static int64_t spool(struct survey *survey, const struct summary_detail *detail) {
+static int64_t spool(struct survey *survey, const struct summary *summary) {
     if (!survey->members.count)
         survey->spool = spool_open(&survey->failure);
-    return survey->spool ? spool_add(survey->spool, detail) : UNKNOWN;
+    return survey->spool ? spool_add(survey->spool, summary) : UNKNOWN;
 }
 
 static double work_ns_of(const struct workload *run) {
@@ -38,7 +39,7 @@ void survey_add(struct summary *summary, void *data) {
             survey->members,
             (struct job_member){.identity = identity_copy(&summary->identity),
                                 .session_number = survey->session_count,
-                                .detail_id = spool(survey, &summary->detail),
+                                .detail_id = spool(survey, summary),
                                 .step_ns = summary->detail.step.figures[FIGURE_TIME],
                                 .step_collectives =
                                     workload_sum(&summary->detail.step, ITEM_COLLECTIVE).calls,
@@ -55,6 +56,10 @@ struct summary_detail survey_workloads(const struct survey *survey,
 
 collective_list survey_collectives(const struct survey *survey, const struct job_member *member) {
     return spool_read_collectives(survey->spool, member->detail_id);
+}
+
+struct rank_calls survey_rank_calls(const struct survey *survey, const struct job_member *member) {
+    return rank_calls_read(survey->spool, member->detail_id);
 }
 
 static void add_extreme(struct map *all, const char *name, const struct job_member *member,
@@ -131,6 +136,7 @@ bool survey_finish(struct survey *survey, struct error *error) {
         if (run->is_compared) {
             lateness_measure(survey, run);
             straggler_find(survey, run);
+            stuck_finding_add(survey, run);
         }
     }
 
@@ -152,6 +158,8 @@ const struct job_run *survey_only_job(const struct survey *survey) {
 void survey_clear(struct survey *survey) {
     ARRAY_EACH (run, survey->runs) {
         ARRAY_FREE(run->members);
+        report_finding_clear(&run->stuck);
+        free(run->stuck_clause);
         free(run->missing);
         free(run->duplicates);
         workload_clear(&run->mean);

@@ -72,6 +72,8 @@ struct job_run {
     int64_t clock_spread_ns;        /* Or UNKNOWN. */
     const struct job_member *straggler; /* Or NULL. */
     struct straggler_evidence straggler_evidence;
+    char *stuck_clause;          /* "rank 2 never arrived at the others' all_reduce", or NULL. */
+    struct report_finding stuck; /* Set with that. */
 };
 
 /* A zeroed one is empty. */
@@ -100,6 +102,7 @@ const struct job_run *survey_only_job(const struct survey *survey);
 struct summary_detail survey_workloads(const struct survey *survey,
                                        const struct job_member *member);
 collective_list survey_collectives(const struct survey *survey, const struct job_member *member);
+struct rank_calls survey_rank_calls(const struct survey *survey, const struct job_member *member);
 
 bool survey_check(const struct survey *survey, struct error *error);
 void survey_clear(struct survey *survey);

@@ -9,6 +9,7 @@ struct launches {
     const struct operation *operation; /* Or NULL. */
     const struct distribution *folded; /* Or NULL. */
     int64_t count, first_ns;
+    int64_t arguments_id; /* Of a graph's nodes, or 0. */
 };
 
 struct profile_builder {
@@ -37,7 +38,7 @@ static void take(struct profile_builder *builder, struct launches launches) {
 static void take_operations(struct profile_builder *builder, const operation_list *list) {
     ARRAY_EACH (op, *list)
         if (!(op->flags & OPERATION_REFUSED))
-            take(builder, (struct launches){op->site->activity, op, NULL, 1, op->start_ns});
+            take(builder, (struct launches){op->site->activity, op, NULL, 1, op->start_ns, 0});
 }
 
 static void take_graph_kernels(struct profile_builder *builder) {
@@ -53,6 +54,7 @@ static void take_graph_kernels(struct profile_builder *builder) {
             nodes.count <= 0)
             continue;
         nodes.first_ns = replays->first_ns;
+        nodes.arguments_id = MAX(column_integer(row, 3), 0);
         builder->visit(builder, &nodes);
     }
     map_clear(&builder->replays);
@@ -66,7 +68,7 @@ static void visit_launches(struct profile_builder *builder,
     struct rollup_cursor cursor = rollups_begin(builder->trace);
     while (rollups_next(&cursor))
         take(builder, (struct launches){cursor.rollup.activity, NULL, &cursor.rollup.timed,
-                                        cursor.rollup.calls, cursor.rollup.interval.start_ns});
+                                        cursor.rollup.calls, cursor.rollup.interval.start_ns, 0});
     take_graph_kernels(builder);
 }
 
@@ -97,9 +99,8 @@ static const char *why_no_estimate(const struct profile_builder *builder,
         return "the arguments of these launches were not sampled, and those that were differ";
     if (shape->no_estimate_reason)
         return shape->no_estimate_reason;
-    return builder->trace->info.is_recorded
-               ? "it has no PTX, ran only in graphs, or was recorded without its code"
-               : "an imported file holds no code";
+    return builder->trace->info.is_recorded ? "it has no PTX, or was recorded without its code"
+                                            : "an imported file holds no code";
 }
 
 static struct kernel_profile *profile_for(struct profile_builder *builder,
@@ -130,17 +131,22 @@ static void add_duration(struct kernel_profile *profile, int64_t duration_ns) {
 static void assign(struct profile_builder *builder, const struct launches *launches) {
     struct kernel_profiles *profiles = builder->profiles;
     const struct operation *op = launches->operation;
+    const int64_t *arguments_id = op ? &op->site->arguments_id : &launches->arguments_id;
     struct pattern **sampled =
-        op ? map_get(&profiles->patterns.by_sample, &op->site->arguments_id, sizeof(int64_t))
-           : NULL;
+        map_get(&profiles->patterns.by_sample, arguments_id, sizeof(int64_t));
+    struct kernel_profile *of_nodes = NULL;
     struct kernel_profile **place = op ? &profiles->by_site[op->site->index]
-                                       : &profiles->by_shape[launches->activity->by_shape->index];
+                                    : sampled
+                                        ? &of_nodes
+                                        : &profiles->by_shape[launches->activity->by_shape->index];
     if (!*place)
         *place = profile_for(builder, launches->activity, sampled ? *sampled : NULL);
     struct kernel_profile *profile = *place;
     if (profile->first_ns == UNKNOWN || launches->first_ns < profile->first_ns)
         profile->first_ns = launches->first_ns;
-    profile->sampled_launches += sampled != NULL;
+    if (sampled && __builtin_add_overflow(profile->sampled_launches, launches->count,
+                                          &profile->sampled_launches))
+        profile->sampled_launches = INT64_MAX;
     if (__builtin_add_overflow(profile->launches, launches->count, &profile->launches))
         profile->launches = INT64_MAX;
     if (op && op->duration_ns != UNKNOWN)

@@ -147,8 +147,10 @@ static void copy_rows(struct query *query, const struct query_source *source,
     accept_code(query, sql_inserter_end(&inserter));
 }
 
-static bool is_of_sessions(const struct query_source *source) {
-    return source->is_used && !(source->job && source->job->follows);
+static bool is_of_sessions(const struct query *query, const struct query_source *source) {
+    const struct job_table *job = source->job;
+    return source->is_used &&
+           !(job && (job->follows || (job->replaces_rows && query->scan.inputs->files.count > 1)));
 }
 
 static void copy_session(struct query *query, size_t index, bool needs_analysis,
@@ -160,7 +162,7 @@ static void copy_session(struct query *query, size_t index, bool needs_analysis,
     if (!session || (needs_analysis && !reporter))
         return;
     ARRAY_EACH (source, query->sources)
-        if (is_of_sessions(source))
+        if (is_of_sessions(query, source))
             copy_rows(query, source, session, reporter);
     if (survey) {
         struct summary summary = summary_of(reporter);
@@ -199,8 +201,8 @@ static void copy_tables(struct query *query) {
     struct survey survey = {0};
     bool needs_sessions = false, needs_analysis = false, needs_survey = false;
     ARRAY_EACH (source, query->sources) {
-        needs_sessions |= is_of_sessions(source);
-        needs_analysis |= is_of_sessions(source) && !source_is_stored(source);
+        needs_sessions |= is_of_sessions(query, source);
+        needs_analysis |= is_of_sessions(query, source) && !source_is_stored(source);
         needs_survey |= has_job_rows(query, source);
     }
     const struct filter *given = query->scan.filter;

@@ -29,7 +29,9 @@
     X(runtime_coalescing_profile)                                                                  \
     X(kernel_lines)                                                                                \
     X(graph_launches)                                                                              \
+    X(graph_lines)                                                                                 \
     X(graph_contents)                                                                              \
+    X(collectives)                                                                                 \
     X(transfers)                                                                                   \
     X(copy_places)                                                                                 \
     X(host_calls)                                                                                  \

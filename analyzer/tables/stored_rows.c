@@ -28,17 +28,6 @@ const struct table_definition TABLE_unfinished = {
     "unfinished", "What had not finished when the session ended, oldest first.",
     TABLE_COLUMNS(UNFINISHED), .compute = compute_unfinished, .title = "Never finished"};
 
-static const struct column GRAPH_CONTENTS[] = {
-    SESSION_COLUMN,
-    {"graph_id", COLUMN_INTEGER, "graph", "The graph"},
-    {"kernel_name", COLUMN_NAME, "kernel", "A kernel that it holds"},
-    {"nodes", COLUMN_COUNT, "nodes", "How many of its nodes run that kernel"},
-};
-
-const struct table_definition TABLE_graph_contents = {
-    "graph_contents", "One row for each graph and kernel in it. These are not timed one by one.",
-    TABLE_COLUMNS(GRAPH_CONTENTS), .sql = SQL_TABLE_GRAPH_CONTENTS, .title = "Kernels in graphs"};
-
 static const struct column MEMORY_USE[] = {
     SESSION_COLUMN,
     {"memory", COLUMN_TEXT, "memory", "`device 0` and so on, or `pinned host`"},

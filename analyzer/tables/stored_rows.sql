@@ -11,11 +11,6 @@ SELECT 'call', coalesce((SELECT api FROM call_sites WHERE stack_id = c.stack_id)
     location(stack_id, range_id), NULL, NULL, count(*), (SELECT end_ns FROM session) - min(start_ns)
 FROM open_calls c JOIN names n ON n.id = api_id GROUP BY 2, 3 ORDER BY min(start_ns)
 
--- name: table_graph_contents
-SELECT k.graph_id, n.text, sum(nodes)
-FROM graph_kernels k JOIN activities a ON a.id = activity_id JOIN names n ON n.id = a.name_id
-GROUP BY 1, 2 ORDER BY 1, 3 DESC, 2
-
 -- name: table_memory_use
 SELECT CASE WHEN device < 0 THEN 'pinned host' ELSE 'device ' || device END, nullif(device, -1),
     live_bytes, peak_bytes, (SELECT memory_bytes FROM devices d WHERE d.device = m.device),

@@ -38,6 +38,8 @@ typedef CUresult (*PFN_cuKernelGetParamCount_v13020)(CUkernel, size_t *);
     X(stream_get_flags, StreamGetFlags, , 5050)                                                    \
     X(stream_get_priority, StreamGetPriority, , 5050)                                              \
     X(stream_is_capturing, StreamIsCapturing, , 10000)                                             \
+    X(stream_get_capture, StreamGetCaptureInfo, _v3, 12030)                                        \
+    X(stream_get_capture_v2, StreamGetCaptureInfo, _v2, 11030)                                     \
     X(exchange_capture_mode, ThreadExchangeStreamCaptureMode, , 10010)                             \
     X(event_create, EventCreate, , 2000)                                                           \
     X(event_record, EventRecord, , 2000)                                                           \
@@ -63,6 +65,7 @@ typedef CUresult (*PFN_cuKernelGetParamCount_v13020)(CUkernel, size_t *);
     X(array_get_descriptor, Array3DGetDescriptor, _v2, 3020)                                       \
     X(pool_get_attribute, MemPoolGetAttribute, , 11020)                                            \
     X(graph_get_nodes, GraphGetNodes, , 10000)                                                     \
+    X(node_find_in_clone, GraphNodeFindInClone, , 10000)                                           \
     X(node_get_type, GraphNodeGetType, , 10000)                                                    \
     X(node_get_kernel, GraphKernelNodeGetParams, _v2, 12000)                                       \
     X(node_get_attribute, GraphKernelNodeGetAttribute, , 11000)                                    \

@@ -14,6 +14,8 @@ enum size_quota {
     QUOTA_MODULES = 64,
     QUOTA_ARGUMENTS = 32,
     QUOTA_SIGNATURES = 32, /* Of library calls. */
+    QUOTA_COLLECTIVES = 16,
+    QUOTA_COMMUNICATORS = 64,
     QUOTA_STREAMS = 32,
     QUOTA_THREADS = 32,
     QUOTA_MESSAGES = 12, /* Those that wait for the writer. */

@@ -1,28 +1,38 @@
 /* Knows which kernels each executable graph holds, through every update. It only reads graphs.
  *
- * On the program's threads, each with its own caches. Graphs with the same kernels and launch
- * shapes share an id in the session. */
+ * On the program's threads, each with its own caches. In graph/, origins.h knows where each node
+ * came from, and ids.h says which graphs share an id in the session. */
 #pragma once
 
-#include "preload/cuda/clusters.h"
+#include "preload/base/cache.h"
+#include "preload/queue/activity_key.h"
 
-/* A kernel node may have either handle. */
-#define NODE_FUNCTION(node) ((node)->func ? (node)->func : (CUfunction)(node)->kern)
+#include <cuda.h>
 
-void graphs_instantiate(struct cluster_cache *clusters, CUgraphExec handle, CUgraph source);
+struct driver_call;
+
+void graphs_instantiate(struct driver_call *call, CUgraphExec handle, CUgraph source);
 void graphs_destroy(CUgraphExec handle);
 
 /* Takes the kernels of `source`: for the whole graph, or for one child node if `node` is given. */
-void graphs_update(struct cluster_cache *clusters, CUgraphExec handle, CUgraphNode node,
-                   CUgraph source);
-void graphs_set_kernel(struct cluster_cache *clusters, CUgraphExec handle, CUgraphNode node,
-                       CUfunction function, const struct launch_dimensions *shape);
+void graphs_update(struct driver_call *call, CUgraphExec handle, CUgraphNode node, CUgraph source);
+
+struct kernel_setting {
+    CUfunction function;
+    struct launch_dimensions shape;
+    void **parameters, **extra;
+};
+
+/* The node keeps its origin, unless it is given another kernel. */
+void graphs_set_kernel(struct driver_call *call, CUgraphExec handle, CUgraphNode node,
+                       const struct kernel_setting *kernel);
 void graphs_enable(CUgraphExec handle, CUgraphNode node, bool enabled);
 
 /* The graphs that one thread has launched, so that it needs no lock to launch them again. A zeroed
  * one is empty. */
 struct graph_cache {
     struct answer_cache answers, latches;
+    struct map samples; /* Of its nodes' arguments. Belongs to graph/reading.h. */
 };
 
 /* For a launch: the id of the graph as it is now, or 0 if it is unknown. Sets `*is_first_launch` if

@@ -5,6 +5,7 @@
 #include "preload/base/phase.h"
 #include "preload/base/settings.h"
 #include "preload/call/gate.h"
+#include "preload/call/graph/origins.h"
 #include "preload/call/graphs.h"
 #include "preload/call/program_thread.h"
 #include "preload/call/pytorch/observer.h"
@@ -138,7 +139,7 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     enum timing_mode mode = settings_get()->timing;
     operation->handle = stream;
     note_pace(operation);
-    observer_follow_gate(call->is_in_window);
+    observer_follow_gate(call->is_in_window || origins_need_operators());
     if (phase_get() == PHASE_RUNNING)
         find_stream(operation);
     if (operation->used_stream && operation->function)
@@ -199,8 +200,12 @@ bool operation_accept(struct operation_call *operation) {
     bool is_counted = operation->call.decision.is_counted;
     if (!operation->used_stream && !operation->is_captured)
         find_stream(operation);
-    if (!operation->is_timed && !operation->is_captured && is_counted)
+    if (!operation->is_timed && !operation->is_captured && (is_counted || operation->function))
         operation->is_captured = call_is_captured(&operation->call, operation->handle);
+    /* Whatever the gate says, since it may be open when the graph is replayed. */
+    if (operation->is_captured && operation->function)
+        origins_note_capture(&operation->call,
+                             call_resolve_stream(&operation->call, operation->handle));
     return is_counted && !operation->is_captured;
 }
 

@@ -3,9 +3,11 @@
 #include "preload/base/loader.h"
 #include "preload/base/phase.h"
 #include "preload/call/annotations.h"
+#include "preload/call/nccl/calls.h"
 #include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
 #include "preload/cuda/streams.h"
+#include "preload/intercept/nvtx_payloads.h"
 #include "preload/life/lifecycle.h"
 #include "preload/origin/open_range.h"
 #include "preload/origin/registered_texts.h"
@@ -30,6 +32,7 @@ static uintptr_t create_domain_a(const char *name) {
     name_buffer buffer;
     uint64_t handle = registered_texts_add(name);
     registered_texts_use(handle, buffer);
+    nvtx_payloads_note_domain(handle, name);
     return handle;
 }
 
@@ -84,8 +87,29 @@ DEFINE_FORMS(void, mark)
 DEFINE_FORMS(int, push)
 DEFINE_FORMS(nvtxRangeId_t, start)
 
-static int pop_in_domain(uintptr_t domain) {
+static int push_in_any_domain(uintptr_t domain, const nvtxEventAttributes_t *attributes) {
+    struct program_thread *thread = nvtx_payloads_is_nccl(domain) ? recording_thread() : NULL;
+    if (!thread)
+        return push_in_domain(domain, attributes);
+    int errno_before = errno;
+    name_buffer buffer;
+    const char *name = message_of(attributes, buffer);
+    struct nccl_payload payload = nvtx_payloads_of_event(attributes);
+    nccl_calls_push(thread, name, &payload);
+    errno = errno_before;
+    return annotations_push(thread, domain, name);
+}
+
+int nvtx_pop_nccl(uintptr_t domain, const struct nccl_payload *payload) {
+    int errno_before = errno;
+    nccl_calls_pop(payload);
+    errno = errno_before;
     return annotations_pop(recording_thread(), domain);
+}
+
+static int pop_in_domain(uintptr_t domain) {
+    return nvtx_payloads_is_nccl(domain) ? nvtx_pop_nccl(domain, &NCCL_NO_PAYLOAD)
+                                         : annotations_pop(recording_thread(), domain);
 }
 
 static int pop(void) {
@@ -150,7 +174,7 @@ static const struct nvtx_callback {
     DOMAIN(MarkEx, mark_in_domain),
     DOMAIN(RangeStartEx, start_in_domain),
     DOMAIN(RangeEnd, end_in_domain),
-    DOMAIN(RangePushEx, push_in_domain),
+    DOMAIN(RangePushEx, push_in_any_domain),
     DOMAIN(RangePop, pop_in_domain),
     DOMAIN(RegisterStringA, register_a),
     DOMAIN(RegisterStringW, register_w),
@@ -186,6 +210,11 @@ EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
             *table[CALLBACKS[i].id] = (NvtxFunctionPointer)CALLBACKS[i].function;
     }
     return exports != NULL;
+}
+
+/* For each of NVTX's extensions that a module uses. */
+EXPORTED int InitializeInjectionNvtxExtension(const struct nvtx_module *module) {
+    return is_wanted() && nvtx_payloads_attach(module);
 }
 
 /* So that plain LD_PRELOAD gets ranges too, unless another tool has asked for them. */

@@ -9,7 +9,10 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table); /* In nvtx.c. */
+/* In nvtx.c. */
+struct nvtx_module;
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table);
+int InitializeInjectionNvtxExtension(const struct nvtx_module *module);
 
 /* The program's handle, which leads to our export even if `dlsym` goes around our hook. */
 static _Thread_local void *lent;
@@ -42,9 +45,27 @@ static void *give_initializer(void *handle, const char *name) {
     return initialize;
 }
 
+static int initialize_extension(const struct nvtx_module *module) {
+    int errno_before = errno;
+    int result = InitializeInjectionNvtxExtension(module);
+    errno = errno_before;
+    return result;
+}
+
+/* NVTX never closes the handle in which it has found this. */
+static void *give_extension_initializer(void *handle, const char *name) {
+    (void)handle;
+    (void)name;
+    lent = NULL;
+    return initialize_extension;
+}
+
 dlsym_function *nvtx_loading_choose_dlsym(void *handle, const char *name) {
-    bool is_lent = lent && handle == lent;
-    return is_lent && strcmp(name, "InitializeInjectionNvtx2") == 0 ? give_initializer : NULL;
+    if (!lent || handle != lent)
+        return NULL;
+    return strcmp(name, "InitializeInjectionNvtx2") == 0           ? give_initializer
+           : strcmp(name, "InitializeInjectionNvtxExtension") == 0 ? give_extension_initializer
+                                                                   : NULL;
 }
 
 bool nvtx_loading_take_back(void *handle) {

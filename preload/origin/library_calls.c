@@ -68,6 +68,10 @@ static uint32_t intern_signature(const struct library_signature *signature) {
     return id;
 }
 
+int64_t library_calls_reserve_id(void) {
+    return ++last_call_id;
+}
+
 struct library_link library_calls_link(void) {
     struct library_call *call = library_calls_current;
     if (call && !call->is_described) {
@@ -81,7 +85,7 @@ struct library_link library_calls_link(void) {
                                               .ranks = UNKNOWN};
         if (call->describe(call->arguments, &signature) &&
             (call->link.signature_id = intern_signature(&signature)))
-            call->link.call_id = ++last_call_id;
+            call->link.call_id = call->reserved_id ? call->reserved_id : ++last_call_id;
     }
     return call && call->link.call_id ? call->link : (struct library_link){0};
 }

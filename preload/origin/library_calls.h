@@ -24,7 +24,8 @@ struct library_call {
     library_describer *describe;
     const void *arguments;
     struct library_link link;
-    bool is_described, has_operations, has_rows;
+    int64_t reserved_id; /* Optional: the id that it is to get. */
+    bool is_described, has_operations, has_rows, has_graph_nodes;
 };
 
 extern _Thread_local struct library_call *library_calls_current;
@@ -51,6 +52,9 @@ static inline bool library_calls_note_operation(bool has_row) {
     }
     return call && call->has_rows;
 }
+
+/* An id that no other call will get. */
+int64_t library_calls_reserve_id(void);
 
 /* The link to the open call, if there is one and it can be stored. A new signature is posted as a
  * message. Never under our lock. */

@@ -32,7 +32,7 @@ enum slot_state {
 
 static struct range_path *_Atomic slots[SLOT_LIMIT];
 static _Atomic uint8_t states[SLOT_LIMIT];
-static _Atomic uint32_t links[SLOT_LIMIT], used_slots;
+static _Atomic uint32_t links[SLOT_LIMIT], holds[SLOT_LIMIT], used_slots;
 static uint16_t uses[SLOT_LIMIT];
 static struct freelist empty_slots;
 static _Atomic size_t held_bytes, cached_bytes, retired_bytes, cache_count;
@@ -107,6 +107,16 @@ uint32_t range_paths_intern(struct path_cache *cache, const char *const *names, 
     return *handle = path->handle;
 }
 
+void range_paths_hold(uint32_t handle) {
+    if (handle)
+        holds[handle % SLOT_LIMIT]++;
+}
+
+void range_paths_release(uint32_t handle) {
+    if (handle)
+        holds[handle % SLOT_LIMIT]--;
+}
+
 static struct range_path *find(uint32_t handle) {
     struct range_path *path = slots[handle % SLOT_LIMIT];
     return path && path->handle == handle ? path : NULL;
@@ -155,7 +165,8 @@ void range_paths_before_collecting(void) {
     was_refused = false;
     is_sweep_due = true;
     for (uint32_t slot = 1, end = slot_end(); slot < end; slot++)
-        change_state(slot, SLOT_RETIRED, SLOT_UNUSED);
+        if (!holds[slot])
+            change_state(slot, SLOT_RETIRED, SLOT_UNUSED);
 }
 
 bool range_paths_after_commit(bool succeeded) {

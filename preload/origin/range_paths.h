@@ -19,6 +19,10 @@ struct path_cache {
  * gave earlier may no longer be put in a new record. */
 uint32_t range_paths_intern(struct path_cache *cache, const char *const *names, int count);
 
+/* While a handle is held it may be put in a message, however old it is. Any thread; accepts 0. */
+void range_paths_hold(uint32_t handle);
+void range_paths_release(uint32_t handle);
+
 /* The rest is for the writer. */
 
 /* The id of the path's row, or 0 for the handle 0. */

@@ -200,7 +200,8 @@ WHERE plain.shaped_id = activity_id AND plain.id != activity_id;
 WITH own AS (SELECT * FROM activities WHERE id IN (SELECT activity_id FROM operation_rollups)),
     nodes AS (SELECT activity_id FROM graph_kernels WHERE graph_id IN (SELECT graph_id FROM own)),
     used AS (SELECT * FROM own UNION SELECT * FROM activities WHERE id IN nodes)
-SELECT 60 * (SELECT count(*) FROM used) + 16 * (SELECT count(*) FROM nodes) + (
+SELECT 60 * (SELECT count(*) FROM used) + 16 * (SELECT count(*) FROM nodes)
+    + 24 * (SELECT count(*) FROM graph_nodes WHERE graph_id IN (SELECT graph_id FROM own)) + (
     SELECT coalesce(sum(16 + length(CAST(text AS BLOB))), 0) FROM names
     WHERE id IN (SELECT name_id FROM used UNION ALL SELECT symbol_id FROM used))
 

@@ -67,7 +67,7 @@ int64_t prune_list_unused_names(struct session *session, int64_t graph_bytes) {
 bool prune_listed_names(struct session *session, int64_t max_bytes) {
     session_script(session, SQL_CREATE_LISTS);
     return delete_some(session, session_query(session, SQL_LISTED_GRAPHS, NO_VALUES), max_bytes,
-                       DELETIONS(SQL_DELETE_GRAPH, SQL_UNLIST_GRAPH)) ||
+                       DELETIONS(SQL_DELETE_GRAPH, SQL_DELETE_GRAPH_NODES, SQL_UNLIST_GRAPH)) ||
            delete_some(session, session_query(session, SQL_LISTED_ACTIVITIES, NO_VALUES), max_bytes,
                        DELETIONS(SQL_DELETE_ACTIVITY, SQL_UNLIST_ACTIVITY)) ||
            delete_some(session, session_query(session, SQL_LISTED_NAMES, NO_VALUES), max_bytes,
@@ -92,6 +92,8 @@ static const struct prunable_kind {
      "some kernel arguments were deleted"},
     {QUOTA_SIGNATURES, SQL_SIGNATURE_BYTES, SQL_NEWEST_SIGNATURES, SQL_DELETE_SIGNATURE, "storage",
      "the shapes of some library calls were deleted"},
+    {QUOTA_COLLECTIVES, SQL_COLLECTIVE_BYTES, SQL_OLDEST_COLLECTIVES, SQL_DELETE_COLLECTIVE,
+     "storage", "old calls of NCCL are not listed"},
     {QUOTA_STREAMS, SQL_STREAM_BYTES, SQL_IDLEST_STREAMS, SQL_DELETE_STREAM, "storage",
      "some streams are not described"},
     {QUOTA_THREADS, SQL_THREAD_BYTES, SQL_IDLEST_THREADS, SQL_DELETE_THREAD, "storage",

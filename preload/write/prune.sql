@@ -15,6 +15,8 @@ SELECT id, 16 + length(CAST(name || path AS BLOB)) FROM range_paths WHERE id < ?
         UNION ALL SELECT range_id FROM calls WHERE id <= ?3
         UNION ALL SELECT range_id FROM ranges WHERE id <= ?4
         UNION ALL SELECT range_id FROM allocations WHERE id <= ?5
+        UNION ALL SELECT range_id FROM graph_nodes
+        UNION ALL SELECT range_id FROM collective_calls
         UNION ALL SELECT range_id FROM open_calls)
     WHERE range_id NOT NULL)
 
@@ -24,6 +26,7 @@ DELETE FROM range_paths WHERE id = ?
 -- name: name_bytes
 SELECT (SELECT coalesce(sum(16 + length(CAST(text AS BLOB))), 0) FROM names)
     + 60 * (SELECT count(*) FROM activities)
+    + 24 * (SELECT count(*) FROM graph_nodes)
     + 16 * ((SELECT count(*) FROM graph_kernels) + (SELECT count(*) FROM images))
 
 -- name: create_lists
@@ -39,10 +42,10 @@ SELECT activity_id FROM operations UNION ALL SELECT activity_id FROM operation_r
 UNION ALL SELECT * FROM (SELECT id FROM activities ORDER BY id DESC LIMIT 1)
 
 -- name: unused_graph_bytes
-WITH kernels AS (
-    SELECT activity_id FROM graph_kernels WHERE graph_id NOT IN (
-        SELECT graph_id FROM activities WHERE graph_id NOT NULL AND id IN used_activities))
-SELECT 16 * (SELECT count(*) FROM kernels) + (
+WITH used AS (SELECT graph_id FROM activities WHERE graph_id NOT NULL AND id IN used_activities),
+    kernels AS (SELECT activity_id FROM graph_kernels WHERE graph_id NOT IN used)
+SELECT 16 * (SELECT count(*) FROM kernels)
+    + 24 * (SELECT count(*) FROM graph_nodes WHERE graph_id NOT IN used) + (
     SELECT coalesce(sum(60 + 2 * length(text)), 0) FROM activities a JOIN names n ON n.id = name_id
     WHERE a.id IN kernels AND a.id NOT IN used_activities)
 
@@ -88,10 +91,15 @@ SELECT count(*) FROM unused_activities WHERE id = ?
 SELECT count(*) FROM operations
 
 -- name: listed_graphs
-SELECT id, 16 * (SELECT count(*) FROM graph_kernels WHERE graph_id = id) FROM unused_graphs
+SELECT id, 16 * (SELECT count(*) FROM graph_kernels WHERE graph_id = id)
+    + 24 * (SELECT count(*) FROM graph_nodes WHERE graph_id = id)
+FROM unused_graphs
 
 -- name: delete_graph
 DELETE FROM graph_kernels WHERE graph_id = ?
+
+-- name: delete_graph_nodes
+DELETE FROM graph_nodes WHERE graph_id = ?
 
 -- name: unlist_graph
 DELETE FROM unused_graphs WHERE id = ?
@@ -167,6 +175,22 @@ SELECT id, 64 FROM library_signatures ORDER BY id DESC
 
 -- name: delete_signature
 DELETE FROM library_signatures WHERE id = ?
+
+-- name: collective_bytes
+-- With their paths.
+SELECT 48 * (SELECT count(*) FROM collective_calls) + (
+    SELECT coalesce(sum(16 + length(name) + length(path)), 0) FROM range_paths
+    WHERE id IN (SELECT range_id FROM collective_calls))
+
+-- name: oldest_collectives
+-- The last of each series stays, since it tells how far this rank has come.
+SELECT id, 48 FROM collective_calls WHERE id NOT IN (
+    SELECT max(id) FROM collective_calls WHERE sequence NOT NULL
+    GROUP BY communicator_id, peer, function = 'send')
+ORDER BY id
+
+-- name: delete_collective
+DELETE FROM collective_calls WHERE id = ?
 
 -- name: stream_bytes
 SELECT coalesce(sum(16 + coalesce(length(name), 0)), 0) FROM streams

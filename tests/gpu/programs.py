@@ -44,9 +44,7 @@ def example(machine: Machine, name: str, variant: str, runtime: str) -> Subject:
         if (machine.build / "examples" / name).exists():
             program = machine.build / "examples" / name
     title = f"{name} {variant} {runtime}"
-    # The code of a kernel that runs only in graphs is not kept.
-    facts = {"launches": EXAMPLES[name][variant], "has_ptx": variant != "graph"}
-    return Subject(title, (program, variant), "runtime", **facts)
+    return Subject(title, (program, variant), "runtime", launches=EXAMPLES[name][variant])
 
 
 def usual_runtime(machine: Machine) -> str:

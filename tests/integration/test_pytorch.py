@@ -142,13 +142,12 @@ def test_training_with_the_stream_ordered_allocator(record):
 
 
 def test_decoding_by_graph_replays(record):
-    replays = [
-        line
-        for line in recorded_whole(record("python", WORKLOADS / "decode.py"))
-        if "nodes" in line
-    ]
+    run = record("python", WORKLOADS / "decode.py")
+    replays = [line for line in recorded_whole(run) if "nodes" in line]
     assert len(replays) == 100
     assert {Counter(line["kernels"])["simulated_cublas_gemm_f16"] for line in replays} == {9}
+    sql = "SELECT sum(nodes) AS n FROM graph_contents WHERE file LIKE '%.py' AND operator NOT NULL"
+    assert warpline_sql(run.output, sql) == [{"n": len(replays[0]["kernels"])}]
 
 
 def test_a_triton_kernel(record):

@@ -11,16 +11,18 @@ static void set_capture(struct stream *stream, struct capture *capture) {
     if (!(stream->flags & CU_STREAM_NON_BLOCKING))
         stream->context->blocking_captures += capture ? 1 : -1;
     stream->capture = capture;
+    stream->last_captured = NULL;
 }
 
-CUresult capture_add(struct capture *capture, const struct work *work) {
+CUresult capture_add(struct stream *stream, const struct work *work) {
+    struct capture *capture = stream->capture;
     if (capture->invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     if (work->blocks_host || work->node_type == CU_GRAPH_NODE_TYPE_GRAPH) {
         capture->invalidated = true;
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     }
-    graph_add(capture->graph, work);
+    stream->last_captured = (CUgraphNode)graph_add(capture->graph, work);
     return CUDA_SUCCESS;
 }
 
@@ -137,8 +139,8 @@ static CUresult get_status(const struct call *call, CUstream handle, CUstreamCap
                                                   : CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 
-/* Graphs keep no edges, so the next node has no dependencies. Any output but `status` may be NULL.
- */
+/* Graphs keep no edges, so the next node depends only on its stream's last. Any output but `status`
+ * may be NULL. */
 static CUresult get_info(const struct call *call, CUstream handle, CUstreamCaptureStatus *status,
                          cuuint64_t *id, CUgraph *graph, const CUgraphNode **dependencies,
                          const CUgraphEdgeData **edges, size_t *count) {
@@ -148,9 +150,10 @@ static CUresult get_info(const struct call *call, CUstream handle, CUstreamCaptu
         return CUDA_SUCCESS;
     (void)GIVE(id, (cuuint64_t)stream->capture->handle.id);
     (void)GIVE(graph, (CUgraph)stream->capture->graph);
-    (void)GIVE(dependencies, NULL);
-    (void)GIVE(edges, NULL);
-    (void)GIVE(count, 0);
+    static const CUgraphEdgeData PLAIN_EDGE;
+    (void)GIVE(dependencies, &stream->last_captured);
+    (void)GIVE(edges, &PLAIN_EDGE);
+    (void)GIVE(count, stream->last_captured != NULL);
     return CUDA_SUCCESS;
 }
 

@@ -12,7 +12,7 @@ struct capture {
     bool invalidated;
 };
 
-CUresult capture_add(struct capture *capture, const struct work *work);
+CUresult capture_add(struct stream *stream, const struct work *work);
 
 /* Makes the stream wait for an event that was recorded in the capture with this id. */
 CUresult capture_join(struct stream *stream, int64_t capture_id);

@@ -3,12 +3,73 @@
 #include "tests/simulator/driver/copy.h"
 #include "tests/simulator/driver/fill.h"
 #include "tests/simulator/driver/host_function.h"
+#include "tests/simulator/driver/image.h"
 #include "tests/simulator/driver/launch.h"
 
 #include <string.h>
 
 static struct handle_table nodes = HANDLE_TABLE(node);
 struct handle_table graphs = HANDLE_TABLE(graph);
+
+/* A node and its copies share one, which never changes. */
+struct node_arguments {
+    size_t users, size;
+    char *bytes;
+    void *pointers[]; /* To each parameter, or what a launch takes as `extra`. */
+};
+
+enum { EXTRA_LENGTH = 5 };
+
+static void release_arguments(struct node *node) {
+    if (node->arguments && !--node->arguments->users) {
+        free(node->arguments->bytes);
+        free(node->arguments);
+    }
+    node->arguments = NULL;
+}
+
+static void pack_extra(struct node_arguments *own, void **extra) {
+    const void *buffer = NULL;
+    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2)
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else
+            own->size = *(const size_t *)extra[1];
+    own->bytes = memory_zeroed(own->size + 1, 1);
+    if (buffer)
+        memcpy(own->bytes, buffer, own->size);
+    void *pointers[EXTRA_LENGTH] = {CU_LAUNCH_PARAM_BUFFER_POINTER, own->bytes,
+                                    CU_LAUNCH_PARAM_BUFFER_SIZE, &own->size, CU_LAUNCH_PARAM_END};
+    memcpy(own->pointers, pointers, sizeof pointers);
+}
+
+static void pack_parameters(struct node_arguments *own, const struct kernel_code *code,
+                            void **parameters) {
+    ARRAY_EACH (parameter, code->parameters)
+        own->size = MAX(own->size, parameter->offset + parameter->size);
+    own->bytes = memory_zeroed(own->size + 1, 1);
+    for (size_t i = 0; parameters && i < code->parameters.count; i++) {
+        struct parameter parameter = code->parameters.items[i];
+        own->pointers[i] = memcpy(own->bytes + parameter.offset, parameters[i], parameter.size);
+    }
+}
+
+/* The new arguments may be the node's own. */
+static void keep_kernel(struct node *node, const struct work *work) {
+    CUDA_KERNEL_NODE_PARAMS kernel = *work->kernel;
+    size_t count = MAX(work->code->parameters.count, EXTRA_LENGTH);
+    struct node_arguments *own = memory_zeroed(1, sizeof *own + count * sizeof *own->pointers);
+    own->users = 1;
+    if (kernel.extra)
+        pack_extra(own, kernel.extra);
+    else
+        pack_parameters(own, work->code, kernel.kernelParams);
+    kernel.kernelParams = kernel.extra ? NULL : own->pointers;
+    kernel.extra = kernel.extra ? own->pointers : NULL;
+    release_arguments(node);
+    node->arguments = own;
+    node->kernel = kernel;
+}
 
 struct graph *graph_create(void) {
     return handle_create(&graphs);
@@ -20,6 +81,8 @@ static struct node *add_node(struct graph *graph, struct node model) {
     model.place = graph->nodes.count;
     model.handle = node->handle;
     model.kernel_name = memory_copy_text(model.kernel_name);
+    if (model.arguments)
+        model.arguments->users++;
     *node = model;
     ARRAY_PUSH(graph->nodes, node);
     return node;
@@ -33,8 +96,7 @@ CUresult graph_set_work(struct node *node, const struct work *work) {
     node->duration_ns = work->duration_ns;
     node->host_function = work->host_function;
     if (work->kernel)
-        node->kernel = *work->kernel;
-    node->kernel.kernelParams = node->kernel.extra = NULL;
+        keep_kernel(node, work);
     return CUDA_SUCCESS;
 }
 
@@ -75,6 +137,7 @@ void graph_free(struct graph *graph) {
         if ((*node)->child)
             graph_free((*node)->child);
         free((*node)->kernel_name);
+        release_arguments(*node);
         handle_destroy(&nodes, &(*node)->handle);
     }
     ARRAY_FREE(graph->nodes);
@@ -143,6 +206,19 @@ static CUresult add_child(const struct call *call, CUgraphNode *out, CUgraph han
     return GIVE(out, (CUgraphNode)add_node(graph, node));
 }
 
+static CUresult add_any(const struct call *call, CUgraphNode *out, CUgraph handle,
+                        const CUgraphNodeParams *parameters) {
+    if (!parameters)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        return add_child(call, out, handle, parameters->graph.graph);
+    if (parameters->type != CU_GRAPH_NODE_TYPE_KERNEL)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    CUDA_KERNEL_NODE_PARAMS kernel; /* Its third version has the same members. */
+    memcpy(&kernel, &parameters->kernel, sizeof kernel);
+    return add_work(call, out, handle, CU_GRAPH_NODE_TYPE_KERNEL, &kernel);
+}
+
 static CUresult add_event_record(const struct call *call, CUgraphNode *out, CUgraph handle,
                                  CUevent event) {
     FIND(graph, graph, &graphs, handle);
@@ -209,6 +285,10 @@ ENTRY(cuGraphAddHostNode, 10000, 0, (NEW_NODE, const CUDA_HOST_NODE_PARAMS *func
 ENTRY(cuGraphAddEmptyNode, 10000, 0, (NEW_NODE), ADD(EMPTY, NULL))
 ENTRY(cuGraphAddChildGraphNode, 10000, 0, (NEW_NODE, CUgraph child),
       check_nodes(call, after, count) ?: add_child(call, out, graph, child))
+ENTRY(cuGraphAddNode_v2, 12030, 0,
+      (CUgraphNode * out, CUgraph graph, const CUgraphNode *after,
+       UNUSED const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *parameters),
+      check_nodes(call, after, count) ?: add_any(call, out, graph, parameters))
 ENTRY(cuGraphAddEventRecordNode, 11010, 0, (NEW_NODE, CUevent event),
       check_nodes(call, after, count) ?: add_event_record(call, out, graph, event))
 ENTRY(cuGraphEventRecordNodeGetEvent, 11010, 0, (CUgraphNode node, CUevent *out),

@@ -9,6 +9,7 @@ struct node {
     CUgraphNodeType type;
     int64_t duration_ns;
     CUDA_KERNEL_NODE_PARAMS kernel;
+    struct node_arguments *arguments; /* Its own copy, to which `kernel` points. */
     char *kernel_name;
     unsigned cluster[3];
     CUDA_HOST_NODE_PARAMS host_function;

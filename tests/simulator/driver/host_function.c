@@ -166,7 +166,7 @@ static CUresult add_callback(struct call *call, struct callback model) {
     struct stream *stream;
     TRY(model.function ? stream_find(call, model.stream, &stream) : CUDA_ERROR_INVALID_VALUE);
     if (stream->capture)
-        return capture_add(stream->capture, &(struct work){.blocks_host = true});
+        return capture_add(stream, &(struct work){.blocks_host = true});
     struct callback *callback = memory_zeroed(1, sizeof model);
     *callback = model;
     CUresult result = launch(call, model.stream, call_back, callback);

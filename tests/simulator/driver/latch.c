@@ -52,8 +52,7 @@ static CUresult wait_value(struct call *call, CUstream handle, CUdeviceptr addre
         return CUDA_ERROR_NOT_SUPPORTED;
     TRY(capture_check_legacy_use(stream));
     if (stream->capture)
-        return capture_add(stream->capture,
-                           &(struct work){.node_type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP});
+        return capture_add(stream, &(struct work){.node_type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP});
     TRY(queue_await_room(call, stream));
     int64_t reached_ns = MAX(stream_ready_ns(stream), call->now_ns);
     stream_mark(stream, allocation->kind == PINNED

@@ -60,6 +60,7 @@ CUresult launch_describe(const struct call *call, const CUDA_KERNEL_NODE_PARAMS 
                          .is_collective = collective_matches(code->name),
                          .node_type = CU_GRAPH_NODE_TYPE_KERNEL,
                          .kernel = kernel,
+                         .code = code,
                          .kernel_name = code->name};
     return CUDA_SUCCESS;
 }

@@ -83,10 +83,9 @@ static CUresult destroy(const struct call *call, CUmemoryPool handle) {
     return CUDA_SUCCESS;
 }
 
-static CUresult add_to_capture(const struct stream *stream, CUgraphNodeType type) {
+static CUresult add_to_capture(struct stream *stream, CUgraphNodeType type) {
     TRY(capture_check_legacy_use(stream));
-    return stream->capture ? capture_add(stream->capture, &(struct work){.node_type = type})
-                           : CUDA_SUCCESS;
+    return stream->capture ? capture_add(stream, &(struct work){.node_type = type}) : CUDA_SUCCESS;
 }
 
 static CUresult allocate(struct call *call, CUdeviceptr *out, size_t size, CUmemoryPool handle,

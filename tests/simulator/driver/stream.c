@@ -153,7 +153,7 @@ CUresult stream_submit(struct call *call, struct stream *stream, struct work wor
     work.duration_ns = next.duration_ns ? next.duration_ns : work.duration_ns;
     TRY(capture_check_legacy_use(stream));
     if (stream->capture)
-        return capture_add(stream->capture, &work);
+        return capture_add(stream, &work);
     if (next.call_delay_ns)
         call_pause(call, call->now_ns + next.call_delay_ns);
     TRY(queue_await_room(call, stream));

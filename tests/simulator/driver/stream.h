@@ -15,6 +15,7 @@ struct stream {
     CUstreamAttrValue hints[CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN + 1]; /* By attribute. */
     int64_t end_ns;                                                   /* Of its last work. */
     struct capture *capture;
+    CUgraphNode last_captured; /* In that capture, or NULL. */
     struct queue queue;
 };
 
@@ -27,6 +28,7 @@ struct work {
     bool blocks_host;
     CUgraphNodeType node_type;             /* What a capture makes of it. */
     const CUDA_KERNEL_NODE_PARAMS *kernel; /* For a kernel node. */
+    const struct kernel_code *code;
     const char *kernel_name;
     CUDA_HOST_NODE_PARAMS host_function; /* For a host node. */
     unsigned cluster[3];                 /* Zeros unless the launch gave a size. */
