@@ -366,9 +366,11 @@ def test_nccls_payloads_give_sizes_as_json_or_as_blobs(tmp_path):
         (404, 405, "ncclRecv", blob(32)),
         (406, 450, "ncclGroupEnd", None),
     ]
-    schema = """CREATE TABLE NVTX_PAYLOAD_SCHEMA_ENTRIES (domainId, schemaId, idx, type, name, offset);
+    schema = """
+        CREATE TABLE NVTX_PAYLOAD_SCHEMA_ENTRIES (domainId, schemaId, idx, type, name, offset);
         INSERT INTO NVTX_PAYLOAD_SCHEMA_ENTRIES VALUES
-            (1, 77, 0, 18, 'NCCL communicator ID', NULL), (1, 77, 1, 22, 'Message size [bytes]', 8);"""
+            (1, 77, 0, 18, 'NCCL communicator ID', NULL),
+            (1, 77, 1, 22, 'Message size [bytes]', 8);"""
     ranges = [(start, end, name, 1, payload) for start, end, name, payload in ranges]
     session = nsys_session(tmp_path, ranges, [(t, 99) for t in (110, 210, 310, 410)], schema)
     assert rows(session, f"SELECT s.function, s.bytes, communicator, ranks {OPERATIONS}") == [

@@ -47,7 +47,7 @@ static int64_t stack_at(struct conversion *conversion, struct python_thread *thr
 static void store_sample(struct conversion *conversion, struct python_thread *thread) {
     struct host_sample_row row = thread->sample;
     thread->sample.stack_id = 0;
-    if (!row.stack_id)
+    if (!row.stack_id || row.duration_ns <= 0)
         return;
     row.start_ns -= conversion->origin_ns;
     INSERT_ROW(conversion->session, host_sample_row, &row);
