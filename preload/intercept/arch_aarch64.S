@@ -28,7 +28,7 @@ enter_wrapper:
 THUNKS:
     .cfi_startproc
     .set thunk, 0
-    .rept (0 EACH_ENTRY_POINT(PLUS_ONE)) * THUNK_SLOTS
+    .rept (BLAS_FUNCTION_COUNT EACH_ENTRY_POINT(PLUS_ONE)) * THUNK_SLOTS
     hint 34 /* bti c */
     mov w16, thunk
     b enter_wrapper

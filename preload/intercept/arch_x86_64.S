@@ -23,7 +23,7 @@ enter_wrapper:
 THUNKS:
     .cfi_startproc
     .set thunk, 0
-    .rept (0 EACH_ENTRY_POINT(PLUS_ONE)) * THUNK_SLOTS
+    .rept (BLAS_FUNCTION_COUNT EACH_ENTRY_POINT(PLUS_ONE)) * THUNK_SLOTS
     endbr64
     movl $thunk, %r11d
     jmp enter_wrapper

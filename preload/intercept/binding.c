@@ -3,6 +3,7 @@
 #include "preload/base/driver_libraries.h"
 #include "preload/base/loader.h"
 #include "preload/base/redirect.h"
+#include "preload/intercept/blas/libraries.h"
 #include "preload/intercept/thunks.h"
 #include "preload/origin/stacks.h"
 #include "preload/origin/unwinder.h"
@@ -98,6 +99,7 @@ static void take_over_new_drivers(void *has_failed) {
             *(bool *)has_failed = true;
     if (libraries.count)
         has_seen_driver = true;
+    blas_libraries_take_over_new();
     seen_loads = loaded_objects_count().loads;
 }
 

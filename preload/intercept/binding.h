@@ -10,6 +10,8 @@
  * So a weak reference, a variable, and a function that only shares a name are never touched. Nor is
  * an interposer or a stub: its calls are recorded when it passes them on to the driver.
  *
+ * blas/libraries.h does the same for cuBLAS, at the same moments.
+ *
  * This must happen after relocation, and before any constructor can call the driver. The `_init` of
  * every object that is linked in the usual way, the driver's too, calls `__gmon_start__` at just
  * that point if anything defines it. We do. */

@@ -24,6 +24,10 @@ struct call_route thunks_route(void) {
                                atomic_load_explicit(&targets[thunk], memory_order_acquire)};
 }
 
+void *thunks_address(size_t thunk) {
+    return (void *)(THUNKS + thunk * THUNK_SIZE);
+}
+
 bool thunks_contain(const void *address) {
     return (uintptr_t)address - (uintptr_t)THUNKS < COUNT_OF(targets) * THUNK_SIZE;
 }
@@ -38,11 +42,11 @@ void *thunks_wrap(const struct entry_point *entry, void *target) {
     size_t first = first_slot(entry);
     for (size_t thunk = first; thunk < first + THUNK_SLOTS; thunk++)
         if (targets[thunk] == target)
-            return (void *)(THUNKS + thunk * THUNK_SIZE);
+            return thunks_address(thunk);
     for (size_t thunk = first; thunk < first + THUNK_SLOTS; thunk++) {
         void *held = NULL;
         if (atomic_compare_exchange_strong(&targets[thunk], &held, target) || held == target)
-            return (void *)(THUNKS + thunk * THUNK_SIZE);
+            return thunks_address(thunk);
     }
     notes_post_coverage_gap(entry->symbol);
     return target;

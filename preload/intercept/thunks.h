@@ -3,9 +3,12 @@
  * One entry point can have several targets in a process: the driver's, that of a library behind a
  * forwarding driver, a resolver's own answer. Each gets a slot, so that each caller reaches the one
  * it asked for. A thunk leaves its number in `thunk_taken` and jumps to the wrapper, with every
- * argument untouched. Any thread may call these functions. */
+ * argument untouched. Any thread may call these functions.
+ *
+ * The thunks of cuBLAS's functions follow the driver's. blas/libraries.h hands those out. */
 #pragma once
 
+#include "preload/intercept/blas/functions.h"
 #include "schema/entry_points.h"
 
 #define THUNK_SLOTS 8
@@ -14,6 +17,10 @@
 #ifndef __ASSEMBLER__
 
 #include "preload/call/call.h"
+
+extern _Thread_local uint32_t thunk_taken;
+
+void *thunks_address(size_t thunk);
 
 /* The entry point and target of the thunk just taken. A wrapper calls this before anything else. */
 struct call_route thunks_route(void);

@@ -1,0 +1,14 @@
+/* Reads a call of cublasLtMatmul, by asking the same library about its descriptors.
+ *
+ * That happens only once the call has launched something, so the descriptors are sound. A library
+ * that logs every call would log ours too, so it is asked nothing. */
+#pragma once
+
+#include "preload/intercept/blas/libraries.h"
+#include "preload/origin/library_calls.h"
+
+library_describer blas_lt_describe; /* Given a struct blas_call. */
+
+/* Before the program sets the log's level or mask. Any thread. */
+void blas_lt_note_log_level(struct blas_library *library, int level);
+void blas_lt_note_log_mask(struct blas_library *library, int mask);
