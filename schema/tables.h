@@ -240,7 +240,7 @@ DECLARE_TABLE(dependencies, dependency_row, .since = 2)
     X(INTEGER, ranks)
 DECLARE_TABLE(library_signatures, library_signature_row, .since = 2)
 
-/* One call of a library. It may submit several operations, whose ids then follow in its thread. */
+/* One call of a library. It may submit several operations. */
 #define COLUMNS_library_invocation_row(X) \
     X(KEY,     id) \
     X(ID,      signature_id, REQUIRED_ROW_OF(library_signatures)) \

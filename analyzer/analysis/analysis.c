@@ -12,6 +12,7 @@
     X(memory_levels, memory_levels, memory_levels_clear)                                           \
     X(kernel_profiles, kernel_profiles, profiles_clear)                                            \
     X(categories, categories, categories_clear)                                                    \
+    X(products, products, products_clear)                                                          \
     X(launch_costs, launch_costs, launch_costs_clear)                                              \
     X(tally_model, tally_model, tally_model_clear)                                                 \
     X(host_samples, host_samples, host_samples_clear)                                              \
@@ -102,12 +103,18 @@ const struct categories *analysis_categories(struct analysis *analysis) {
     return &analysis->categories;
 }
 
+const struct products *analysis_products(struct analysis *analysis) {
+    COMPUTE_ONCE(products, products_measure(analysis->trace));
+    return &analysis->products;
+}
+
 const struct launch_costs *analysis_launch_costs(struct analysis *analysis) {
     static const struct kernel_profiles NO_PROFILES;
-    COMPUTE_ONCE(launch_costs,
-                 launch_costs_of(analysis->trace, profiles_have_sources(analysis->trace)
-                                                      ? analysis_kernel_profiles(analysis)
-                                                      : &NO_PROFILES));
+    COMPUTE_ONCE(launch_costs, launch_costs_of(analysis->trace,
+                                               profiles_have_sources(analysis->trace)
+                                                   ? analysis_kernel_profiles(analysis)
+                                                   : &NO_PROFILES,
+                                               analysis_products(analysis)));
     return &analysis->launch_costs;
 }
 

@@ -26,6 +26,7 @@ const struct failures *analysis_failures(struct analysis *analysis);
 const struct memory_levels *analysis_memory_levels(struct analysis *analysis);
 const struct kernel_profiles *analysis_kernel_profiles(struct analysis *analysis);
 const struct categories *analysis_categories(struct analysis *analysis);
+const struct products *analysis_products(struct analysis *analysis);
 const struct launch_costs *analysis_launch_costs(struct analysis *analysis);
 const struct tally_model *analysis_tally_model(struct analysis *analysis);
 const struct metrics *analysis_metrics(struct analysis *analysis);

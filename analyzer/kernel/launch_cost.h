@@ -1,6 +1,8 @@
-/* What one launch of a kernel computes and moves, from its code or from imported counters. */
+/* What one launch of a kernel computes and moves, from its code, from imported counters, or from
+ * the library call that launched it. */
 #pragma once
 
+#include "analyzer/kernel/products.h"
 #include "analyzer/kernel/profiles.h"
 
 /* Each is NAN when it is not known. */
@@ -24,7 +26,8 @@ struct launch_costs {
     ARRAY(struct counted_launches) counted;
 };
 
-/* With empty profiles, every cost is unknown. */
+/* The profiles may be empty. */
 struct launch_costs launch_costs_of(const struct trace *trace,
-                                    const struct kernel_profiles *profiles);
+                                    const struct kernel_profiles *profiles,
+                                    const struct products *products);
 void launch_costs_clear(struct launch_costs *costs);

@@ -1,6 +1,10 @@
 #include "analyzer/kernel/peaks.h"
 
+#include "analyzer/text/text.h"
+
+#include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 /* NVIDIA rates an H100's narrow tensor products at a lower clock than the one that the driver
  * reports: 1830 MHz for 1980 on the SXM5 card, and 1620 for 1755 on the PCIe one. */
@@ -31,21 +35,129 @@ static const struct {
     {12, 1, {256, 256, 4, 0, 0, 0, 0}},
 };
 
+/* The unit for each type of product. A device with no such tensor cores uses the plain unit, which
+ * is the same one where there is none. */
+static const struct {
+    const char *data_type;
+    enum ptx_unit unit, plain_unit;
+} PRODUCT_UNITS[] = {
+    {"fp64", PTX_TENSOR_FP64, PTX_FP64},
+    {"complex128", PTX_TENSOR_FP64, PTX_FP64},
+    {"fp32", PTX_FP32, PTX_FP32},
+    {"complex64", PTX_FP32, PTX_FP32},
+    {"tf32", PTX_TENSOR_TF32, PTX_FP32},
+    {"complex_tf32", PTX_TENSOR_TF32, PTX_FP32},
+    {"fp16", PTX_TENSOR_FP16, PTX_FP16},
+    {"bf16", PTX_TENSOR_FP16, PTX_FP32},
+    {"fp8", PTX_TENSOR_FP8, PTX_TENSOR_FP8},
+};
+
+/* Each model's highest clock and its bandwidth. The first match counts. */
+static const struct {
+    const char *pattern;
+    int clock_mhz, gigabytes_per_second;
+} MODELS[] = {
+    {"*V100-@(SXM2|DGXS)*", 1530, 900},
+    {"*V100-PCIE*", 1380, 900},
+    {"*V100S*", 1597, 1134},
+    {"* T4", 1590, 320},
+    {"* A[18]00*80GB PCIe*", 1410, 1935},
+    {"* A[18]00*@(80GB|PG509-210)*", 1410, 2039},
+    {"* A[18]00*@(40GB|PG509-200)*", 1410, 1555},
+    {"* A10", 1695, 600},
+    {"* A10G", 1710, 600},
+    {"* A30", 1440, 933},
+    {"* RTX A5000", 1695, 768},
+    {"* A40", 1740, 696},
+    {"* RTX A6000", 1800, 768},
+    {"* RTX 3060", 1777, 360},
+    {"* RTX 3080", 1710, 760},
+    {"* RTX 3090", 1695, 936},
+    {"* RTX 4090", 2520, 1008},
+    {"* RTX 4080", 2505, 717},
+    {"* RTX 5080", 2617, 960},
+    {"* RTX 5090", 2407, 1792},
+    {"* RTX 6000 Ada*", 2505, 960},
+    {"* L40", 2490, 864},
+    {"* L4", 2040, 300},
+    {"* L40S", 2520, 864},
+    {"* H[18]00 PCIe", 1755, 2039},
+    {"* H100 NVL", 1785, 3938},
+    {"* @(H100 80GB HBM3|H800)", 1980, 3352},
+    {"* H200", 1980, 4917},
+    {"* B200", 1965, 8000},
+};
+
+/* Its row of PEAKS, or NULL. */
+static const double *rates_of(const struct device_limits *device) {
+    for (size_t i = 0; i < COUNT_OF(PEAKS); i++)
+        if (PEAKS[i].major == device->compute_major && PEAKS[i].minor == device->compute_minor)
+            return PEAKS[i].flops;
+    return NULL;
+}
+
 double peaks_compute_ns(const struct device_limits *device, const double flops[PTX_UNITS]) {
-    size_t i = 0;
-    while (i < COUNT_OF(PEAKS) &&
-           (PEAKS[i].major != device->compute_major || PEAKS[i].minor != device->compute_minor))
-        i++;
-    if (i == COUNT_OF(PEAKS) || device->multiprocessors <= 0 || device->clock_khz <= 0)
+    const double *rates = rates_of(device);
+    if (!rates || device->multiprocessors <= 0 || device->clock_khz <= 0)
         return NAN;
     double clocks = 0;
     for (int unit = 0; unit < PTX_UNITS; unit++) {
-        if (flops[unit] && !PEAKS[i].flops[unit])
+        if (flops[unit] && !rates[unit])
             return NAN;
         if (flops[unit])
-            clocks = fmax(clocks, flops[unit] / PEAKS[i].flops[unit]);
+            clocks = fmax(clocks, flops[unit] / rates[unit]);
     }
     return clocks / (double)device->multiprocessors / (double)device->clock_khz * NS_PER_MS;
+}
+
+static double one_flop_ns(const struct device_limits *device, enum ptx_unit unit) {
+    double flops[PTX_UNITS] = {0};
+    flops[unit] = 1;
+    return peaks_compute_ns(device, flops);
+}
+
+/* Tensor cores do twice as much in int8 as in fp16, from 7.5 on. 10.3 has given most of that up. */
+static double int8_ns(const struct device_limits *device, const char **unit) {
+    int64_t major = device->compute_major, minor = device->compute_minor;
+    if (major < 7 || (major == 7 && minor < 5) || (major == 10 && minor == 3) || major == 11)
+        return NAN;
+    *unit = "tensor int8";
+    return one_flop_ns(device, PTX_TENSOR_FP16) / 2;
+}
+
+double peaks_product_ns(const struct device_limits *device, const char *data_type,
+                        const char **unit) {
+    const double *rates = rates_of(device);
+    *unit = NULL;
+    if (rates && texts_equal(data_type, "int8"))
+        return int8_ns(device, unit);
+    for (size_t i = 0; rates && i < COUNT_OF(PRODUCT_UNITS); i++) {
+        if (!texts_equal(data_type, PRODUCT_UNITS[i].data_type))
+            continue;
+        /* Before 8.0, tensor cores take only fp16. */
+        bool has_unit = device->compute_major >= 8 ||
+                        (rates[PTX_TENSOR_FP16] && texts_equal(data_type, "fp16"));
+        enum ptx_unit chosen = has_unit ? PRODUCT_UNITS[i].unit : PRODUCT_UNITS[i].plain_unit;
+        *unit = peaks_unit_name(chosen);
+        return one_flop_ns(device, chosen);
+    }
+    return NAN;
+}
+
+struct device_limits peaks_complete(const char *name, struct device_limits limits) {
+    if (!name || (limits.clock_khz > 0 && limits.memory_bytes_per_second > 0) ||
+        strstr(name, "MIG"))
+        return limits;
+    for (size_t i = 0; i < COUNT_OF(MODELS); i++) {
+        if (fnmatch(MODELS[i].pattern, name, FNM_EXTMATCH) != 0)
+            continue;
+        if (limits.clock_khz <= 0)
+            limits.clock_khz = MODELS[i].clock_mhz * INT64_C(1000);
+        if (limits.memory_bytes_per_second <= 0)
+            limits.memory_bytes_per_second = MODELS[i].gigabytes_per_second * NS_PER_S;
+        break;
+    }
+    return limits;
 }
 
 double peaks_memory_ns(const struct device_limits *device, double bytes) {

@@ -8,6 +8,15 @@
  * for a device, or a unit in use, whose peak is not known. */
 double peaks_compute_ns(const struct device_limits *device, const double flops[PTX_UNITS]);
 
+/* The least time for one FLOP of a matrix product whose type is as in `library_signatures`, or NAN.
+ * It names the fastest unit that the device has for that type, or NULL. */
+double peaks_product_ns(const struct device_limits *device, const char *data_type,
+                        const char **unit);
+
+/* PyTorch's traces give no clock or bandwidth. This fills those in for a device that is known by
+ * its name, which may be NULL. */
+struct device_limits peaks_complete(const char *name, struct device_limits limits);
+
 /* The least time in which its DRAM could move these bytes, or NAN. */
 double peaks_memory_ns(const struct device_limits *device, double bytes);
 

@@ -24,6 +24,7 @@
     X(kernel_categories)                                                                           \
     X(kernel_statistics)                                                                           \
     X(kernel_shapes)                                                                               \
+    X(library_calls)                                                                               \
     X(memory_access)                                                                               \
     X(roofline)                                                                                    \
     X(runtime_coalescing_profile)                                                                  \

@@ -7,6 +7,7 @@
 #include "analyzer/analysis/failures.h"
 #include "analyzer/analysis/idle.h"
 #include "analyzer/kernel/launch_fit.h"
+#include "analyzer/kernel/products.h"
 #include "analyzer/ptx/estimate.h"
 #include "analyzer/rules/python_work.h"
 
@@ -196,6 +197,17 @@ struct access_evidence {
     bool counts_other_lines; /* In the ceiling, so the place is the kernel and not the line. */
     bool is_from_library;
     double excess, total;
+};
+
+/* The products that one change would mend, wherever they are. The finding's place costs most. */
+struct slow_matmul_evidence {
+    double calls, total_ns, place_ns;
+    size_t places;
+    const struct product *costliest; /* At that place. */
+    int64_t odd_size, multiple; /* The size that is no such multiple. 0 if fp32 is the cause. */
+    double peak_gigaflops;      /* For the costliest, once it is mended. */
+    bool has_tf32, is_pytorch;
+    bool is_tf32_on; /* But the library chose not to use it for these. */
 };
 
 struct outlier_evidence {

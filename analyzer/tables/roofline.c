@@ -7,9 +7,11 @@
 
 static const struct column ROOFLINE[] = {
     PROFILE_COLUMNS("kernel"),
-    {"average_time_ms", COLUMN_MS, "mean", "Of the timed launches"},
+    {"average_time_ms", COLUMN_MS, "mean",
+     "Of the timed launches; for a product, of the whole library call"},
     {"flops", COLUMN_COUNT, "FLOPs", "In one launch"},
-    {"flops_basis", COLUMN_TEXT, "basis", "As in `runtime_coalescing_profile`"},
+    {"flops_basis", COLUMN_TEXT, "basis",
+     "As in `runtime_coalescing_profile`, or `library` for a product's 2mnk"},
     {"unit", COLUMN_TEXT, "unit", "That does most of them"},
     {"dram_bytes", COLUMN_BYTES, NULL, "Measured, or else the distinct bytes read and written"},
     {"dram_basis", COLUMN_TEXT, NULL, "Of that"},
@@ -20,29 +22,80 @@ static const struct column ROOFLINE[] = {
     {"compute_utilization", COLUMN_PERCENT, "compute", "0 to 100 of the peak FLOP/s"},
     {"memory_utilization", COLUMN_PERCENT, "DRAM", "0 to 100 of the DRAM bandwidth"},
     {"bound", COLUMN_TEXT, "roof", "The nearer roof: `compute` or `memory`"},
+    {"product", COLUMN_TEXT, "product",
+     "The m, n and k of the library's matrix product that it does"},
 };
 
-static void add_roofline(const struct kernel_profile *profile, struct table *table) {
-    struct efficiency f = efficiency_of(profile);
-    if (isnan(f.flops) && isnan(f.dram_bytes))
-        return;
-    double mean_ns = profile_mean_ns(profile);
-    const char *bound = f.compute_floor_ns > f.memory_floor_ns   ? "compute"
-                        : f.memory_floor_ns > f.compute_floor_ns ? "memory"
-                                                                 : NULL;
-    double byte_ns = peaks_memory_ns(&profile->activity->device->limits, 1);
+/* A row's figures, for one launch or library call. */
+struct point {
+    const struct activity *activity;
+    int64_t pattern;
+    double mean_ns;
+    struct efficiency efficiency;
+    struct words product;
+};
+
+static void add_point(struct table *table, const struct point *point) {
+    const struct efficiency *f = &point->efficiency;
+    const struct activity *activity = point->activity;
+    double mean_ns = point->mean_ns;
+    const char *bound = f->compute_floor_ns > f->memory_floor_ns   ? "compute"
+                        : f->memory_floor_ns > f->compute_floor_ns ? "memory"
+                                                                   : NULL;
+    struct device_limits limits = activity->device->limits;
+    if (point->pattern == UNKNOWN)
+        limits = peaks_complete(activity->device->name, limits);
     table_add(table,
-              VALUES(PROFILE_VALUES(profile), value_ms(mean_ns), value_rounded(f.flops),
-                     value_text(f.flops_basis), value_text(f.unit), value_rounded(f.dram_bytes),
-                     value_text(f.dram_basis), value_real(ratio_of(f.flops, f.dram_bytes)),
-                     value_real(f.compute_floor_ns > mean_ns ? NAN : ratio_of(f.flops, mean_ns)),
-                     value_real(ratio_of(f.flops, f.compute_floor_ns)), value_real(1 / byte_ns),
-                     value_percent(ratio_of(f.compute_floor_ns, mean_ns)),
-                     value_percent(ratio_of(f.memory_floor_ns, mean_ns)), value_text(bound)));
+              VALUES(value_text(activity->name), value_integer(activity->device->number),
+                     value_text(words_extent(activity->shape.grid).text),
+                     value_text(words_extent(activity->shape.block).text),
+                     value_integer(point->pattern), value_ms(mean_ns), value_rounded(f->flops),
+                     value_text(f->flops_basis), value_text(f->unit), value_rounded(f->dram_bytes),
+                     value_text(f->dram_basis), value_real(ratio_of(f->flops, f->dram_bytes)),
+                     value_real(f->compute_floor_ns > mean_ns ? NAN : ratio_of(f->flops, mean_ns)),
+                     value_real(ratio_of(f->flops, f->compute_floor_ns)),
+                     value_real(1 / peaks_memory_ns(&limits, 1)),
+                     value_percent(ratio_of(f->compute_floor_ns, mean_ns)),
+                     value_percent(ratio_of(f->memory_floor_ns, mean_ns)), value_text(bound),
+                     value_text(point->product.text)));
 }
 
+static void add_profile(struct table *table, const struct kernel_profile *profile) {
+    struct point point = {
+        profile->activity, profile->number, profile_mean_ns(profile), efficiency_of(profile), {""}};
+    if (!isnan(point.efficiency.flops) || !isnan(point.efficiency.dram_bytes))
+        add_point(table, &point);
+}
+
+static void add_product(struct table *table, const struct product *product) {
+    const struct library_call *call = product->call;
+    struct efficiency efficiency = {.flops_basis = "library",
+                                    .dram_basis = call->bytes < 0 ? "unavailable" : "library",
+                                    .unit = product->floors.unit,
+                                    .flops = (double)call->flops,
+                                    .dram_bytes = call->bytes < 0 ? NAN : (double)call->bytes,
+                                    .compute_floor_ns = product->floors.compute_ns,
+                                    .memory_floor_ns = product->floors.memory_ns};
+    if (call->flops >= 0 && product->rows.whole_count)
+        add_point(table, &(struct point){product->activity, UNKNOWN, product_mean_ns(product),
+                                         efficiency, product_words(call)});
+}
+
+/* Both lists have the longest first, and so has the table. */
 static void compute_roofline(struct analysis *analysis, struct table *table) {
-    profile_rows_add(analysis, table, add_roofline);
+    const struct products *products = analysis_products(analysis);
+    size_t next = 0;
+    if (profiles_have_sources(analysis_trace(analysis))) {
+        const struct kernel_profiles *profiles = analysis_kernel_profiles(analysis);
+        ARRAY_EACH (profile, profiles->all) {
+            while (next < products->all.count &&
+                   products->all.items[next]->rows.whole_ns > (*profile)->timed.total_ns)
+                add_product(table, products->all.items[next++]);
+            add_profile(table, *profile);
+        }
+    }
+    while (next < products->all.count)
+        add_product(table, products->all.items[next++]);
 }
 
 const struct table_definition TABLE_roofline = {

@@ -2,6 +2,7 @@
 
 #include "analyzer/trace/checked.h"
 #include "analyzer/trace/interleaved.h"
+#include "analyzer/trace/invocations.h"
 #include "analyzer/trace/launchers.h"
 #include "analyzer/trace/load.sql.h"
 #include "analyzer/trace/sort.h"
@@ -22,7 +23,7 @@ struct loader {
     struct trace *trace;
     bool excluded; /* Now reading rows that fail the filter, to know when the GPU was busy. */
     struct map sites;
-    struct map library_calls;           /* thread -> the id of its latest one */
+    struct invocations invocations;
     struct site **recent[RECENT_SITES]; /* A direct-mapped cache in front of `sites`. */
     struct launchers launchers;
     struct interval extent;
@@ -86,14 +87,6 @@ static void note_operation_call(struct loader *loader, const struct operation *o
         intervals_add(&host->waiting, operation->call_ns, operation->return_ns);
 }
 
-static bool opens_library_call(struct loader *loader, int64_t thread, int64_t call_id) {
-    int64_t *latest =
-        memory_check(map_put(&loader->library_calls, &thread, sizeof thread, sizeof *latest, NULL));
-    bool is_new = *latest != call_id;
-    *latest = call_id;
-    return is_new;
-}
-
 /* An SQL aggregate that is called with each row of `operations`. Taking rows as arguments costs
  * half as much as stepping a statement to each. */
 static void take_operation(sqlite3_context *context, int count, sqlite3_value **values) {
@@ -117,7 +110,10 @@ static void take_operation(sqlite3_context *context, int count, sqlite3_value **
         session_fail(trace->session, "the file is damaged (an operation has no activity)");
         return;
     }
-    if (op.site->library_call && opens_library_call(loader, n[3], n[13]))
+    if (op.start_ns == UNKNOWN)
+        op.duration_ns = UNKNOWN;
+    if (n[13] != UNKNOWN && (op.site->library_call || loader->excluded) &&
+        invocations_add(&loader->invocations, n[13], &op))
         op.flags |= OPERATION_OPENS_LIBRARY_CALL;
     op.return_ns = op.call_ns + MAX(op.call_ns == UNKNOWN ? 0 : call_duration_ns, 0);
     if (op.start_ns != UNKNOWN && op.duration_ns != UNKNOWN && !(op.flags & OPERATION_REFUSED)) {
@@ -249,7 +245,7 @@ void events_load(struct trace *trace) {
     trace->last_end_ns = INT64_MIN;
     scan(&loader);
     map_clear(&loader.sites);
-    map_clear(&loader.library_calls);
+    invocations_finish(&loader.invocations, trace);
     set_lifetime(trace, loader.extent);
     finish_host_activity(&trace->host_activity);
     launchers_finish(&loader.launchers, trace);

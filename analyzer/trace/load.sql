@@ -35,7 +35,7 @@ FROM operations
 
 -- name: load_excluded_operations
 SELECT take_operation(activity_id, NULL, NULL, thread, stream, NULL, call_ns, call_duration_ns,
-    start_ns, duration_ns, NULL, flags, result, NULL, NULL)
+    start_ns, duration_ns, NULL, flags, result, library_call_id, NULL)
 FROM excluded_operations
 
 -- name: load_calls

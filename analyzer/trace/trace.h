@@ -94,6 +94,14 @@ struct library_call {
     int64_t m, n, k, batch, flops, bytes, ranks;
 };
 
+/* The library calls whose longest kernel one site launched. */
+struct led_calls {
+    int64_t count;
+    /* Those whose operations were all timed on their own and pass the filter, with the time of all
+     * those operations. Only these give a rate. */
+    int64_t whole_count, whole_ns;
+};
+
 /* What is called, from where, on which thread and stream. Operations and host calls share sites,
  * which keeps each of them small. */
 struct site {
@@ -104,6 +112,7 @@ struct site {
     const struct caller *caller; /* Or NULL. */
     const struct range *range;   /* Or NULL. */
     const struct library_call *library_call; /* That submitted the operation, or NULL. */
+    struct led_calls led;
     int64_t thread, stream, stack_id, arguments_id;
 };
 

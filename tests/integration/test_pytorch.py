@@ -150,6 +150,14 @@ def test_decoding_by_graph_replays(record):
     assert warpline_sql(run.output, sql) == [{"n": len(replays[0]["kernels"])}]
 
 
+def test_the_flops_of_products_equal_pytorchs_own_count(record):
+    run = record("python", WORKLOADS / "products.py")
+    sql = "SELECT data_type, sum(calls * flops) AS flops FROM library_calls GROUP BY 1"
+    flops = {row["data_type"]: row["flops"] for row in warpline_sql(run.output, sql)}
+    assert sum(flops.values()) == int(run.stdout)
+    assert flops.keys() == {"fp32", "tf32", "bf16"} and 3 * flops["tf32"] == int(run.stdout)
+
+
 def test_a_triton_kernel(record):
     lines = launches(recorded_whole(record("python", WORKLOADS / "triton_kernel.py")), "sum_rows")
     shapes = [(line["entry"], line["grid"], line["non_blocking"]) for line in lines]

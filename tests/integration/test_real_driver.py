@@ -91,6 +91,40 @@ def test_cublas_fails_as_it_would_have_and_is_recorded(sim, tmp_path):
     assert run.query(INIT_ERRORS) == NO_DEVICE
 
 
+@pytest.fixture
+def two_cublas():
+    """A command that calls cuBLAS 12 and 13 in one process."""
+    folders = [
+        *ROOT.glob(".cache/cublas-12/nvidia/cublas/lib"),
+        *pytorch_install.FOLDER.glob("nvidia/lib/*/site-packages/nvidia/cu13/lib"),
+    ]
+    if len(folders) < 2:
+        pytest.skip("the wheels of cuBLAS 12 and 13 are not installed")
+    return (sys.executable, ROOT / "tests/integration/two_cublas.py", *folders)
+
+
+@pytest.mark.libraries
+def test_two_versions_of_cublas_each_answer_and_log_as_they_would_have(sim, two_cublas):
+    lines = sim.record_unharmed(*two_cublas, **without_device()).stdout.splitlines()
+    assert [line for line in lines if "gemm" in line] == [
+        "12 cublasSgemm_v2",
+        "13 cublasSgemm_v2",
+    ] * 2
+
+
+@pytest.mark.libraries
+def test_two_versions_of_cublas_each_give_their_shapes_unless_that_would_be_logged(sim, two_cublas):
+    run = sim.record_unharmed(*two_cublas, LAUNCH=1)
+    rows = run.query("SELECT function, data_type, m, n, k, batch FROM library_signatures")
+    # With no handle, cuBLASLt 13 calls back only when it logs every call.
+    assert [tuple(row.values()) for row in rows] == [
+        ("cublasSgemm", "fp32", 12, 32, 64, 1),
+        ("cublasLtMatmul", "bf16", 12, 32, 64, 3),
+        ("cublasSgemm", "fp32", 13, 32, 64, 1),
+        ("cublasLtMatmul", None, None, None, None, None),
+    ]
+
+
 @pytest.mark.libraries
 def test_pytorch_fails_as_it_would_have_and_is_recorded(sim):
     script = """if True:

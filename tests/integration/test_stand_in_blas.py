@@ -34,6 +34,8 @@ def program(tmp_path_factory):
 def test_a_product_runs_at_three_quarters_of_the_peak_for_its_precision(sim, program, device):
     run = sim.record(program, WARPSIM_DEVICE=device)
     lines = [line for line, _ in assert_matches_log(run)]
+    seen = run.query("SELECT data_type, flops FROM library_signatures ORDER BY id")
+    assert [(row["data_type"].replace("fp", "f"), row["flops"] / FLOPS) for row in seen] == PRODUCTS
     for line, (precision, multiple) in zip(lines, PRODUCTS, strict=True):
         assert line["name"] == f"simulated_cublas_gemm_{precision}"
         tflops = multiple * FLOPS / (line["end_ns"] - line["start_ns"] - 3000) / 1000

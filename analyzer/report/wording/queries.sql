@@ -37,6 +37,14 @@ SELECT start_ns, execution_time_ms, range FROM profiling_data
 WHERE session_id = $session AND kernel_name = %Q AND execution_time_ns > %lld%s
 ORDER BY execution_time_ns DESC
 
+-- name: evidence_products_of_type
+SELECT function, m, n, k, batch, calls, gpu_ns / 1e6 AS gpu_ms, gigaflops FROM library_calls
+WHERE session_id = $session AND data_type = %Q ORDER BY gpu_ns DESC
+
+-- name: evidence_odd_products
+SELECT function, m, n, k, batch, data_type, calls, gpu_ns / 1e6 AS gpu_ms, compute_utilization
+FROM library_calls WHERE session_id = $session AND %lld IN (m, n, k) ORDER BY gpu_ns DESC
+
 -- name: evidence_drift
 SELECT quarter, count(*) AS launches, avg(execution_time_ms) AS mean_ms
 FROM (SELECT execution_time_ms, ntile(4) OVER (ORDER BY start_ns) AS quarter FROM profiling_data
