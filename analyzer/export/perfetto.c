@@ -48,6 +48,7 @@ enum {
     FLAGS,
     RESULT,
     CORRELATION,
+    STACK,
     KIND,
     DEVICE,
     NAME,
@@ -61,7 +62,11 @@ enum {
     OCCUPANCY,
     COLLECTIVE,
     GRID,
-    BLOCK = GRID + 3
+    BLOCK = GRID + 3,
+    SOURCE_LINE = BLOCK + 3,
+    OPERATOR,
+    SHAPES,
+    BACKWARD
 };
 
 enum { LABEL_SIZE = 96, COMMAND_WIDTH = 100 };
@@ -241,6 +246,10 @@ static void write_operation_arguments(struct exported_session *exported, sqlite3
     trace_event_integer(trace, "stream", column_integer(row, STREAM));
     trace_event_integer(trace, "correlation",
                         wrapping_sum(exported->last_id, column_integer(row, CORRELATION)));
+    trace_event_text(trace, "called from", column_text(row, SOURCE_LINE));
+    trace_event_text(trace, "operator", column_text(row, OPERATOR));
+    trace_event_text(trace, "input shapes", column_text(row, SHAPES));
+    trace_event_integer(trace, "backward", column_integer(row, BACKWARD));
     write_dimensions(trace, "grid", row, GRID);
     write_dimensions(trace, "block", row, BLOCK);
     trace_event_integer(trace, "registers per thread", column_integer(row, REGISTERS));
@@ -318,7 +327,18 @@ static void write_memory(struct exported_session *exported) {
     }
 }
 
+/* In the PyTorch profiler's form, which tells them from streams. */
+static void write_thread_names(struct exported_session *exported) {
+    FOR_EACH_ROW (exported->session, thread_row, row, "", NO_VALUES) {
+        char *name = memory_format("thread %" PRId64 " (%s)", row.thread, row.name ? row.name : "");
+        trace_event_name_track(exported->trace, "thread_name",
+                               (struct trace_track){exported->pid, row.thread}, name);
+        free(name);
+    }
+}
+
 static void write_events(struct exported_session *exported) {
+    write_thread_names(exported);
     write_ranges(exported);
     int64_t last = write_calls(exported);
     write_operations(exported);

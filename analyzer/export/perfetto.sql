@@ -46,14 +46,17 @@ LEFT JOIN call_sites s USING (stack_id)
 -- name: list_trace_operations
 SELECT o.*, kind, device, text, direction, source_memory, target_memory, graph_id, registers,
     static_shared_bytes, dynamic_shared_bytes, occupancy, is_collective,
-    grid_x, grid_y, grid_z, block_x, block_y, block_z
+    grid_x, grid_y, grid_z, block_x, block_y, block_z,
+    s.file || '(' || s.line || '): ' || coalesce(s.function, ''), s.operator, s.shapes,
+    nullif(s.is_backward, 0)
 FROM (SELECT o.id, activity_id, stream, thread, call_ns, start_ns, duration_ns, bytes, flags, result,
           iif(call_ns IS NULL, o.id, min(o.id) OVER (
-              PARTITION BY call_ns, coalesce(call_duration_ns, 0), thread, api_id))
+              PARTITION BY call_ns, coalesce(call_duration_ns, 0), thread, api_id)), stack_id
       FROM operations o JOIN activities a ON a.id = activity_id
       ORDER BY start_ns, duration_ns LIMIT -1) o
 CROSS JOIN activities a ON a.id = activity_id
 CROSS JOIN names ON names.id = name_id
+LEFT JOIN call_sites s USING (stack_id)
 
 -- name: find_last_operation
 SELECT coalesce(max(id), 0) FROM main.operations

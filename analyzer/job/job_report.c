@@ -26,6 +26,7 @@ struct job {
     const struct job_request *request;
     const struct filter *filter; /* The request's, with what all the sessions together show. */
     bool is_surveyed;            /* False for one session whose own report is all that is wanted. */
+    struct binary_cache *binaries;
     struct survey survey;
     struct job_findings findings;
     struct table sessions;
@@ -66,10 +67,11 @@ static void keep_main(struct job *job, const struct trace_info *info, struct rep
                                  info->rank, info->world_size));
 }
 
-static void show_session(const struct job_request *request, struct reporter *reporter,
+static void show_session(const struct job *job, struct reporter *reporter,
                          const struct report *report) {
+    const struct job_request *request = job->request;
     struct session_document document =
-        session_document_of(reporter, report, request->parts, request->most_rows);
+        session_document_of(reporter, report, request->parts, request->most_rows, job->binaries);
     request->visit(&document, request->data);
     session_document_clear(&document);
 }
@@ -82,7 +84,7 @@ static void add_session(struct job *job, struct reporter *reporter) {
         summary_clear(&summary);
     }
     if (job->request->visit)
-        show_session(job->request, reporter, &report);
+        show_session(job, reporter, &report);
     if (job->main_number != main_number_of(&job->survey))
         keep_main(job, &reporter->trace->info, report, main_number_of(&job->survey));
     else
@@ -232,6 +234,7 @@ bool job_report(struct inputs *inputs, const struct job_request *request, struct
     struct filter filter = *request->filter;
     filter.waiting_kernels = &waiting;
     struct job job = {request, &filter, request->parts & DOCUMENT_TABLES || inputs->files.count > 1,
+                      .binaries = &inputs->binaries,
                       .sessions = definition_empty_table(&TABLE_session_summary)};
     *result = (struct job_result){0};
     bool ok = read_sessions(&job, inputs, error) && survey_finish(&job.survey, error);

@@ -47,7 +47,8 @@ static void add_timeline(struct session_document *document, struct reporter *rep
 }
 
 struct session_document session_document_of(struct reporter *reporter, const struct report *report,
-                                            enum document_parts parts, size_t most_operations) {
+                                            enum document_parts parts, size_t most_operations,
+                                            struct binary_cache *binaries) {
     const struct trace *trace = reporter->trace;
     struct session_document document = {
         .report = report,
@@ -62,6 +63,8 @@ struct session_document session_document_of(struct reporter *reporter, const str
     if (parts & DOCUMENT_CHARTS) {
         add_kernel_charts(&document, reporter);
         add_timeline(&document, reporter);
+        document.stacks = call_tree_new();
+        stack_time_add(&document.stacks, reporter->analysis, binaries);
     }
     return document;
 }
@@ -81,6 +84,7 @@ void session_document_stream_operations(const struct session_document *document,
 void session_document_clear(struct session_document *document) {
     report_sections_clear(&document->tables);
     timeline_clear(&document->timeline);
+    call_tree_clear(&document->stacks);
     ARRAY_FREE(document->kernel_histograms);
     table_clear(&document->kernel_shapes.table);
     histograms_clear(&document->histograms);

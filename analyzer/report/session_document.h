@@ -1,6 +1,7 @@
 /* Everything that the JSON report or the HTML page shows of one session, ready to be rendered. */
 #pragma once
 
+#include "analyzer/flame/stack_time.h"
 #include "analyzer/report/report.h"
 #include "analyzer/timeline/histograms.h"
 #include "analyzer/timeline/timeline.h"
@@ -22,6 +23,7 @@ struct session_document {
 
     /* With DOCUMENT_CHARTS: */
     struct timeline timeline;
+    struct call_tree stacks;
     const struct section *kernels; /* That of the report. If it is NULL, the next two are empty. */
     ARRAY(const struct histogram *) kernel_histograms; /* For each of its rows. Some are NULL. */
     struct section kernel_shapes;
@@ -32,7 +34,8 @@ struct session_document {
 };
 
 struct session_document session_document_of(struct reporter *reporter, const struct report *report,
-                                            enum document_parts parts, size_t most_operations);
+                                            enum document_parts parts, size_t most_operations,
+                                            struct binary_cache *binaries);
 
 /* Gives `sink` the first rows of `profiling_data`, which may be too many to hold. */
 void session_document_stream_operations(const struct session_document *document, table_sink *sink,

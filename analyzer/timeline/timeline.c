@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* Gives each span the index of its style, which is worded once for all spans that are alike. */
 struct styler {
@@ -17,8 +18,14 @@ struct styler {
     struct map indices; /* struct style_key -> uint32_t */
 };
 
+/* What tooltips say of a caller. Each text may be NULL. */
+struct origin {
+    const char *location, *operator_name, *shapes, *pass;
+};
+
 struct style_key {
-    const void *category, *subject, *location, *note;
+    const void *category, *subject, *note;
+    struct origin origin;
     int64_t thread, flags;
 };
 
@@ -54,6 +61,20 @@ static void add_fact(char **facts, const char *prefix, const char *text) {
         words_append(facts, "%s%s%s", *facts ? "\n" : "", prefix, text);
 }
 
+static struct origin origin_of(const struct caller *caller) {
+    return caller ? (struct origin){caller->location, caller->operator_name, caller->shapes,
+                                    caller->is_backward ? "backward pass" : NULL}
+                  : (struct origin){0};
+}
+
+static void add_origin(char **facts, struct origin origin) {
+    add_fact(facts, "from ", origin.location);
+    if (!origin.location || !origin.operator_name || !strstr(origin.location, origin.operator_name))
+        add_fact(facts, "operator ", origin.operator_name);
+    add_fact(facts, "input shapes ", origin.shapes);
+    add_fact(facts, "in the ", origin.pass);
+}
+
 static void set_facts(struct styler *styler, struct style *style, char *facts) {
     style->facts = text_pool_add(&styler->timeline->texts, facts);
     free(facts);
@@ -86,8 +107,8 @@ static uint32_t styler_operation(struct styler *styler, const struct operation *
     const struct site *site = op->site;
     const struct activity *activity = site->activity;
     const char *range = site->range ? site->range->family->label : NULL;
-    const char *caller = site->caller ? site->caller->location : NULL;
-    struct style_key key = {category_of(op), activity->by_shape, caller, range, site->thread, 0};
+    struct style_key key = {category_of(op),         activity->by_shape, range,
+                            origin_of(site->caller), site->thread,       0};
     for (size_t i = 0; i < COUNT_OF(FLAG_NOTES); i++)
         key.flags |= op->flags & FLAG_NOTES[i].flag;
     uint32_t index = 0;
@@ -97,7 +118,7 @@ static uint32_t styler_operation(struct styler *styler, const struct operation *
     style->name = activity->name;
     style->label = abbreviations_get(styler->short_names, activity->name);
     char *facts = describe_activity(activity);
-    add_fact(&facts, "from ", caller);
+    add_origin(&facts, key.origin);
     add_fact(&facts, "in ", range);
     for (size_t i = 0; i < COUNT_OF(FLAG_NOTES); i++)
         add_fact(&facts, "", key.flags & FLAG_NOTES[i].flag ? FLAG_NOTES[i].note : NULL);
@@ -105,16 +126,16 @@ static uint32_t styler_operation(struct styler *styler, const struct operation *
     return index;
 }
 
-/* Texts are compared by address. `note` is a sentence; it and `location` may be NULL. */
+/* Texts are compared by address. `note` is a sentence; it and `caller` may be NULL. */
 static uint32_t styler_plain(struct styler *styler, const char *category, const char *name,
-                             const char *location, const char *note) {
+                             const struct caller *caller, const char *note) {
     uint32_t index = 0;
-    struct style *style =
-        find(styler, &(struct style_key){category, name, location, note, UNKNOWN, 0}, &index);
+    struct style *style = find(
+        styler, &(struct style_key){category, name, note, origin_of(caller), UNKNOWN, 0}, &index);
     if (style) {
         char *facts = NULL;
         style->name = style->label = name;
-        add_fact(&facts, "from ", location);
+        add_origin(&facts, origin_of(caller));
         add_fact(&facts, "", note);
         set_facts(styler, style, facts);
     }
@@ -167,8 +188,7 @@ static void add_launch(struct timeline_builder *builder, const struct operation 
     if (op->call_ns == UNKNOWN || op->flags & OPERATION_REFUSED)
         return;
     uint32_t style = styler_plain(&builder->styler, operation_was_awaited(op) ? "wait" : "launch",
-                                  site->api ? site->api : "launch",
-                                  site->caller ? site->caller->location : NULL, NULL);
+                                  site->api ? site->api : "launch", site->caller, NULL);
     add(spans_of(builder, LANE_CALLS, NULL, site->thread),
         (struct span){op->call_ns, op->return_ns, style, 0});
 }
@@ -253,8 +273,7 @@ static void add_calls(struct timeline_builder *builder) {
             caller && caller->api ? caller->api : trace_name(trace, column_integer(row, 4));
         name = name ? name : "call";
         add_row(builder, LANE_CALLS, row,
-                styler_plain(&builder->styler, category, name, caller ? caller->location : NULL,
-                             fault));
+                styler_plain(&builder->styler, category, name, caller, fault));
     }
 }
 
@@ -300,9 +319,23 @@ static bool repeats_call(const struct lane *lane, const span_list *spans, const 
            compare_longest_first(span - 1, span) == 0;
 }
 
+static const char *name_of_lane(struct timeline *timeline, const struct lane_key *key) {
+    struct session *session = timeline->trace->session;
+    sqlite3_stmt *row =
+        key->device
+            ? session_query(session, SQL_NAME_OF_STREAM,
+                            VALUES(value_integer(key->number), value_integer(key->device->number)))
+            : session_query(session, SQL_NAME_OF_THREAD, VALUES(value_integer(key->number)));
+    const char *name = NULL;
+    while (session_step(session, row))
+        name = text_pool_add(&timeline->texts, column_text(row, 0));
+    return name;
+}
+
 static void add_lane(struct timeline *timeline, span_list *spans) {
     const struct lane_key *key = map_key(spans);
-    struct lane lane = {.kind = (enum lane_kind)key->kind, key->device, key->number};
+    struct lane lane = {
+        .kind = (enum lane_kind)key->kind, key->device, key->number, name_of_lane(timeline, key)};
     sort_spans(spans);
     ARRAY_EACH (span, *spans) {
         if (repeats_call(&lane, spans, span))

@@ -37,6 +37,7 @@ struct lane {
     enum lane_kind kind;
     const struct device *device; /* NULL for a thread's lane. */
     int64_t number;              /* Of the stream or thread: UNKNOWN, OTHER_LANES or its own. */
+    const char *name;            /* That it was given, or NULL. */
     ARRAY(span_list) rows; /* Spans that overlap are stacked. Each row is in order of start. */
 };
 

@@ -9,3 +9,9 @@ FROM open_calls
 
 -- name: timeline_ranges
 SELECT thread, start_ns, duration_ns, kind, range_id FROM ranges WHERE kind != @RANGE_FUNCTION@
+
+-- name: name_of_thread
+SELECT name FROM threads WHERE thread = ?
+
+-- name: name_of_stream
+SELECT name FROM streams WHERE stream = ? AND device = ?

@@ -35,7 +35,7 @@ LAYERS = {
         "query live diff",
         "job",
         "report",
-        "timeline",
+        "timeline flame",
         "tables",
         "rules",
         "analysis",

@@ -142,6 +142,37 @@ def training_loop(path, steps=10, stall=4 * MS, **fields):
     return path
 
 
+def python_loop(path, stall=4 * MS, **fields):
+    """Ten steps of 6 ms of a PyTorch program's GPU work, each after a stall in `prepare`."""
+    torch = "/env/lib/python3.12/site-packages/torch"
+    call = [
+        f"{torch}/nn/modules/module.py:1:{name}" for name in ("_wrapped_call_impl", "_call_impl")
+    ]
+    linear = ["/app/train.py:30:<module>", *call, "/app/model.py:12:forward", *call]
+    linear += [f"{torch}/nn/modules/linear.py:134:forward"]
+    backward = ["/app/train.py:31:<module>", f"{torch}/_tensor.py:630:backward"]
+    backward += [f"{torch}/autograd/graph.py:865:_engine_run_backward"]
+    with session(path, **fields) as s:
+        s.add("threads", thread=2, name="pt_autograd_0")
+        prepare = s.stack("/app/train.py:28:<module>", "/app/data.py:5:prepare")
+        upload = s.stack("/app/train.py:29:<module>", operator="aten::to")
+        product = s.stack(*linear, operator="aten::linear", shapes="[[8, 4], [4, 4]]")
+        gradient = s.stack(*backward, operator="AddmmBackward0", forward=linear, is_backward=1)
+        add = s.stack(*backward, operator="AccumulateGrad", is_backward=1)
+        for step in range(10):
+            begin = step * (6 * MS + stall)
+            work = begin + stall
+            calls = [(work - US + i * US, US) for i in range(4)]
+            s.add("host_samples", thread=1, stack_id=prepare, start_ns=begin, duration_ns=stall)
+            s.copy(work, MS, 10**7, call=calls[0], stack_id=upload)
+            s.operation("gemm(float*)", work + MS, 2 * MS, calls[1], stack_id=product)
+            s.operation(
+                "gemm(float*)", work + 3 * MS, 2500 * US, calls[2], stack_id=gradient, thread=2
+            )
+            s.operation("add", work + 5500 * US, 500 * US, calls[3], stack_id=add, thread=2)
+    return path
+
+
 def irregular_run(path, count, **fields):
     """Kernels on two streams whose every time is noise, which is the worst case for compression.
 

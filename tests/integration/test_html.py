@@ -7,7 +7,7 @@ import re
 import pytest
 from browser import CHROMIUM, chromium, operations_on, settle
 from harness import TIMEOUT_S, example, warpline, warpline_sql
-from synthetic import MS, PENDING, US, irregular_run, session, training_loop
+from synthetic import MS, PENDING, US, irregular_run, python_loop, session, training_loop
 
 HOSTILE = [
     "</script><script>window.ran = 1</script>",
@@ -153,7 +153,7 @@ def test_ranges_nest_and_idle_time_has_the_colour_of_its_cause(show, loop):
     assert ("", 0, 10 * MS, 20 * MS, "step 1") in blocks(page, "ranges")
     assert ("", 1, 10 * MS, 14 * MS - 10 * US, "load") in blocks(page, "ranges")
     assert blocks(page, "idle")[0] == ("", 0, 10 * MS, 14 * MS, "host stalls")
-    swatch = page.locator(".legend > span", has_text="host stalls").locator(".swatch")
+    swatch = page.locator("#timeline .legend > span", has_text="host stalls").locator(".swatch")
     stall = swatch.evaluate("(node) => getComputedStyle(node).backgroundColor")
     assert colour_at(page, "idle", 13 * MS) == stall != colour_at(page, "idle", 17 * MS)
 
@@ -198,14 +198,58 @@ def test_a_block_tells_what_it_is_and_leads_to_its_call(show, loop):
     assert re.match("memcpy HtoD1.00 ms.*10.0 MB, 10.0 GB/s", page.text_content("#tooltip"))
     page.mouse.click(*place)
     page.keyboard.press("ArrowRight")
-    assert page.text_content(".selection pre") == "forward(float*)"
+    assert page.text_content("#timeline .selection pre") == "forward(float*)"
     page.click("text=Go to its call")
-    assert "1.00 us, from 13.998" in page.text_content(".selection")
+    assert "1.00 us, from 13.998" in page.text_content("#timeline .selection")
     page.click("text=Go to its operation")
-    assert page.text_content(".selection pre") == "forward(float*)"
-    page.fill("#timeline input", "STEP 7")
+    assert page.text_content("#timeline .selection pre") == "forward(float*)"
+    page.focus("#timeline input")
+    page.keyboard.type("STEP 7")
     page.keyboard.press("Enter")
     assert view(page) == [60 * MS, 90 * MS]
+
+
+def boxes(page):
+    """The label of each frame that is drawn, with its share of its side's width."""
+    return page.evaluate(
+        """[...document.querySelectorAll(".pane:not([hidden]) .box")].map((box) =>
+            [box.flameNode.frame.label, Math.round(parseFloat(box.style.width))])"""
+    )
+
+
+def test_the_flame_graph_has_gpu_time_beside_idle_time_and_zooms(show, tmp_path):
+    page = show(python_loop(tmp_path / "a.sqlite"))
+    gpu, idle = page.locator(".box.root").all()
+    assert [gpu.text_content(), idle.text_content()] == ["GPU time: 60.0 ms", "Idle time: 36.0 ms"]
+    assert gpu.bounding_box()["y"] == idle.bounding_box()["y"]
+    assert ["forward (model.py:12)", 75] in boxes(page) and ["host stalls", 100] in boxes(page)
+    page.hover(".box:has-text('model.py:12')")
+    assert "45.0 ms, 75.0% of GPU time/app/model.py:12" in page.text_content("#tooltip")
+    page.click(".box:has-text('AddmmBackward0')")
+    assert [width for _, width in boxes(page)] == [100] * 7
+    for key in ("0", "ArrowDown", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    assert [label for label, _ in boxes(page)][1:] == [
+        "<module> (train.py:29)",
+        "aten::to",
+        "memcpy HtoD",
+    ]
+    page.keyboard.press("/")
+    page.keyboard.type("FORWARD")
+    assert page.text_content("#flame .matches") == "45.0 ms, 75.0% of GPU time"
+    page.keyboard.press("Enter")
+    assert page.text_content("#flame .selection pre") == "forward"
+
+
+def test_an_operations_tooltip_has_its_line_operator_and_thread(show, tmp_path):
+    page = show(python_loop(tmp_path / "a.sqlite"))
+    page.mouse.move(*spot(page, "stream", 18 * MS)[1])
+    assert page.locator("#tooltip div").all_text_contents()[-3:] == [
+        "from model.py:12 (AddmmBackward0 in forward)",
+        "in the backward pass",
+        "launched by thread 2 (pt_autograd_0)",
+    ]
+    assert page.evaluate("page.viewer.groups.at(-1).note") == "pt_autograd_0"
 
 
 def test_kernels_sort_by_value_and_have_histograms(show, tmp_path):
@@ -225,7 +269,7 @@ def test_kernels_sort_by_value_and_have_histograms(show, tmp_path):
         assert re.search(wanted, page.text_content("#tooltip"))
     row.locator("td").first.click()
     page.click("text=Show the longest")
-    assert "900 us" in page.text_content(".selection")
+    assert "900 us" in page.text_content("#timeline .selection")
 
 
 def test_hostile_names_stay_text(show, tmp_path):
@@ -241,9 +285,10 @@ def test_hostile_names_stay_text(show, tmp_path):
         row.locator("td").first.click()
     assert sorted(page.locator("tr.more pre").all_text_contents()) == sorted(wanted)
     page.mouse.click(*spot(page, "stream", 10 * MS + 500 * US)[1])
-    assert page.text_content(".selection pre") == HOSTILE[1]
+    assert page.text_content("#timeline .selection pre") == HOSTILE[1]
     assert page.text_content("h1").startswith(HOSTILE[2])
     assert HOSTILE[1] in page.text_content("#notes")
+    assert set(wanted) <= set(page.evaluate("page.flame.data.frames.map((frame) => frame.name)"))
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
     assert b"\x1b" not in (tmp_path / "report.html").read_bytes()
 
@@ -253,6 +298,7 @@ def test_a_jobs_finding_leads_to_the_session_that_has_it(show, tmp_path):
         training_loop(tmp_path / f"{rank}.sqlite", stall=stall, rank=rank, world_size=3)
     page = show(tmp_path)
     assert page.locator("#timelines a").all_text_contents() == ["rank 0", "rank 1", "rank 2"]
+    assert page.locator(".box.root").first.text_content() == "GPU time: 180 ms"
     page.locator(".findings li", has=page.locator(".badge:text-is('host_stall')")).locator(
         "a"
     ).click()
@@ -285,11 +331,20 @@ def test_a_hang_and_counted_operations_are_on_the_timeline(show, tmp_path):
 def test_what_does_not_fit_is_merged_and_the_page_says_so(show, tmp_path):
     """Many sessions share the file, which leaves little to the first."""
     irregular_run(tmp_path / "a.sqlite", 60_000)
+    with session(tmp_path / "a2.sqlite") as s:
+        for i in range(1500):
+            s.operation("k", i * MS, 1 + i, stack_id=s.stack(f"/app/{i * 7919}.py:{i}:f"))
     with session(tmp_path / "b.sqlite"):
         pass
     for i in range(120):
         (tmp_path / f"b{i}.sqlite").write_bytes((tmp_path / "b.sqlite").read_bytes())
     page = show(tmp_path)
+    page.select_option("#picker", "1")
+    page.wait_for_selector("#flame .notice:has-text('narrowest frames are left out')")
+    assert page.evaluate("page.flame.data.roots[0].ns") == sum(range(1501))
+    assert page.evaluate("document.getElementById('flame-1').textContent.length") < 10**7 / 122 / 5
+    page.select_option("#picker", "0")
+    page.wait_for_selector("#timeline .notice")
     packet = page.evaluate("document.getElementById('timeline-0').textContent.length")
     assert 20_000 < packet < 10**7 / 122
     assert "Operations, gaps and ranges shorter than" in page.text_content(".notice")

@@ -17,7 +17,7 @@ struct host_samples host_samples_read(const struct trace *trace) {
             continue;
         host_sample_list *list =
             memory_check(map_put(&samples.threads, &thread, sizeof thread, sizeof *list, NULL));
-        struct host_sample sample = {start_ns, start_ns + ns, column_integer(row, 1)};
+        struct host_sample sample = {start_ns, start_ns + ns, column_integer(row, 1), NULL};
         if (list->count)
             sample.start_ns = MAX(start_ns, list->items[list->count - 1].end_ns);
         if (sample.start_ns < sample.end_ns)
@@ -43,7 +43,7 @@ static void cover(const host_sample_list *const *lists, size_t count, struct int
     for (; at < list->count && list->items[at].start_ns < wanted.end_ns; at++) {
         struct host_sample part = {MAX(list->items[at].start_ns, wanted.start_ns),
                                    MIN(list->items[at].end_ns, wanted.end_ns),
-                                   list->items[at].stack_id};
+                                   list->items[at].stack_id, list->items[at].range};
         cover(lists + 1, count - 1, (struct interval){wanted.start_ns, part.start_ns}, parts);
         ARRAY_PUSH(*parts, part);
         wanted.start_ns = part.end_ns;
@@ -76,7 +76,9 @@ static size_t choose_threads(const struct host_samples *samples, const struct tr
     }
     if (!count && map_count(&samples->threads) == 1) {
         lists[0] = map_first(&samples->threads);
-        count = device_is_fed_by(gap->device, *(const int64_t *)map_key(lists[0]));
+        int64_t thread = *(const int64_t *)map_key(lists[0]);
+        /* Any thread may have ranges, but only those that launch are sampled. */
+        count = samples->is_exact ? thread == UNKNOWN : device_is_fed_by(gap->device, thread);
     }
     return count;
 }
@@ -96,6 +98,7 @@ void host_samples_in_gap(const struct host_samples *samples, const struct trace 
         size_t first = parts->count;
         cover(lists, count, stall, parts);
         /* An import has no samples but whole calls, and may lack all those of one kind. */
-        fill_holes(parts, first, stall, trace->info.is_recorded ? 0.5 : 0.9);
+        if (!samples->is_exact)
+            fill_holes(parts, first, stall, trace->info.is_recorded ? 0.5 : 0.9);
     }
 }

@@ -6,12 +6,14 @@
 struct host_sample {
     int64_t start_ns, end_ns;
     int64_t stack_id;
+    const struct range *range; /* Only where ranges stand in for stacks. */
 };
 
 typedef ARRAY(struct host_sample) host_sample_list;
 
 struct host_samples {
     struct map threads; /* thread -> host_sample_list, in order and with no overlap */
+    bool is_exact;      /* They are ranges, and stand for no time but their own. */
 };
 
 struct host_samples host_samples_read(const struct trace *trace);

@@ -34,12 +34,13 @@ void place_times_clear(struct place_times *times) {
     text_pool_clear(&times->texts);
 }
 
-static void add_to_caller(const struct caller *caller, const struct place_amounts *amounts,
-                          void *by_caller) {
+static void add_to_caller(const struct site *site, enum idle_cause cause,
+                          const struct place_amounts *amounts, void *by_caller) {
+    (void)cause;
     if (amounts->operations || amounts->waits || amounts->idle_ns)
-        place_amounts_add(
-            memory_check(map_put(by_caller, &caller, sizeof caller, sizeof *amounts, NULL)),
-            amounts);
+        place_amounts_add(memory_check(map_put(by_caller, &site->caller, sizeof site->caller,
+                                               sizeof *amounts, NULL)),
+                          amounts);
 }
 
 static void add_place(struct place_times *times, struct place_time place,
@@ -53,7 +54,7 @@ static void add_place(struct place_times *times, struct place_time place,
 struct place_times place_times_measure(struct analysis *analysis) {
     static const struct caller NOWHERE = {.line = UNKNOWN};
     struct map by_caller = {0};
-    site_times_visit(analysis, add_to_caller, &by_caller);
+    site_times_visit(analysis, NULL, add_to_caller, &by_caller);
     struct place_times times = {0};
     MAP_EACH (const struct place_amounts, amounts, &by_caller) {
         const struct caller *c = *(const struct caller *const *)map_key(amounts);

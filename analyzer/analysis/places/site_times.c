@@ -14,9 +14,12 @@ struct measure {
     struct analysis *analysis;
     const struct trace *trace;
     struct place_amounts *by_site, unplaced;
-    void (*visit)(const struct caller *, const struct place_amounts *, void *);
+    const struct host_samples *ranges;
+    site_visitor *visit;
     void *data;
 };
+
+static const struct site NOWHERE = {.index = NO_SITE, .stack_id = UNKNOWN};
 
 /* Any number of sessions may be added, so sums stop at the largest integer. */
 static void add_capped(int64_t *sum, int64_t amount) {
@@ -158,11 +161,14 @@ static struct shape_rest *find_rests(struct measure *m, const struct site_sample
         rest->ns_of_untimed = (struct pot){round(untimed_ns), .weight = rest->all.untimed};
         rest->ns_of_rowless = (struct pot){
             ns - round(untimed_ns), .weight = is_steady ? rest->all.steady_ns : rest->all.ns};
+        struct site rowless_site = NOWHERE;
+        rowless_site.activity = totals->shapes.items[i].activity;
         if (rest->all.rows <= 0)
-            place_amounts_add(&m->unplaced,
-                              &(struct place_amounts){.operations = rounded(rowless),
-                                                      .gpu_ns = rounded(rest->ns_of_rowless.amount),
-                                                      .has_time = rest->ns_of_rowless.amount > 0});
+            m->visit(&rowless_site, IDLE_UNKNOWN,
+                     &(struct place_amounts){.operations = rounded(rowless),
+                                             .gpu_ns = rounded(rest->ns_of_rowless.amount),
+                                             .has_time = rest->ns_of_rowless.amount > 0},
+                     m->data);
     }
     return rests;
 }
@@ -229,48 +235,67 @@ static void share_out_waits(struct measure *m) {
     free(weights);
 }
 
-/* The launch after a stall did not cause it, so only samples can place one. */
-static void add_stall(struct measure *m, const struct idle_gap *gap, host_sample_list *parts) {
+static void visit_idle(struct measure *m, const struct site *site, enum idle_cause cause,
+                       int64_t ns) {
+    if (ns)
+        m->visit(site, cause, &(struct place_amounts){.idle_ns = ns}, m->data);
+}
+
+/* The launch after a stall did not cause it, so only samples can place one. Returns the rest. */
+static int64_t add_stall(struct measure *m, const struct idle_gap *gap, host_sample_list *parts) {
     struct pot pot = {0};
     host_samples_in_gap(analysis_host_samples(m->analysis), m->trace, gap, parts);
+    if (!parts->count && m->ranges)
+        host_samples_in_gap(m->ranges, m->trace, gap, parts);
     ARRAY_EACH (part, *parts)
         pot.weight += (double)(part->end_ns - part->start_ns);
     int64_t rest_ns = gap->cause_ns[IDLE_HOST_STALL];
     pot.amount = fmin(pot.weight, (double)rest_ns);
     ARRAY_EACH (part, *parts) {
         int64_t ns = pot_take(&pot, (double)(part->end_ns - part->start_ns));
-        m->visit(trace_caller(m->trace, part->stack_id), &(struct place_amounts){.idle_ns = ns},
-                 m->data);
+        struct site site = {.index = NO_SITE,
+                            .caller = trace_caller(m->trace, part->stack_id),
+                            .range = part->range,
+                            .stack_id = part->stack_id};
+        visit_idle(m, &site, IDLE_HOST_STALL, ns);
         rest_ns -= ns;
     }
-    m->unplaced.idle_ns += rest_ns;
+    return rest_ns;
 }
 
 static void add_idle_time(struct measure *m) {
     host_sample_list parts = {0};
+    int64_t unplaced_ns[IDLE_CAUSES] = {0};
+    int64_t(*by_site_ns)[IDLE_CAUSES] = memory_zeroed(m->trace->sites.count, sizeof *by_site_ns);
     struct idle_walk walk = idle_walk_begin(m->trace, NULL);
     while (idle_walk_next(&walk)) {
         if (!walk.has_gap)
             continue;
         const struct idle_gap *gap = &walk.gap;
         if (gap->cause_ns[IDLE_HOST_STALL])
-            add_stall(m, gap, &parts);
+            unplaced_ns[IDLE_HOST_STALL] += add_stall(m, gap, &parts);
         for (enum idle_cause cause = IDLE_HOST_STALL + 1; cause < IDLE_PROFILER; cause++)
             if (gap->cause_ns[cause])
-                m->by_site[blame_site(m->trace, gap, cause, idle_gap_neighbour(gap)->site)->index]
-                    .idle_ns += gap->cause_ns[cause];
-        m->unplaced.idle_ns +=
-            gap->cause_ns[IDLE_PROFILER] + gap->cause_ns[IDLE_UNKNOWN] - gap->unobserved_ns;
+                by_site_ns[blame_site(m->trace, gap, cause, idle_gap_neighbour(gap)->site)->index]
+                          [cause] += gap->cause_ns[cause];
+        unplaced_ns[IDLE_PROFILER] += gap->cause_ns[IDLE_PROFILER];
+        unplaced_ns[IDLE_UNKNOWN] += gap->cause_ns[IDLE_UNKNOWN] - gap->unobserved_ns;
     }
+    for (enum idle_cause cause = 0; cause < IDLE_CAUSES; cause++) {
+        ARRAY_EACH (site, m->trace->sites)
+            visit_idle(m, *site, cause, by_site_ns[(*site)->index][cause]);
+        visit_idle(m, &NOWHERE, cause, unplaced_ns[cause]);
+    }
+    free(by_site_ns);
     ARRAY_FREE(parts);
 }
 
-void site_times_visit(struct analysis *analysis,
-                      void (*visit)(const struct caller *, const struct place_amounts *, void *),
-                      void *data) {
+void site_times_visit(struct analysis *analysis, const struct host_samples *ranges,
+                      site_visitor *visit, void *data) {
     const struct trace *trace = analysis_trace(analysis);
-    struct measure m = {analysis, trace, memory_zeroed(trace->sites.count, sizeof *m.by_site),
-                        .visit = visit, .data = data};
+    struct measure m = {
+        analysis,         trace,          memory_zeroed(trace->sites.count, sizeof *m.by_site),
+        .ranges = ranges, .visit = visit, .data = data};
     ARRAY_EACH (op, trace->operations)
         add_operation(&m, op);
     ARRAY_EACH (op, trace->untimed)
@@ -286,8 +311,8 @@ void site_times_visit(struct analysis *analysis,
         struct place_amounts *amounts = &m.by_site[(*site)->index];
         const struct caller *caller = (*site)->caller;
         amounts->backward_gpu_ns = caller && caller->is_backward ? amounts->gpu_ns : 0;
-        visit(caller, amounts, data);
+        visit(*site, IDLE_UNKNOWN, amounts, data);
     }
-    visit(NULL, &m.unplaced, data);
+    visit(&NOWHERE, IDLE_UNKNOWN, &m.unplaced, data);
     free(m.by_site);
 }

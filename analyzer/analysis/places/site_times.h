@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/places/host_samples.h"
 
 /* A zeroed one is empty. */
 struct place_amounts {
@@ -19,8 +20,14 @@ struct place_amounts {
 
 void place_amounts_add(struct place_amounts *into, const struct place_amounts *from);
 
-/* Calls `visit` for each site and host sample that has something, and with a NULL caller for what
- * has no place. A caller may come many times. */
-void site_times_visit(struct analysis *analysis,
-                      void (*visit)(const struct caller *, const struct place_amounts *, void *),
-                      void *data);
+/* The index of a site that is not the trace's. It is a host sample, operations of which none has a
+ * row, or else whatever has no place. */
+#define NO_SITE SIZE_MAX
+
+/* `cause` is that of the idle time, if there is any. A site may come many times. */
+typedef void site_visitor(const struct site *site, enum idle_cause cause,
+                          const struct place_amounts *amounts, void *data);
+
+/* `ranges` places the stalls that have no samples. It may be NULL. */
+void site_times_visit(struct analysis *analysis, const struct host_samples *ranges,
+                      site_visitor *visit, void *data);

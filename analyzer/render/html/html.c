@@ -1,10 +1,13 @@
-/* The report as one page that needs no other file: its style and scripts, two packets for each
+/* The report as one page that needs no other file: its style and scripts, three packets for each
  * session, and last what is said of them all. */
 #include "analyzer/render/formats.h"
 #include "analyzer/render/html/charts.js.h"
 #include "analyzer/render/html/common.js.h"
 #include "analyzer/render/html/data.js.h"
 #include "analyzer/render/html/document.h"
+#include "analyzer/render/html/flame.h"
+#include "analyzer/render/html/flame.js.h"
+#include "analyzer/render/html/flame_data.js.h"
 #include "analyzer/render/html/lanes.h"
 #include "analyzer/render/html/page.css.h"
 #include "analyzer/render/html/page.html.h"
@@ -18,15 +21,17 @@
 #include "analyzer/text/text.h"
 
 /* The sessions share this. With the rest of the page, it stays under 10 MB. */
-enum { SESSIONS_BYTES = 9200000, BYTES_BESIDE_PACKETS = 400, MOST_JOB_ROWS = 1024 };
+enum { SESSIONS_BYTES = 8900000, BYTES_BESIDE_PACKETS = 470, MOST_JOB_ROWS = 1024 };
+enum { JOB_FLAME_BYTES = 280000 };
 
 static const char *const SCRIPTS[] = {
-    COMMON_JS,        DATA_JS,           CHARTS_JS,         ROOFLINE_JS, TABLES_JS,
-    TIMELINE_ROWS_JS, TIMELINE_PAINT_JS, TIMELINE_INPUT_JS, TIMELINE_JS, PAGE_JS};
+    COMMON_JS,         DATA_JS,           CHARTS_JS,   ROOFLINE_JS,   TABLES_JS, TIMELINE_ROWS_JS,
+    TIMELINE_PAINT_JS, TIMELINE_INPUT_JS, TIMELINE_JS, FLAME_DATA_JS, FLAME_JS,  PAGE_JS};
 
 struct html_page {
     ARRAY(int64_t) starts_ns; /* Of each session. */
     size_t spent_bytes, working_count;
+    struct call_tree stacks; /* Of all the sessions. */
 };
 
 static void begin_page(FILE *out) {
@@ -73,7 +78,8 @@ static void print_entry(FILE *out, const struct session_document *session) {
 
 static void add_session(struct rendering *rendering, struct session_document *session) {
     if (!rendering->state) {
-        rendering->state = memory_zeroed(1, sizeof(struct html_page));
+        struct html_page *page = rendering->state = memory_zeroed(1, sizeof *page);
+        page->stacks = call_tree_new();
         begin_page(rendering->out);
     }
     struct html_page *page = rendering->state;
@@ -81,6 +87,8 @@ static void add_session(struct rendering *rendering, struct session_document *se
     page->working_count += session->has_gpu_work;
     ARRAY_PUSH(page->starts_ns, session->start_ns);
     print_entry(rendering->out, session);
+    if (rendering->session_count > 1)
+        call_tree_merge(&page->stacks, &session->stacks);
 
     size_t index = rendering->session_index, left = rendering->session_count - index;
     size_t budget_bytes =
@@ -89,6 +97,10 @@ static void add_session(struct rendering *rendering, struct session_document *se
     struct packet packet;
     size_t size = pack_document(&packet, rendering, session, budget_bytes / 2);
     packet_print(&packet, "document", index, rendering->out);
+    packet_clear(&packet);
+    size +=
+        flame_pack(&packet, &session->stacks, &session->report->abbreviations, budget_bytes / 5);
+    packet_print(&packet, "flame", index, rendering->out);
     packet_clear(&packet);
     size += lanes_pack(&packet, &session->timeline, budget_bytes - MIN(size, budget_bytes));
     packet_print(&packet, "timeline", index, rendering->out);
@@ -122,6 +134,11 @@ static void print_job(const struct html_page *page, const struct report *report,
     packet_seal(&packet);
     packet_print(&packet, "job", 0, out);
     packet_clear(&packet);
+    if (page->working_count > 1) {
+        flame_pack(&packet, &page->stacks, &report->abbreviations, JOB_FLAME_BYTES);
+        packet_print(&packet, "job-flame", 0, out);
+        packet_clear(&packet);
+    }
     print_fallback(report, out);
 }
 
@@ -132,6 +149,7 @@ static void finish(struct rendering *rendering, struct job_result *result) {
     if (result->report.verdict)
         print_job(page, &result->report, rendering->out);
     ARRAY_FREE(page->starts_ns);
+    call_tree_clear(&page->stacks);
     free(page);
 }
 

@@ -88,6 +88,7 @@ static void write_lane(struct json *json, struct encoder *encoder, const struct 
     json_text(json_key(json, "kind"), KINDS[lane->kind]);
     json_integer(json_key(json, "isShared"), lane->number == OTHER_LANES);
     write_id(json_key(json, "number"), lane->number);
+    document_write_text(json_key(json, "name"), lane->name);
     if (lane->device) {
         json_integer(json_key(json, "device"), lane->device->number);
         document_write_text(json_key(json, "deviceName"), lane->device->name);

@@ -1,7 +1,7 @@
 // Builds the page for the job or for one session, as the address says: #session=2&finding=1
 "use strict";
 
-const page = { sessions: [], job: null, shown: undefined, report: null, viewer: null };
+const page = { sessions: [], job: null, shown: undefined, report: null, viewer: null, flame: null };
 
 const byId = (id) => document.getElementById(id);
 const sessionName = (session) => (session.rank == null ? session.id : `rank ${session.rank}`);
@@ -54,20 +54,28 @@ const notes = (report) => (report.notes.length
 
 const tableSection = (table, links) => section(table.name, sectionTitle(table), sectionTable(table, links));
 
-function jobParts() {
+const flameOf = (data) => (data.roots.length ? new FlameGraph(data) : null);
+const flameSection = (flame) =>
+  section("flame", "Flame graph", flame?.node ?? muted("Nothing to draw: no operation was timed."));
+
+async function jobParts() {
+  const flame = flameOf(await loadFlame("job-flame-0"));
   const links = page.sessions.map((session, i) => element("tr", {},
     element("td", {}, element("a", { href: `#session=${i}` }, sessionName(session))),
     element("td", { style: "max-width: none" }, session.verdict)));
-  return [
+  const parts = () => [
     ...opening(page.job),
     section("timelines", "Each session's report and timeline", element("div", { class: "table" }, element("table", {}, links))),
+    flameSection(flame),
     ...page.job.sections.map((table) => tableSection(table)),
     ...notes(page.job),
   ];
+  return { report: page.job, viewer: null, flame, parts };
 }
 
 async function sessionParts(index) {
-  const [report, timeline] = await Promise.all([loadDocument(`document-${index}`), loadTimeline(`timeline-${index}`)]);
+  const [report, timeline, flame] = await Promise.all(
+    [loadDocument(`document-${index}`), loadTimeline(`timeline-${index}`), loadFlame(`flame-${index}`).then(flameOf)]);
   const viewer = timeline.lanes.length ? new Viewer(timeline) : null;
   const showLongest = (name) => {
     viewer.showLongest(name);
@@ -78,12 +86,13 @@ async function sessionParts(index) {
   const parts = () => [
     ...opening(shownWords),
     section("timeline", "Timeline", viewer?.node ?? muted("Nothing to draw: this session holds no operations, calls or ranges.")),
+    flameSection(flame),
     ...report.sections.filter((table) => table !== memory && table !== roofline).map((table) => tableSection(table, links)),
     section("memory_use", "Memory", memoryCharts(timeline), memory && sectionTable(memory)),
     section("roofline", "Roofline", rooflineChart(roofline, report.isRecorded), roofline && sectionTable(roofline, links)),
     ...notes(shownWords),
   ];
-  return { report, viewer, parts };
+  return { report, viewer, flame, parts };
 }
 
 function focusTimeline() {
@@ -101,8 +110,8 @@ function contentsLink(part) {
 
 // `index` is a session's, or null for the job.
 async function showPage(index) {
-  const { report = page.job, viewer = null, parts = jobParts } = index == null ? {} : await sessionParts(index);
-  Object.assign(page, { shown: index, report, viewer });
+  const { parts, ...state } = await (index == null ? jobParts() : sessionParts(index));
+  Object.assign(page, { shown: index, ...state });
   byId("report").replaceChildren(...parts());
   byId("contents").replaceChildren(...[...document.querySelectorAll("main > section")].map(contentsLink));
   byId("picker").value = index ?? "job";
@@ -121,6 +130,7 @@ async function followAddress() {
     focusTimeline();
   }
   page.viewer?.draw();
+  page.flame?.draw();
 }
 
 // Addresses are followed one at a time, so that a slow session cannot replace a later one.

@@ -27,7 +27,7 @@ function bindKeys(viewer) {
     action(viewer);
   };
   viewer.search.oninput = () => viewer.highlight(viewer.search.value);
-  viewer.search.onkeydown = (event) => event.key === "Enter" && viewer.showMatch(event.shiftKey ? -1 : 1);
+  viewer.search.addEventListener("keydown", (event) => event.key === "Enter" && viewer.showMatch(event.shiftKey ? -1 : 1));
 }
 
 // A plain wheel is left to scroll the lanes and the page.

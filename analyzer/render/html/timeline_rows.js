@@ -52,13 +52,14 @@ function legendOf(styles) {
 }
 
 const numbered = (noun, { isShared, number }) => (isShared ? `Other ${noun.toLowerCase()}s` : `${noun} ${number}`);
+const named = (title, { name }) => (name ? `${title} (${name})` : title);
 const deviceTitle = (device) => `GPU ${device ?? ""}`;
 
 function laneTitles(lane) {
   const labels = { idle: "idle", summaries: "summarised", ranges: "ranges", operators: "operators", calls: "CUDA calls" };
   return {
     group: "device" in lane ? deviceTitle(lane.device) : numbered("Thread", lane),
-    label: labels[lane.kind] ?? numbered("stream", lane),
+    label: labels[lane.kind] ?? named(numbered("stream", lane), lane),
   };
 }
 
@@ -71,7 +72,7 @@ function groupsOf({ lanes, curves }) {
   };
   const addLane = (lane) => {
     const { group, label } = laneTitles(lane);
-    add(group, lane.deviceName, { lane, label, isOpen: false });
+    add(group, "device" in lane ? lane.deviceName : lane.name, { lane, label, isOpen: false });
   };
   const addCurve = (curve) => add(curve.device == null ? "Process" : deviceTitle(curve.device),
     null, { curve, label: CURVES[curve.name].label });
@@ -111,7 +112,7 @@ function tracksOf(groups) {
 const busyOf = (row, index) => row.busyBefore[index + 1] - row.busyBefore[index];
 const countOf = (row, index) => row.count?.[index] ?? 1;
 
-function describeBlock({ styles, grain }, { row, index }) {
+function describeBlock({ styles, grain, lanes }, { row, index }) {
   const style = styles[row.style[index]], start = row.start[index], duration = row.end[index] - start;
   const lines = [`${words.duration(duration)}, from ${words.moment(start, Math.max(duration / 100, grain))}`];
   if (countOf(row, index) > 1) {
@@ -121,5 +122,7 @@ function describeBlock({ styles, grain }, { row, index }) {
   const bytes = row.bytes?.[index], call = row.call?.[index];
   if (bytes >= 0) lines.push(words.bytes(bytes) + (duration ? `, ${words.number(bytes / duration)} GB/s` : ""));
   if (call <= start) lines.push(`started ${words.duration(start - call)} after its call began`);
-  return { title: style.label, name: style.name, lines: [...lines, ...style.facts] };
+  const launcher = style.thread && lanes.find((lane) => !("device" in lane) && lane.number === style.thread);
+  lines.push(...style.facts, ...(launcher ? [named(`launched by thread ${style.thread}`, launcher)] : []));
+  return { title: style.label, name: style.name, lines };
 }

@@ -1,0 +1,10 @@
+/* Adds a session's time to a call tree, divided as site_times.h divides it. Idle time goes by
+ * cause, and then by the stack to blame. */
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+#include "analyzer/flame/call_tree.h"
+#include "analyzer/symbols/binary_cache.h"
+
+void stack_time_add(struct call_tree *tree, struct analysis *analysis,
+                    struct binary_cache *binaries);
