@@ -91,7 +91,7 @@ static void end_stretch(struct conversion *conversion, struct python_thread *thr
 void python_thread_sample(struct conversion *conversion, struct python_thread *thread, int64_t id) {
     thread->is_sampled = true;
     thread->calls_end_ns = thread->next_sample_ns = conversion->origin_ns;
-    thread->sample = ROW(host_sample_row, .thread = id);
+    thread->sample = ROW(host_sample_row, .thread = id, .start_ns = conversion->origin_ns);
 }
 
 void python_thread_open(struct conversion *conversion, struct python_thread *thread,
