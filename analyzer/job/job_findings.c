@@ -193,7 +193,8 @@ static struct exposure *exposures_of(const struct job_findings *all, const struc
  * spend beyond that is waiting. A process that hardly uses the GPU leaves it idle at no cost. */
 static bool speaks_for_run(const struct session_finding *own, struct seat seat,
                            const struct exposure *exposures) {
-    if (own->finding.rule == RULE_hang && seat.run && seat.run->stuck_clause)
+    if (seat.member && seat.run->stuck_clause &&
+        (own->finding.rule == RULE_hang || own->finding.rule == RULE_still_running))
         return false;
     if (is_fault(&own->finding) || !seat.member)
         return true;

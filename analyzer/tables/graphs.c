@@ -11,9 +11,9 @@ static const struct column GRAPH_CONTENTS[] = {
     {"file", COLUMN_TEXT, NULL,
      "The user's innermost source file when they were captured or added"},
     {"line", COLUMN_INTEGER, "line", "The line in it"},
-    {"function", COLUMN_TEXT, "in", "The function there"},
+    {"function", COLUMN_TEXT, NULL, "The function there"},
     {"operator", COLUMN_TEXT, NULL, "The framework's outermost operator"},
-    {"shapes", COLUMN_TEXT, NULL, "Of that operator's inputs"},
+    {"shapes", COLUMN_TEXT, "shapes", "Of that operator's inputs"},
     {"range", COLUMN_TEXT, NULL, "The ranges that were open then"},
     {"library_function", COLUMN_TEXT, NULL, "The call of cuBLAS or NCCL that made them"},
     {"m", COLUMN_INTEGER, NULL, "Of that call's product, as in `library_calls`"},
@@ -22,6 +22,9 @@ static const struct column GRAPH_CONTENTS[] = {
     {"batch", COLUMN_INTEGER, NULL, "Likewise"},
     {"data_type", COLUMN_TEXT, NULL, "Likewise"},
     {"flops", COLUMN_COUNT, NULL, "Of one such call, which may have several nodes"},
+    {"package_file", COLUMN_TEXT, NULL, "With the next two, as in `profiling_data`"},
+    {"package_line", COLUMN_INTEGER, NULL, "Likewise"},
+    {"package_function", COLUMN_TEXT, NULL, "Likewise"},
 };
 
 const struct table_definition TABLE_graph_contents = {
@@ -32,11 +35,11 @@ const struct table_definition TABLE_graph_contents = {
 
 static const struct column GRAPH_LINES[] = {
     SESSION_COLUMN,
-    {"location", COLUMN_TEXT, "captured at", "The source line, or else the range"},
+    {"location", COLUMN_TEXT, "captured at", "The line and operator, or else the range"},
     {"file", COLUMN_TEXT, NULL, "The user's innermost source file"},
     {"line", COLUMN_INTEGER, NULL, "The line in it"},
     {"function", COLUMN_TEXT, NULL, "The function there"},
-    {"operator", COLUMN_TEXT, "operator", "The framework's outermost operator"},
+    {"operator", COLUMN_TEXT, NULL, "The framework's outermost operator"},
     {"graphs", COLUMN_COUNT, "graphs", "How many replayed graphs have kernels from there"},
     {"nodes", COLUMN_COUNT, "nodes", "Those kernels, in all of these graphs"},
     {"launches", COLUMN_COUNT, "kernels run", "Each node times its graph's replays"},

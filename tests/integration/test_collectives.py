@@ -92,6 +92,14 @@ def test_in_a_job_waiting_is_not_taken_for_low_bandwidth(tmp_path, options):
     assert warpline_sql(take_turns_to_be_late(tmp_path, **options), sql) == [row] * 3
 
 
+def test_times_are_not_pooled_over_communicators_that_cannot_be_told_apart(tmp_path):
+    for number in range(4):
+        with rank_of(tmp_path, number, world=4, ranks=2, is_import=True) as rank:
+            rank.call("all_reduce", MB, MS, (1 + number // 2) * MS, on=None)
+    rows = warpline_sql(tmp_path, "SELECT bus_gbps FROM collectives ORDER BY session_id")
+    assert [row["bus_gbps"] for row in rows] == [1, 1, 0.5, 0.5]
+
+
 def test_a_jobs_report_shows_the_same_from_stored_summaries(tmp_path):
     def section():
         text = warpline("report", tmp_path).stdout

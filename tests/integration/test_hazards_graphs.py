@@ -15,7 +15,7 @@ def test_G1_captured_work_gets_no_event_and_no_row(sim):
     assert run.value("SELECT operations_seen FROM sessions") == 3
 
 
-def test_G1_a_capturing_stream_is_asked_only_whether_it_captures(sim):
+def test_G1_a_capturing_stream_is_asked_only_about_its_capture(sim):
     assert len(assert_matches_log(sim.record("graphs", "first_use_in_capture"))) == 1
 
 

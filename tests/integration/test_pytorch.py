@@ -148,6 +148,8 @@ def test_decoding_by_graph_replays(record):
     assert {Counter(line["kernels"])["simulated_cublas_gemm_f16"] for line in replays} == {9}
     sql = "SELECT sum(nodes) AS n FROM graph_contents WHERE file LIKE '%.py' AND operator NOT NULL"
     assert warpline_sql(run.output, sql) == [{"n": len(replays[0]["kernels"])}]
+    sql = "SELECT sum(nodes) AS n FROM graph_contents WHERE flops = 2 * m * n * k * batch"
+    assert warpline_sql(run.output, sql) == [{"n": 9}]
 
 
 def test_the_flops_of_products_equal_pytorchs_own_count(record):

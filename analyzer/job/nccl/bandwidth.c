@@ -54,7 +54,10 @@ static struct matched_time *match_times(const struct pooled_calls *pool,
     ARRAY_EACH (call, totals->timed) {
         const struct shortest *shortest = map_get(&pool->calls, &call->match, sizeof call->match);
         struct matched_time *time = &times[call->kind];
-        if (!shortest || shortest->ranks < MAX(time->ranks, 2))
+        int64_t size = totals->kinds.items[call->kind].ranks;
+        /* More ranks than it has are of several communicators, which have no names to tell by. */
+        if (!shortest || shortest->ranks < MAX(time->ranks, 2) ||
+            (size != UNKNOWN && shortest->ranks > size))
             continue;
         if (shortest->ranks > time->ranks)
             *time = (struct matched_time){.ranks = shortest->ranks};

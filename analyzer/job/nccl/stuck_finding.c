@@ -24,6 +24,7 @@ struct account {
     char *function, *location; /* Of the first rank that made the call. */
     char *absent_place;
     const struct job_member *subject;
+    bool is_live;
 };
 
 static void list_add(struct rank_list *list, const struct job_member *member) {
@@ -123,6 +124,7 @@ static void take_account(struct account *account, const struct survey *survey,
         if (party->is_absent != of_absent)
             continue;
         struct rank_calls calls = survey_rank_calls(survey, party->member);
+        account->is_live |= calls.state.is_live;
         char *text = word_party(account, stuck, *party, &calls);
         list_add(memory_check(map_put(&account->sentences, text, strlen(text),
                                       sizeof(struct rank_list), NULL)),
@@ -194,7 +196,7 @@ void stuck_finding_add(const struct survey *survey, struct job_run *run) {
     run->stuck = (struct report_finding){
         .ceiling_ns = NAN,
         .share = NAN,
-        .rule = RULE_hang,
+        .rule = account.is_live ? RULE_still_running : RULE_hang,
         .severity = SEVERITY_CRITICAL,
         .example = identity->typical,
         .headline = memory_format("%s severity", finding_severity_name(SEVERITY_CRITICAL)),

@@ -36,7 +36,7 @@ static inline bool origins_need_operators(void) {
 /* Of a node that this call makes. Never under our lock. */
 struct node_origin origins_of_call(struct driver_call *call);
 
-struct node_origin origins_find(CUgraphNode node);
+struct node_origin origins_find(CUgraphNode handle);
 
 /* These follow a call that succeeded. */
 void origins_note_capture(struct driver_call *call, CUstream stream);
@@ -50,10 +50,10 @@ void origins_note_child(CUgraph graph, CUgraphNode node, CUgraph original);
 struct node_kernel {
     CUfunction handles[2];
 };
-struct node_kernel origins_kernel_of(CUgraphNode node);
+struct node_kernel origins_kernel_of(CUgraphNode handle);
 void origins_note_change(struct driver_call *call, CUgraphNode node, struct node_kernel before,
                          CUfunction after);
 
 /* Before the driver lets go of the handle. */
 void origins_forget_graph(CUgraph graph);
-void origins_forget_node(CUgraphNode node);
+void origins_forget_node(CUgraphNode handle);
