@@ -3,7 +3,7 @@
 #include "preload/base/driver_libraries.h"
 #include "preload/base/loader.h"
 #include "preload/intercept/binding.h"
-#include "preload/intercept/nvtx_loading.h"
+#include "preload/intercept/nvtx/nvtx_loading.h"
 #include "preload/intercept/thunks.h"
 #include "preload/origin/stacks.h"
 #include "preload/queue/notes.h"

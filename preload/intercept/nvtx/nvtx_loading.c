@@ -1,4 +1,4 @@
-#include "preload/intercept/nvtx_loading.h"
+#include "preload/intercept/nvtx/nvtx_loading.h"
 
 #include "preload/base/loaded_object.h"
 

@@ -7,7 +7,7 @@
 #include "preload/call/program_thread.h"
 #include "preload/call/threads.h"
 #include "preload/cuda/streams.h"
-#include "preload/intercept/nvtx_payloads.h"
+#include "preload/intercept/nvtx/nvtx_payloads.h"
 #include "preload/life/lifecycle.h"
 #include "preload/origin/open_range.h"
 #include "preload/origin/registered_texts.h"

@@ -1,4 +1,4 @@
-#include "preload/intercept/nvtx_payloads.h"
+#include "preload/intercept/nvtx/nvtx_payloads.h"
 
 #include "preload/base/lock.h"
 #include "preload/base/phase.h"
