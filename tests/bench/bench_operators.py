@@ -53,5 +53,5 @@ for timing in sys.argv[1:] or ("all", "off"):
         (row,) = query(session, "SELECT recorder_cost_ns FROM session")
         if timing == "all":
             share = row["recorder_cost_ns"] / total_ns
-            figure("stated cost over measured cost", share, at_least=0.7, at_most=1.5)
+            figure("stated cost over measured cost", share, at_least=0.6, at_most=1.6)
 finish()

@@ -16,10 +16,12 @@
 enum {
     MAX_DOUBTS = 64,   /* Ends the doubt where the Python stack never changes, or there is none. */
     MAX_LINKED = 4096, /* Of the nodes that one operator makes. */
-    /* PyTorch's own work for an observer cannot be timed from inside it. With the boxing of inputs,
-     * it is about this many times that of an empty record. See tests/bench/bench_operators.py. */
-    DISPATCH_RECORDS = 4,
 };
+
+/* Most of the cost is PyTorch's own work for an observer, which cannot be timed from inside it. It
+ * is estimated from the time of an empty record, and from our own, which grows with cache misses as
+ * that work does. tests/bench/bench_operators.py compares the result with the truth. */
+enum { COST_IN_EMPTY_RECORDS = 3, COST_IN_OWN_TIMES = 6, MAX_USUAL_NS = 2000 };
 
 _Atomic enum observer_state observer_state;
 _Atomic uint32_t observer_switches;
@@ -110,7 +112,7 @@ static void handle_timed(record_handler *handle_record, struct program_thread *t
     int64_t end_ns = clock_now_ns();
     int64_t own_ns = MAX(end_ns - start_ns - (clock_now_ns() - end_ns), 0);
     /* A long delay was a new stack or a lost core, and stands for no other call. */
-    int64_t usual_ns = MIN(own_ns, 5 * NS_PER_US) + dispatch_ns / 2;
+    int64_t usual_ns = COST_IN_OWN_TIMES * MIN(own_ns, MAX_USUAL_NS) + dispatch_ns / 2;
     cost_meter_add_between_calls(&thread->cost, COST_MEASURED_ONE_IN * usual_ns);
     if (!gate_decide().has_row)
         observer_switch(false);
@@ -187,7 +189,7 @@ static void start_observing(bool is_cuda_starting) {
     user_ranges_observe();
     if (settings->timing == TIMING_OFF || settings->no_stacks)
         return;
-    dispatch_ns = DISPATCH_RECORDS * pytorch_time_record_ns();
+    dispatch_ns = COST_IN_EMPTY_RECORDS * pytorch_time_record_ns();
     trusted_generation = is_cuda_starting ? 1 : UINT32_MAX;
     observer_switches = 1;
     handle = pytorch_observe((struct pytorch_observer){

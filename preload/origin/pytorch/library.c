@@ -12,6 +12,8 @@ enum { FIRST_MINOR = 4, LAST_UNNUMBERED_MINOR = 6 };
 
 // clang-format off
 static const struct pytorch_layout LAYOUTS[] = {
+    {.last_minor = 6, .has_old_strings = true, .thread = 88, .scope = 96, .sequence = 176,
+     .inputs = 184, .forward_thread = 280, .is_async = 296, .sizes = 64, .elements = 160},
     {.last_minor = 12, .thread = 88, .scope = 96, .sequence = 200,
      .inputs = 208, .forward_thread = 304, .is_async = 320, .sizes = 64, .elements = 160},
     {.last_minor = 16, .thread = 88, .scope = 96, .sequence = 200,
@@ -57,7 +59,7 @@ static const struct {
 
 struct search {
     int copies;
-    bool has_all_functions, has_rms_norm;
+    bool has_all_functions, has_rms_norm, has_old_strings;
     uint64_t (*version)(void);
 };
 
@@ -81,6 +83,7 @@ static bool look_in(const struct loaded_object *object, void *data) {
         search->has_all_functions &= address != NULL;
     }
     search->version = (uint64_t(*)(void))find(object, "aoti_torch_abi_version");
+    search->has_old_strings = find(object, "_ZN2at14RecordFunction6beforeESsl");
     search->has_rms_norm =
         find(object, "_ZN2at4_ops8rms_norm4callERKNS_6TensorEN3c108ArrayRefIlEERKSt8optionalIS2_"
                      "ES8_IdE") ||
@@ -100,7 +103,7 @@ static const struct pytorch_layout *choose_layout(const struct search *search) {
                 : !version && search->has_rms_norm ? LAST_UNNUMBERED_MINOR
                                                    : 0;
     for (size_t i = 0; minor >= FIRST_MINOR && i < COUNT_OF(LAYOUTS); i++)
-        if (minor <= LAYOUTS[i].last_minor)
+        if (minor <= LAYOUTS[i].last_minor && search->has_old_strings == LAYOUTS[i].has_old_strings)
             return &LAYOUTS[i];
     return NULL;
 }

@@ -12,7 +12,8 @@
 
 /* Offsets in bytes, as scripts/pytorch-layout prints them. */
 struct pytorch_layout {
-    int last_minor; /* It holds for 2.N up to this N. */
+    int last_minor;       /* It holds for 2.N up to this N. */
+    bool has_old_strings; /* Those of libstdc++'s ABI from before C++11. */
     int thread, scope, sequence, inputs, forward_thread, is_async; /* In a record. */
     int sizes, elements;                                           /* In a tensor. */
 };
