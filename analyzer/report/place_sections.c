@@ -2,6 +2,7 @@
 
 #include "analyzer/tables/place_time.h"
 #include "analyzer/text/text.h"
+#include "analyzer/text/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,12 +38,18 @@ static bool is_wanted(const struct place_times *times, enum place_kind kind) {
     return named_ns > all_ns * (kind == PLACE_OF_PACKAGE_LINE ? 0.5 : 0.1);
 }
 
+static struct value *cell_at(const struct table *table, size_t row, const char *column) {
+    return &table->cells.items[row * table->column_count + table_column(table, column)];
+}
+
 static double cell(const struct table *table, size_t row, const char *column) {
-    return value_number(&table_row(table, row)[table_column(table, column)]);
+    return value_number(cell_at(table, row, column));
 }
 
 static bool is_telling(const struct table *table, size_t row, const char *column) {
     double value = cell(table, row, column);
+    if (strcmp(column, "idle_ns") == 0)
+        return value > LEAST_SHARE * fmax(cell(table, row, "gpu_ns"), 0);
     return strcmp(column, "gpu_low_ns") == 0 ? value < 0.8 * cell(table, row, "gpu_ns") : value > 0;
 }
 
@@ -79,8 +86,11 @@ static size_t choose_rows(struct table *table, size_t most, bool by_idle_time) {
         rows++;
     if (by_idle_time && most <= BRIEF_ROWS) {
         double all_ns = 0;
-        for (size_t row = 0; row < table->row_count; row++)
-            all_ns += fmax(cell(table, row, "gpu_ns"), 0) + cell(table, row, "idle_ns");
+        for (size_t row = 0; row < table->row_count; row++) {
+            if (row >= rows && cell_at(table, row, "location")->type == SQLITE_NULL)
+                *cell_at(table, row, "idle_ns") = value_integer(UNKNOWN);
+            all_ns += fmax(cell(table, row, "gpu_ns"), 0) + fmax(cell(table, row, "idle_ns"), 0);
+        }
         table_sort(table, rows, "idle_ns");
         while (rows < table->row_count && cell(table, rows, "idle_ns") >= LEAST_SHARE * all_ns)
             rows++;
@@ -88,11 +98,37 @@ static size_t choose_rows(struct table *table, size_t most, bool by_idle_time) {
     return MIN(most, rows && most <= BRIEF_ROWS ? rows : table->row_count);
 }
 
+/* "[[8, 12], [], [12]]" becomes "8x12, 12". NULL if no input has a size. */
+static char *brief_shapes(const char *shapes) {
+    char *brief = NULL;
+    bool opens = true;
+    for (const char *at = shapes; *at;) {
+        size_t length = strcspn(at, "[], ");
+        if (length)
+            words_append(&brief, "%s%.*s", !brief ? "" : opens ? ", " : "x", (int)length, at);
+        opens = !length && (opens || *at == '[' || *at == ']');
+        at += MAX(length, 1);
+    }
+    return brief;
+}
+
+static void shorten_shapes(struct table *table, size_t rows) {
+    for (size_t row = 0; row < rows; row++) {
+        struct value *value = cell_at(table, row, "shapes");
+        if (value->type != SQLITE_TEXT)
+            continue;
+        char *brief = brief_shapes(value->bytes);
+        free((char *)value->bytes);
+        *value = brief ? value_text(brief) : value_integer(UNKNOWN);
+    }
+}
+
 static void choose_cells(struct table *table, size_t rows, bool is_observed) {
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
-        bool is_place =
-            strcmp(column->name, "location") == 0 || strcmp(column->name, "operator") == 0;
+        const char *none = strcmp(column->name, "location") == 0   ? "(no line)"
+                           : strcmp(column->name, "operator") == 0 ? "(no operator)"
+                                                                   : NULL;
         bool is_shown = column->type == COLUMN_TEXT || !column->heading;
         for (size_t row = 0; row < rows && !is_shown; row++)
             is_shown = is_telling(table, row, column->name) &&
@@ -101,10 +137,19 @@ static void choose_cells(struct table *table, size_t rows, bool is_observed) {
             struct value *value = &table->cells.items[row * table->column_count + i];
             if (!is_shown)
                 *value = value_integer(UNKNOWN);
-            else if (is_place && value->type == SQLITE_NULL)
-                *value = value_text(memory_copy_text("(not known)"));
+            else if (none && value->type == SQLITE_NULL)
+                *value = value_text(memory_copy_text(none));
         }
     }
+}
+
+size_t place_sections_rows_of_calls(const struct table *host_calls, double span_ns,
+                                    size_t most_rows) {
+    size_t most = place_sections_rows(most_rows), rows = 0;
+    while (rows < host_calls->row_count &&
+           cell(host_calls, rows, "total_ns") >= LEAST_SHARE * span_ns)
+        rows++;
+    return most <= BRIEF_ROWS ? MIN(rows, most) : most;
 }
 
 bool place_sections_add(struct report *report,
@@ -118,6 +163,8 @@ bool place_sections_add(struct report *report,
         if (kind == PLACE_OF_OPERATOR)
             pool_shapes(definitions[kind], times, most, &table);
         size_t rows = choose_rows(&table, most, is_observed && kind != PLACE_OF_OPERATOR);
+        if (kind == PLACE_OF_OPERATOR)
+            shorten_shapes(&table, rows);
         choose_cells(&table, rows, is_observed);
         report_add_section(report, definitions[kind], table, rows);
     }

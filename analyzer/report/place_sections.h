@@ -17,3 +17,7 @@ bool place_sections_add(struct report *report,
 static inline size_t place_sections_rows(size_t most_rows) {
     return most_rows - most_rows / 2;
 }
+
+/* The same for `host_calls`, of which a brief report then needs only those that took real time. */
+size_t place_sections_rows_of_calls(const struct table *host_calls, double span_ns,
+                                    size_t most_rows);

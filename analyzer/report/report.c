@@ -36,8 +36,7 @@ static bool is_of_places(const struct table_definition *definition) {
 /* Lines and operators say much of what these tables do, in the program's own terms. */
 static bool is_repeated_by_places(const struct table_definition *definition) {
     return definition == &TABLE_kernel_categories || definition == &TABLE_kernel_statistics ||
-           definition == &TABLE_kernel_shapes || definition == &TABLE_host_calls ||
-           definition == &TABLE_live_allocations;
+           definition == &TABLE_kernel_shapes || definition == &TABLE_live_allocations;
 }
 
 /* Only the table of intervals follows --every, and it shows them all. */
@@ -59,6 +58,13 @@ static void add_sections(struct report *report, struct reporter *reporter, size_
         size_t rows = has_places && is_repeated_by_places(*definition)
                           ? place_sections_rows(most_rows)
                           : most_rows;
+        if (has_places && *definition == &TABLE_host_calls) {
+            struct interval span = reporter->trace->selection;
+            rows = place_sections_rows_of_calls(&table, (double)(span.end_ns - span.start_ns),
+                                                most_rows);
+        }
+        if (!rows && has_places)
+            table_cut(&table, 0);
         report_add_section(report, *definition, table, of_intervals ? SIZE_MAX : rows);
     }
 }

@@ -120,6 +120,7 @@ struct sync_evidence {
 enum pytorch_allocation {
     ALLOCATOR_NOT_KNOWN,
     ALLOCATOR_GROWS,
+    ALLOCATOR_FREES,
     ALLOCATOR_IS_EMPTIED,
     ALLOCATOR_PINS
 };
@@ -133,6 +134,7 @@ struct allocation_evidence {
 
 struct queued_evidence {
     struct idle_evidence idle;
+    enum pytorch_launches pytorch;
     bool is_dependency; /* The gaps are too long to be launch latency. */
 };
 

@@ -3,6 +3,7 @@
 #include "analyzer/rules/code_place.h"
 
 #define NEARLY_ALL 0.8
+#define ALL_BUT_CHANCE 0.95
 #define MOST (2.0 / 3)
 
 enum { FEW = 3 };
@@ -11,6 +12,7 @@ struct group {
     const char *text;
     struct idle_sum sum;
     const struct site *worst_site;
+    int64_t ns_of_operator; /* The part with the same location as that site, operator and all. */
 };
 
 typedef ARRAY(struct group) group_list;
@@ -19,6 +21,8 @@ static const char *text_of(const struct site *site, enum place_grouping grouping
     const struct range *range = site->range;
     if (grouping == BY_LINE) {
         const char *location = caller_location(site->caller, range);
+        if (site->caller && location == site->caller->location)
+            location = site->caller->line_location;
         return location ? location : site->activity ? site->activity->name : site->api;
     }
     while (grouping == BY_OUTER_RANGE && range && range->parent && range->parent->family->brief &&
@@ -49,6 +53,14 @@ static group_list groups_of(const struct idle_loss *loss, enum place_grouping gr
         if (!group->worst_site || sum->ns > loss->by_site[group->worst_site->index].ns)
             group->worst_site = *site;
     }
+    ARRAY_EACH (site, loss->steady->trace->sites) {
+        int64_t ns = grouping == BY_LINE && (*site)->caller ? loss->by_site[(*site)->index].ns : 0;
+        const char *text = ns ? text_of(*site, grouping) : NULL;
+        struct group *group = text ? map_get(&by_text, &text, sizeof text) : NULL;
+        const struct caller *worst = group ? group->worst_site->caller : NULL;
+        if (worst && text == worst->line_location && worst->location == (*site)->caller->location)
+            group->ns_of_operator += ns;
+    }
     group_list groups = {0};
     MAP_EACH (struct group, group, &by_text)
         ARRAY_PUSH(groups, *group);
@@ -60,8 +72,10 @@ static group_list groups_of(const struct idle_loss *loss, enum place_grouping gr
 static struct finding_place finding_place_of(const struct group *group) {
     const struct activity *activity = group->worst_site->activity;
     bool is_operation = activity && group->text == activity->name;
+    bool is_one_operator = (double)group->ns_of_operator > ALL_BUT_CHANCE * (double)group->sum.ns;
     return (struct finding_place){.kind = is_operation ? PLACE_OPERATION : PLACE_TEXT,
-                                  .text = group->text,
+                                  .text = is_one_operator ? group->worst_site->caller->location
+                                                          : group->text,
                                   .is_before = is_operation && activity->kind != OPERATION_COPY};
 }
 
@@ -73,7 +87,8 @@ static struct idle_place place_of(const struct idle_loss *loss, const struct gro
          .example = group->sum.longest},
         idle_loss_evidence(loss, &group->sum),
         group->worst_site,
-        .grouping = grouping};
+        .grouping = grouping,
+        .text = group->text};
 }
 
 static bool find_total(const struct idle_loss *loss, struct group *total) {
@@ -190,7 +205,7 @@ idle_place_list idle_places_of_each(const struct idle_loss *loss) {
 
 bool idle_place_holds(const struct idle_place *place, const struct site *site) {
     if (place->grouping != BY_CODE)
-        return text_of(site, place->grouping) == place->finding.place.text;
+        return text_of(site, place->grouping) == place->text;
     const struct python_stack *stack = python_stacks_of_call(place->reader, site->stack_id);
     const struct python_frame *frame =
         code_frame_in(&(struct timed_stack){stack, .count = stack->count}, place->frame);

@@ -13,7 +13,8 @@ struct idle_place {
     const struct site *worst_site;
     enum place_grouping grouping;
 
-    struct python_stacks *reader; /* Private, like the rest. They are for BY_CODE. */
+    const char *text; /* Private, like the rest, which are for BY_CODE. */
+    struct python_stacks *reader;
     const struct python_frame *frame;
     bool is_one_line;
 };

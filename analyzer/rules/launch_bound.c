@@ -2,6 +2,8 @@
 #include "analyzer/rules/pytorch_signs.h"
 #include "analyzer/rules/rule.h"
 
+#include <string.h>
+
 #define SHORT_NS (10 * NS_PER_US)
 
 /* A millisecond with no call counts as a host stall, so gaps this long are spent inside the calls.
@@ -27,6 +29,9 @@ static void find_top_operator(const struct idle_loss *loss, const struct idle_pl
         }
     }
     map_clear(&sums);
+    const char *where = place->finding.place.text;
+    if (where && evidence->top_operator && strstr(where, evidence->top_operator))
+        evidence->top_operator = NULL;
 }
 
 void rule_launch_bound(const struct rule_input *input, struct findings *found) {
@@ -60,7 +65,6 @@ void rule_launch_bound(const struct rule_input *input, struct findings *found) {
         .operations = here,
         .short_share = brief / MAX(here, 1),
     };
-    if (place.grouping != BY_LINE)
-        find_top_operator(loss, &place, &place.finding.evidence.launch_bound);
+    find_top_operator(loss, &place, &place.finding.evidence.launch_bound);
     ARRAY_PUSH(found->list, place.finding);
 }

@@ -68,11 +68,12 @@ enum pytorch_allocation pytorch_signs_of_allocation(const struct steady_state *s
         return ALLOCATOR_IS_EMPTIED;
     if (call->activity || !call->api || !is_pytorchs(steady, call))
         return ALLOCATOR_NOT_KNOWN;
-    return strstr(call->api, "Host") ? ALLOCATOR_PINS
-           : strstr(call->api, "Malloc") || strstr(call->api, "MemAlloc") ||
-                   strstr(call->api, "Free")
-               ? ALLOCATOR_GROWS
-               : ALLOCATOR_NOT_KNOWN;
+    if (strstr(call->api, "Host"))
+        return ALLOCATOR_PINS;
+    if (strstr(call->api, "Free"))
+        return ALLOCATOR_FREES;
+    return strstr(call->api, "Malloc") || strstr(call->api, "MemAlloc") ? ALLOCATOR_GROWS
+                                                                        : ALLOCATOR_NOT_KNOWN;
 }
 
 static enum pytorch_launches launch_kind(const struct steady_state *steady,

@@ -27,11 +27,11 @@ char *caller_describe(const char *file, int64_t line, const char *function, cons
     return text;
 }
 
-static char *location_of(const struct call_site_row *row) {
+static char *location_of(const struct call_site_row *row, const char *operator_name) {
     if (!row->package_file)
-        return caller_describe(row->file, row->line, row->function, row->operator);
-    char *text =
-        caller_describe(row->package_file, row->package_line, row->package_function, row->operator);
+        return caller_describe(row->file, row->line, row->function, operator_name);
+    char *text = caller_describe(row->package_file, row->package_line,
+                                 operator_name ? NULL : row->package_function, operator_name);
     char *own = caller_describe(row->file, row->line, NULL, NULL);
     if (text && own)
         words_append(&text, " from %s", own);
@@ -42,7 +42,7 @@ static char *location_of(const struct call_site_row *row) {
 void callers_load(struct trace *trace) {
     struct text_pool *texts = &trace->index->texts;
     FOR_EACH_ROW (trace->session, call_site_row, row, "", NO_VALUES) {
-        char *location = location_of(&row);
+        char *location = location_of(&row, row.operator), *line = location_of(&row, NULL);
         bool has_function = location;
         if (!location && row.module && row.address != UNKNOWN)
             location = memory_format("%s+0x%" PRIx64, basename(row.module), row.address);
@@ -51,6 +51,7 @@ void callers_load(struct trace *trace) {
         *caller = (struct caller){
             .api = text_pool_add(texts, row.api),
             .location = text_pool_add(texts, location),
+            .line_location = text_pool_add(texts, line ? line : location),
             .function = text_pool_add(texts, row.function),
             .file = text_pool_add(texts, row.file),
             .line = row.line,
@@ -63,5 +64,6 @@ void callers_load(struct trace *trace) {
             .has_function = has_function,
         };
         free(location);
+        free(line);
     }
 }

@@ -76,6 +76,7 @@ struct range {
 struct caller {
     const char *api;             /* The runtime call, or NULL. */
     const char *location;        /* "loss.cu:88 (read_loss)" or "app+0x1f3a", or NULL. */
+    const char *line_location;   /* The same without the operator, unless that is all there is. */
     const char *file, *function; /* Each may be NULL. */
     int64_t line;                /* Or UNKNOWN. */
     const char *package_file, *package_function; /* As in `call_sites`, with the next. */

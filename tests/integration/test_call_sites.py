@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import WARPLINE, nvcc, preload_list, query, real_driver, toolkit, warpline
+from harness import WARPLINE, compile_text, nvcc, preload_list, query, real_driver, toolkit, warpline
 
 SOURCE = Path(__file__).with_name("call_sites.cu")
 SITES = """
@@ -143,3 +143,22 @@ def test_a_stack_that_never_leaves_the_interpreter_has_no_site(sim):
     assert run.query("SELECT DISTINCT function, module FROM call_sites") == [
         {"function": None, "module": None}
     ]
+
+
+@pytest.mark.parametrize(
+    ("folder", "option", "function"),
+    [("mine", "-g", "settle"), ("mine", "-g0", "<module>"), ("site-packages", "-g", "<module>")],
+)
+def test_a_line_of_the_users_extension_comes_before_the_python_that_called_it(
+    sim, tmp_path, folder, option, function
+):
+    (tmp_path / folder).mkdir()
+    source = "int settle(int (*synchronize)(void)) { return synchronize() + 1; }"
+    library = compile_text(source, tmp_path / folder / "ext.so", option, "-shared", "-fPIC")
+    script = (
+        "import ctypes; d = ctypes.CDLL('libcuda.so.1'); d.cuInit(0);"
+        f"ctypes.CDLL('{library}').settle(d.cuCtxSynchronize)"
+    )
+    run = sim.record(WARPLINE, "run", sys.executable, "-c", script, preload=False)
+    sql = "SELECT function FROM calls JOIN call_sites USING (stack_id) WHERE kind = 1"
+    assert run.value(sql) == function

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import query, warpline, warpline_sql
-from synthetic import ALLOCATE, BLOCKING, IDLE_STREAM, MS, SYNC, US, session
+from synthetic import ALLOCATE, BLOCKING, IDLE_STREAM, MS, PENDING, SYNC, US, session
 
 pytestmark = pytest.mark.address
 
@@ -235,6 +235,19 @@ def test_a_job_sums_its_ranks_lines_whether_or_not_it_was_analyzed(tmp_path):
     assert report_of(tmp_path).split("Notes")[0] == before.split("Notes")[0]
 
 
+def test_the_report_shows_only_the_lines_and_host_calls_that_matter(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        for line in range(1, 9):
+            stack_id = s.stack(at(line), operator="aten::mm", shapes=f"[[{line}, 8], [], [8]]")
+            s.operation("k", line * 100 * MS, 99 * MS if line < 3 else US, stack_id=stack_id)
+        s.sample(300 * MS, 500 * MS, at(20))
+        s.call("cudaMalloc", ALLOCATE, 100 * MS, US, stack_id=stack_id)
+    text = report_of(tmp_path / "s.sqlite")
+    shown = text.split("\nLines\n")[1].split("\n\n")[0].splitlines()[1:]
+    assert [row.split()[0] for row in shown] == ["train.py:1", "train.py:2", "train.py:20", "and"]
+    assert "aten::mm  2x8, 8" in text and "Waits and allocations" not in text
+
+
 def test_the_report_has_the_lines_of_a_package_that_does_the_work(tmp_path):
     places(tmp_path, [MAIN, LLAMA, LINEAR])
     text = report_of(tmp_path / "s.sqlite")
@@ -331,7 +344,7 @@ def test_another_threads_samples_do_not_explain_a_stall(tmp_path):
         ({"operator": "aten::nonzero"}, "train.py:12 (aten::nonzero in main)", "torch.nonzero"),
         (
             {"operator": "aten::is_nonzero", "frames": [MAIN, LLAMA]},
-            "modeling_llama.py:310 (aten::is_nonzero in forward) from train.py:40",
+            "modeling_llama.py:310 (aten::is_nonzero) from train.py:40",
             "Python condition",
         ),
         (
@@ -398,3 +411,39 @@ def test_emptying_the_cache_is_named(tmp_path):
     (found,) = finding(tmp_path / "s.sqlite", "allocation")
     assert found["location"] == "train.py:20 (main)"
     assert "Remove torch.cuda.empty_cache()" in found["recommendation"]
+
+
+def test_a_line_that_allocates_in_several_operators_is_one_finding(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        for i in range(1, 21):
+            stack_id = s.stack(at(10), operator=("aten::conv2d", "aten::relu")[i % 2])
+            s.operation("k", i * MS, 200 * US, stack_id=stack_id)
+            s.call("cudaMalloc", ALLOCATE, i * MS + 200 * US, 790 * US, stack_id=stack_id)
+    (found,) = finding(tmp_path / "s.sqlite", "allocation")
+    assert found["location"] == "train.py:10 (main)"
+    assert "expandable_segments" in found["recommendation"]
+
+
+def test_a_failure_and_a_hang_show_their_python_lines(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded", clean_exit=0, end_ns=60_000 * MS) as s:
+        s.add("results", code=2, name="CUDA_ERROR_OUT_OF_MEMORY")
+        s.call("cuMemAlloc", ALLOCATE, 0, US, 2, stack_id=s.stack(at(5), operator="aten::ones"))
+        stuck = s.stack(at(6), operator="aten::mm")
+        s.operation("gemm", None, None, call=(MS, US), flags=PENDING, stack_id=stuck)
+        waiting = {"stack_id": s.stack(at(7), operator="aten::item"), "start_ns": 2 * MS}
+        s.add("open_calls", thread=1, api_id=s.name("cuStreamSynchronize"), **waiting)
+    (error,), (hang,) = (finding(tmp_path / "s.sqlite", rule) for rule in ("error", "hang"))
+    assert error["location"] == "train.py:5 (aten::ones in main)"
+    assert "from train.py:6 (aten::mm in main)" in hang["evidence"]
+    assert "at train.py:7 (aten::item in main)" in hang["evidence"]
+
+
+def test_a_loader_whose_samples_cover_part_of_its_range_is_one_finding(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        for t in range(0, 100 * MS, 10 * MS):
+            s.range("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", t + MS, 9 * MS)
+            s.sample(t + MS, 3 * MS, at(9), *FETCH, "d.py:22:__getitem__")
+            s.operation("k", t + 10 * MS, MS, stack_id=s.stack(at(10)))
+    (found,) = finding(tmp_path / "s.sqlite", "host_stall")
+    assert found["location"] == "train.py:9 (DataLoader.__next__ in main)"
+    assert "__getitem__" not in found["evidence"]

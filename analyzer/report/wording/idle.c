@@ -122,7 +122,7 @@ void wording_sync(const struct wording *w, const struct sync_evidence *e) {
     wording_evidence(w, ": %s%s, followed on average by %s with nothing queued.",
                      words_counted(e->idle.gaps / w->steps, "wait").text, w->a_step,
                      mean_gap(&e->idle).text);
-    if (e->costliest_api)
+    if (e->costliest_api && !e->pytorch)
         wording_evidence(w, " The costliest is %s.", e->costliest_api);
     add_largest_places(w, &e->idle);
     if (e->pytorch)
@@ -169,6 +169,10 @@ void wording_queued(const struct wording *w, const struct queued_evidence *e) {
                        w->trace->info.is_recorded ? "It"
                                                   : "Unless events were cut out of the trace, it");
     else
-        wording_advice(w, "This is the latency of starting each operation, so run fewer and longer "
-                          "ones: fuse neighbouring kernels.");
+        wording_advice(w,
+                       "This is the latency of starting each operation, so run fewer and longer "
+                       "ones: fuse neighbouring kernels%s.",
+                       e->pytorch == LAUNCHER_EAGER       ? ", as torch.compile does"
+                       : e->pytorch == LAUNCHER_OPTIMIZER ? ", as an optimizer with fused=True does"
+                                                          : "");
 }

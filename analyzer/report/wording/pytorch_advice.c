@@ -41,8 +41,9 @@ const char *pytorch_advice_on_launches(enum pytorch_launches launches) {
 
 const char *pytorch_advice_on_wait(enum pytorch_wait wait) {
     static const char *const ADVICE[] = {
-        [WAIT_FOR_ITEM] = ".item(), float() and int() of a tensor wait for the GPU. Accumulate the "
-                          "detached tensor on the device, and read it every so many steps.",
+        [WAIT_FOR_ITEM] = ".item(), float() and int() of a tensor wait for the GPU. Keep the value "
+                          "on the device, as a detached running sum or as the next input, and read "
+                          "it every so many steps.",
         [WAIT_FOR_CONDITION] =
             "A tensor used as a Python condition waits for the GPU. Choose on the "
             "device with torch.where, or test less often.",
@@ -75,6 +76,9 @@ const char *pytorch_advice_on_allocation(enum pytorch_allocation allocation) {
             "PyTorch's allocator finds no cached block that fits. Keep tensor sizes "
             "steady, run the largest first, or set "
             "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
+        [ALLOCATOR_FREES] = "PyTorch gives memory back when the GPU is nearly full, after each "
+                            "cudnn.benchmark search, or under PYTORCH_NO_CUDA_MEMORY_CACHING. Use "
+                            "less memory, keep tensor sizes steady, or unset that.",
         [ALLOCATOR_IS_EMPTIED] = "Remove torch.cuda.empty_cache(): the allocator has to get that "
                                  "memory from the driver again.",
         [ALLOCATOR_PINS] = "Pinning memory is slow. Reuse one pinned tensor, or leave it to the "

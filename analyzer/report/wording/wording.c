@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { LONGEST_PLACE = 76 };
+enum { LONGEST_PLACE = 76, LONGEST_LINE = 88 };
 
 static void __attribute__((format(printf, 2, 0)))
 append(char **text, const char *format, va_list arguments) {
@@ -60,5 +60,7 @@ const char *wording_short_name(const struct wording *w, const char *kernel_name)
 }
 
 char *wording_place(const struct wording *w, const char *text, bool is_operation) {
-    return abbreviate_path(is_operation ? wording_short_name(w, text) : text, LONGEST_PLACE);
+    if (is_operation)
+        return abbreviate_path(wording_short_name(w, text), LONGEST_PLACE);
+    return abbreviate_path(text, strstr(text, ".py:") ? LONGEST_LINE : LONGEST_PLACE);
 }
