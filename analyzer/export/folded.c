@@ -8,12 +8,12 @@
 #include <utf8proc.h>
 
 /* The format has no quoting. Readers split at semicolons and at Unicode's line breaks, trim spaces,
- * and skip a line that starts with "#". */
-static bool needs_spelling(int32_t character, bool is_first, bool is_last) {
+ * and skip a line that starts with "# ". */
+static bool needs_spelling(int32_t character, bool is_first, char next) {
     utf8proc_category_t category = utf8proc_category(character);
-    return character == ';' || (character == '#' && is_first) || category == UTF8PROC_CATEGORY_ZL ||
-           category == UTF8PROC_CATEGORY_ZP ||
-           (category == UTF8PROC_CATEGORY_ZS && (is_first || is_last));
+    return character == ';' || (character == '#' && is_first && (!next || next == ' ')) ||
+           category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP ||
+           (category == UTF8PROC_CATEGORY_ZS && (is_first || !next));
 }
 
 static bool is_number(const char *text) {
@@ -27,7 +27,7 @@ static char *folded_frame(const struct tree_frame *frame) {
     for (const char *at = safe, *end; *at; at = end) {
         int32_t character = 0;
         end = at + MAX(utf8proc_iterate((const uint8_t *)at, -1, &character), 1);
-        if (needs_spelling(character, at == safe, !*end)) {
+        if (needs_spelling(character, at == safe, *end)) {
             for (; at < end; at++)
                 fprintf(stream.out, "\\x%02x", (unsigned char)*at);
         } else if (utf8proc_category(character) == UTF8PROC_CATEGORY_ZS && is_number(end)) {

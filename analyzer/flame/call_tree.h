@@ -21,6 +21,7 @@ enum frame_kind {
     FRAME_MEMSET,
     FRAME_GRAPH,
     FRAME_CAUSE,    /* Of idle time. */
+    FRAME_UNSTEADY, /* Holds the idle time outside the steady state, by cause. */
     FRAME_UNPLACED, /* It stands for frames that are not known. */
 };
 

@@ -142,7 +142,7 @@ def training_loop(path, steps=10, stall=4 * MS, **fields):
     return path
 
 
-def python_loop(path, stall=4 * MS, **fields):
+def python_loop(path, stall=4 * MS, start_up=0, **fields):
     """Ten steps of 6 ms of a PyTorch program's GPU work, each after a stall in `prepare`."""
     torch = "/env/lib/python3.12/site-packages/torch"
     call = [
@@ -159,8 +159,12 @@ def python_loop(path, stall=4 * MS, **fields):
         product = s.stack(*linear, operator="aten::linear", shapes="[[8, 4], [4, 4]]")
         gradient = s.stack(*backward, operator="AddmmBackward0", forward=linear, is_backward=1)
         add = s.stack(*backward, operator="AccumulateGrad", is_backward=1)
+        if start_up:
+            s.operation("initialize", 0, 0, call=(0, 0))
+            row = {"stack_id": s.stack("/app/train.py:8:<module>"), "thread": 1}
+            s.add("host_samples", start_ns=0, duration_ns=start_up, **row)
         for step in range(10):
-            begin = step * (6 * MS + stall)
+            begin = start_up + step * (6 * MS + stall)
             work = begin + stall
             calls = [(work - US + i * US, US) for i in range(4)]
             s.add("host_samples", thread=1, stack_id=prepare, start_ns=begin, duration_ns=stall)

@@ -12,6 +12,7 @@ import pytest
 from harness import WARPLINE, example, preload_list, warpline, warpline_sql
 from synthetic import MS, SYNC, US, python_loop, session, training_loop
 
+OUTSIDE = "[outside steady state]"
 LINEAR = "<module> (train.py:30);forward (model.py:12);forward (linear.py:134)"
 
 
@@ -19,7 +20,7 @@ def folded(*words):
     """Read by the rules that flamegraph.pl, inferno and speedscope have between them."""
     stacks = Counter()
     for line in warpline("export", *words, "--format", "folded").stdout.splitlines():
-        stack, ns = re.fullmatch(r"([^#\s].*) (\d+)", line).groups()
+        stack, ns = re.fullmatch(r"(?!# )(\S.*) (\d+)", line).groups()
         assert not re.search(r"\s([\d.]+)?$", stack), "a second count, or a space that is trimmed"
         stacks[stack] += int(ns)
     return stacks
@@ -172,8 +173,16 @@ def test_totals_are_those_of_the_sessions_under_any_filter(loop, tmp_path, optio
     training_loop(tmp_path / "third.sqlite")
     gpu_ns = total(tmp_path, "SELECT sum(execution_time_ns) FROM profiling_data", *options)
     assert folded(tmp_path, *options).total() == gpu_ns > 0
-    idle_ns = total(tmp_path, "SELECT idle_ns - unobserved_ns FROM device_time", *options)
-    assert folded(tmp_path, "--time", "idle", *options).total() == idle_ns
+    idle = folded(tmp_path, "--time", "idle", *options)
+    steady_ns = sum(ns for stack, ns in idle.items() if not stack.startswith(OUTSIDE))
+    assert steady_ns == total(tmp_path, "SELECT sum(ns) FROM steady_gaps", *options)
+
+
+def test_idle_time_of_start_up_is_set_apart(tmp_path):
+    path = python_loop(tmp_path / "a.sqlite", start_up=500 * MS)
+    idle = folded(path, "--time", "idle")
+    assert idle.most_common(1)[0][0] == f"{OUTSIDE};host_stall;<module> (train.py:8)"
+    assert idle.total() == total(path, "SELECT idle_ns FROM device_time")
 
 
 def test_operations_without_a_time_or_a_row_are_estimated_as_in_the_tables(tmp_path):
@@ -195,6 +204,7 @@ def test_odd_names_stay_one_frame_in_both_formats(tmp_path):
         "two\nlines": r"two\x0alines",
         "sep\u2028arated": r"sep\xe2\x80\xa8arated",
         "# note": r"\x23 note",
+        "## forward ##": "## forward ##",
         " padded ": r"\x20padded\x20",
         "graph 2": "graph_2",
         "größe 计算": "größe 计算",

@@ -218,7 +218,7 @@ def boxes(page):
 
 
 def test_the_flame_graph_has_gpu_time_beside_idle_time_and_zooms(show, tmp_path):
-    page = show(python_loop(tmp_path / "a.sqlite"))
+    page = show(python_loop(tmp_path / "a.sqlite", start_up=500 * MS))
     gpu, idle = page.locator(".box.root").all()
     assert [gpu.text_content(), idle.text_content()] == ["GPU time: 60.0 ms", "Idle time: 36.0 ms"]
     assert gpu.bounding_box()["y"] == idle.bounding_box()["y"]
@@ -239,6 +239,8 @@ def test_the_flame_graph_has_gpu_time_beside_idle_time_and_zooms(show, tmp_path)
     assert page.text_content("#flame .matches") == "45.0 ms, 75.0% of GPU time"
     page.keyboard.press("Enter")
     assert page.text_content("#flame .selection pre") == "forward"
+    page.check("#flame label input")
+    assert page.locator(".box.root").last.text_content() == "Other idle time: 504 ms"
 
 
 def test_an_operations_tooltip_has_its_line_operator_and_thread(show, tmp_path):

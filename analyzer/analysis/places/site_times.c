@@ -263,11 +263,11 @@ static int64_t add_stall(struct measure *m, const struct idle_gap *gap, host_sam
     return rest_ns;
 }
 
-static void add_idle_time(struct measure *m) {
+static void add_idle_time(struct measure *m, const struct intervals *within) {
     host_sample_list parts = {0};
     int64_t unplaced_ns[IDLE_CAUSES] = {0};
     int64_t(*by_site_ns)[IDLE_CAUSES] = memory_zeroed(m->trace->sites.count, sizeof *by_site_ns);
-    struct idle_walk walk = idle_walk_begin(m->trace, NULL);
+    struct idle_walk walk = idle_walk_begin(m->trace, within);
     while (idle_walk_next(&walk)) {
         if (!walk.has_gap)
             continue;
@@ -290,12 +290,17 @@ static void add_idle_time(struct measure *m) {
     ARRAY_FREE(parts);
 }
 
-void site_times_visit(struct analysis *analysis, const struct host_samples *ranges,
-                      site_visitor *visit, void *data) {
+void site_times_visit_idle(struct analysis *analysis, const struct intervals *parts,
+                           const struct host_samples *ranges, site_visitor *visit, void *data) {
+    struct measure m = {analysis, analysis_trace(analysis), .ranges = ranges, .visit = visit,
+                        .data = data};
+    add_idle_time(&m, parts);
+}
+
+void site_times_visit_work(struct analysis *analysis, site_visitor *visit, void *data) {
     const struct trace *trace = analysis_trace(analysis);
-    struct measure m = {
-        analysis,         trace,          memory_zeroed(trace->sites.count, sizeof *m.by_site),
-        .ranges = ranges, .visit = visit, .data = data};
+    struct measure m = {analysis, trace, memory_zeroed(trace->sites.count, sizeof *m.by_site),
+                        .visit = visit, .data = data};
     ARRAY_EACH (op, trace->operations)
         add_operation(&m, op);
     ARRAY_EACH (op, trace->untimed)
@@ -306,7 +311,6 @@ void site_times_visit(struct analysis *analysis, const struct host_samples *rang
     if (trace->has_rollups || trace->untimed.count)
         share_out_operations(&m);
     share_out_waits(&m);
-    add_idle_time(&m);
     ARRAY_EACH (site, trace->sites) {
         struct place_amounts *amounts = &m.by_site[(*site)->index];
         const struct caller *caller = (*site)->caller;

@@ -28,6 +28,10 @@ void place_amounts_add(struct place_amounts *into, const struct place_amounts *f
 typedef void site_visitor(const struct site *site, enum idle_cause cause,
                           const struct place_amounts *amounts, void *data);
 
-/* `ranges` places the stalls that have no samples. It may be NULL. */
-void site_times_visit(struct analysis *analysis, const struct host_samples *ranges,
-                      site_visitor *visit, void *data);
+/* Everything but idle time. */
+void site_times_visit_work(struct analysis *analysis, site_visitor *visit, void *data);
+
+/* The idle time in these parts of the run, as `idle_walk_begin` takes them. `ranges` places the
+ * stalls that have no samples. It may be NULL. */
+void site_times_visit_idle(struct analysis *analysis, const struct intervals *parts,
+                           const struct host_samples *ranges, site_visitor *visit, void *data);

@@ -4,6 +4,8 @@
 #include "analyzer/render/html/document.h"
 #include "analyzer/text/text.h"
 
+#include <math.h>
+
 enum { MOST_NODES = 50000 };
 
 static const char *const KIND_NAMES[] = {
@@ -13,6 +15,7 @@ static const char *const KIND_NAMES[] = {
     [FRAME_COPY] = "copy",         [FRAME_COMMUNICATION] = "communication",
     [FRAME_MEMSET] = "memset",     [FRAME_GRAPH] = "graph",
     [FRAME_CAUSE] = "unknown",     [FRAME_UNPLACED] = "unplaced",
+    [FRAME_UNSTEADY] = "unsteady",
 };
 
 struct ranked_node {
@@ -32,14 +35,19 @@ static int compare_ranks(const void *left, const void *right) {
     return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->index, b->index);
 }
 
+/* The page makes a root of the idle time outside the steady state, which may be far the larger. */
 static void rank_nodes(struct flame_writer *writer) {
     const struct call_tree *tree = writer->tree;
     size_t *roots = memory_zeroed(tree->nodes.count, sizeof *roots);
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        if (tree->nodes.items[i].frame && tree->nodes.items[i].frame->kind == FRAME_UNSTEADY)
+            writer->totals_ns[ROOT_IDLE] -= writer->totals_ns[i];
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        roots[i] = i < TREE_ROOTS ? i : roots[tree->nodes.items[i].parent];
+        const struct tree_node *node = &tree->nodes.items[i];
+        roots[i] = !node->frame || node->frame->kind == FRAME_UNSTEADY ? i : roots[node->parent];
         double ns = (double)writer->totals_ns[i], root_ns = (double)writer->totals_ns[roots[i]];
         if (i >= TREE_ROOTS && ns > 0)
-            ARRAY_PUSH(writer->ranked, (struct ranked_node){i, ns / root_ns});
+            ARRAY_PUSH(writer->ranked, (struct ranked_node){i, ns / fmax(root_ns, ns)});
     }
     ARRAY_SORT(writer->ranked, compare_ranks);
     free(roots);

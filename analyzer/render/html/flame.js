@@ -2,7 +2,7 @@
 // the whole width, and one is the cursor, which the keys move.
 "use strict";
 
-const FLAME_ROW = 19, NARROWEST_BOX = 1.5, NARROWEST_LABEL = 24, LEAST_PANE_SHARE = 0.35;
+const FLAME_ROW = 19, NARROWEST_BOX = 1.5, NARROWEST_LABEL = 24;
 
 const FLAME_KEYS = {
   ArrowUp: (flame, { parent }) => flame.moveTo(parent),
@@ -28,12 +28,16 @@ class FlameGraph {
     this.part = (selector) => this.node.querySelector(selector);
     [this.graph, this.search, this.reset] = [".flame", "input", "button"].map(this.part);
     this.part(".legend").append(...flameLegend(data.frames));
-    const wholeNs = data.roots.reduce((sum, root) => sum + root.ns, 0);
-    this.panes = new Map(data.roots.map((root) => [root, element("div", { class: "pane",
-      style: `flex-grow: ${100 * clamp(root.ns / wholeNs, LEAST_PANE_SHARE, 1 - LEAST_PANE_SHARE)}` })]));
+    this.showsUnsteady = this.part("label input");
+    this.part("label").hidden = !data.unsteady.ns;
+    this.panes = new Map(data.roots.map((root) => [root, element("div", { class: "pane" })]));
     this.graph.append(...this.panes.values());
     this.bindInput();
     keepDrawn(this.graph, () => this.graph.offsetWidth !== this.drawnWidth && requestAnimationFrame(() => this.draw()));
+  }
+
+  get roots() {
+    return this.data.roots.filter((root, i) => !i || root !== this.data.unsteady || this.showsUnsteady.checked);
   }
 
   bindInput() {
@@ -47,11 +51,16 @@ class FlameGraph {
       if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       event.stopPropagation();
-      action(this, (this.cursor ??= this.data.roots[0]));
+      action(this, (this.cursor ??= this.roots[0]));
     };
     this.reset.onclick = () => {
       this.zoomTo(null);
       graph.focus();
+    };
+    this.showsUnsteady.onchange = () => {
+      this.zoomed = this.cursor = null;
+      this.part(".selection").hidden = true;
+      this.highlight(search.value);
     };
     search.oninput = () => this.highlight(search.value);
     search.addEventListener("keydown", (event) => event.key === "Enter" && this.showMatch(event.shiftKey ? -1 : 1));
@@ -91,7 +100,7 @@ class FlameGraph {
     this.drawnWidth = this.graph.offsetWidth;
     this.boxes.clear();
     this.reset.disabled = !this.zoomed;
-    for (const [root, pane] of this.panes) pane.hidden = !!this.zoomed && this.zoomed.root !== root;
+    for (const [root, pane] of this.panes) pane.hidden = this.zoomed ? this.zoomed.root !== root : !this.roots.includes(root);
     for (const [root, pane] of this.panes) if (!pane.hidden) this.drawPane(pane, this.zoomed ?? root);
     this.boxes.get(this.cursor)?.classList.add("cursor");
   }
@@ -121,19 +130,19 @@ class FlameGraph {
   }
 
   step(direction) {
-    const siblings = this.cursor.parent?.children ?? this.data.roots;
+    const siblings = this.cursor.parent?.children ?? this.roots;
     this.moveTo(siblings[siblings.indexOf(this.cursor) + direction]);
   }
 
   // Time under a match counts once, however many matches are below that one.
   highlight(text) {
-    const wanted = text.toLowerCase(), { frames, nodes, roots } = this.data, covered = new Set();
+    const wanted = text.toLowerCase(), { frames, nodes } = this.data, { roots } = this, covered = new Set();
     const holds = ({ label, name, file }) => [label, name, file].some((part) => part?.toLowerCase().includes(wanted));
     this.wanted = wanted ? new Set(frames.filter(holds)) : null;
     this.matches = [];
     for (const node of nodes) {
       if (covered.has(node.parent)) covered.add(node);
-      else if (this.wanted?.has(node.frame)) {
+      else if (this.wanted?.has(node.frame) && roots.includes(node.root)) {
         this.matches.push(node);
         covered.add(node);
       }

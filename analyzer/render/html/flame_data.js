@@ -1,4 +1,4 @@
-// Unpacks what flame.c wrote into two trees, and words and colours their nodes.
+// Unpacks what flame.c wrote into trees, and words and colours their nodes.
 // A node is { frame, ns, selfNs, parent, children, root }. Children are the widest first.
 "use strict";
 
@@ -16,10 +16,11 @@ const FRAME_NOTES = {
   unplaced: "These operations were only counted, or were folded to save space, so their stacks are not known.",
 };
 
-const ROOT_NOTES = {
-  "GPU time": "The sum of the operations' durations, even where they overlap.",
-  "Idle time": "Between a device's first operation and its last, start-up included.",
-};
+const ROOTS = [
+  ["GPU time", "GPU time", "The sum of the operations' durations, even where they overlap."],
+  ["Idle time", "idle time", "Of the steady state, which the verdict and findings count."],
+  ["Other idle time", "other idle time", "Outside the steady state: start-up, for the most part."],
+].map(([label, noun, note]) => ({ category: "root", label, name: label, noun, note }));
 
 function frameColour({ category }) {
   return FRAME_KINDS[category]?.colour ?? CATEGORIES[category].colours[category === "kernel" ? 1 : 0];
@@ -28,16 +29,19 @@ function frameColour({ category }) {
 async function loadFlame(id) {
   const { totals, nodes: numbers, frames: entries, omitted } = await loadDocument(id);
   const frames = entries.map(([category, label, name, file, line]) => ({ category, label, name, file, line }));
-  const roots = Object.entries(ROOT_NOTES).map(([label, note], i) => (
-    { frame: { category: "root", label, name: label, note }, ns: totals[i], selfNs: 0, children: [] }));
+  const roots = ROOTS.map((frame, i) => ({ frame, ns: totals[i] ?? 0, selfNs: 0, children: [] }));
   for (const root of roots) root.root = root;
-  const nodes = [...roots];
+  const nodes = roots.slice(0, totals.length), unsteady = roots.at(-1);
   for (let i = 0; i < numbers.length; i += 4) {
-    const parent = nodes[numbers[i]], [frame, ns, selfNs] = numbers.slice(i + 1, i + 4);
-    nodes.push({ frame: frames[frame], ns, selfNs, parent, children: [], root: parent.root });
-    parent.children.push(nodes.at(-1));
+    const parent = nodes[numbers[i]], frame = frames[numbers[i + 1]], [ns, selfNs] = numbers.slice(i + 2, i + 4);
+    if (frame.category === "unsteady") {
+      nodes.push(Object.assign(unsteady, { ns }));
+    } else {
+      nodes.push({ frame, ns, selfNs, parent, children: [], root: parent.root });
+      parent.children.push(nodes.at(-1));
+    }
   }
-  return { roots: roots.filter((root) => root.ns), nodes, frames, omitted };
+  return { roots: roots.filter((root) => root.ns), unsteady, nodes, frames, omitted };
 }
 
 function ancestorsOf(node) {
@@ -47,8 +51,8 @@ function ancestorsOf(node) {
 }
 
 function shareOfRoot(ns, root) {
-  const percent = (100 * ns) / root.ns, whose = root.frame.label.replace("Idle", "idle");
-  return `${words.duration(ns)}, ${percent < 0.1 ? "under 0.1" : percent.toFixed(1)}% of ${whose}`;
+  const percent = (100 * ns) / root.ns;
+  return `${words.duration(ns)}, ${percent < 0.1 ? "under 0.1" : percent.toFixed(1)}% of ${root.frame.noun}`;
 }
 
 function describeNode({ frame, ns, selfNs, children, root, parent }) {
