@@ -4,6 +4,7 @@
 #include "preload/base/phase.h"
 #include "preload/call/gate.h"
 #include "preload/call/pytorch/emitted.h"
+#include "preload/call/pytorch/observer.h"
 #include "preload/origin/range_notes.h"
 #include "preload/origin/ranges.h"
 #include "preload/origin/registered_texts.h"
@@ -102,6 +103,8 @@ static void release_triggers(int count) {
 /* Opening a range finds its path, which now and then takes long. */
 static void finish_opening(struct program_thread *thread, const struct open_range *range) {
     ranges_show(thread->ranges);
+    if (range->is_trigger)
+        observer_follow_gate(gate_decide().has_row);
     int64_t taken_ns = range->record ? clock_now_ns() - range->start_ns : 0;
     if (stalls_excess_ns(taken_ns) && gate_decide().has_row)
         stalls_post(&thread->records, thread->id, range->start_ns, taken_ns);

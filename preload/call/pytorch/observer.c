@@ -150,13 +150,25 @@ static void set_state(enum observer_state state) {
     observer_state = state;
 }
 
+/* If this thread is in an operator, the switch came from inside it, at this Python stack. */
+static void doubt_own_position(void) {
+    struct program_thread *thread = threads_own;
+    if (!thread || !thread->as_caller || !pytorch_thread_get(thread))
+        return;
+    begin_generation(thread->pytorch, observer_generation());
+    thread->pytorch->doubted_stack = stacks_capture_python(thread->stacks);
+}
+
 /* Once the process is exiting, PyTorch's list of observers may have been destroyed. */
 void observer_switch(bool on) {
     if (phase_get() != PHASE_RUNNING || atomic_exchange(&is_busy, true))
         return;
-    if (observer_state == (on ? OBSERVER_OFF : OBSERVER_ON))
+    bool changes = observer_state == (on ? OBSERVER_OFF : OBSERVER_ON);
+    if (changes)
         set_state(on ? OBSERVER_ON : OBSERVER_OFF);
     is_busy = false;
+    if (changes && on)
+        doubt_own_position();
 }
 
 /* A forked child, such as a loader's worker, is not recorded and should not pay. It cannot switch

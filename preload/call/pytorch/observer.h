@@ -26,7 +26,7 @@ void observer_switch(bool on);
  * Python does outside any operator, and later whenever new code shows itself. */
 void observer_look_for_pytorch(bool is_cuda_starting);
 
-/* At each operation, given whether calls get rows now. */
+/* At each operation, and at a range that opens the gate, given whether calls get rows now. */
 static inline void observer_follow_gate(bool is_in_window) {
     if (atomic_load_explicit(&observer_state, memory_order_relaxed) ==
         (is_in_window ? OBSERVER_OFF : OBSERVER_ON))
