@@ -1,7 +1,7 @@
 """Operators of each kind, forward and backward. Tests find lines by their comments.
 
-After warming up, it runs its step three times: plainly, under torch.profiler, and under emit_nvtx. It prints the
-operators and their shapes as the profiler saw them.
+After warming up, it runs its step three times: plainly, under torch.profiler, and under
+emit_nvtx. It prints the operators and their shapes as the profiler saw them.
 """
 
 import json
