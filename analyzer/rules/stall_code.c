@@ -206,6 +206,12 @@ static struct stall_code describe(const struct search *search, const struct grou
     } else {
         note_operator(group, &code);
     }
+    bool names_several_lines = !named.ns && !first->seen.work && !first->callee &&
+                               code.name != code_frame_text(caller.lines[0].frame, NULL, texts);
+    if (names_several_lines && !code.detail.most_in && !code.detail.operator_name) {
+        code.detail.most_in = code_frame_text(caller.lines[0].frame, NULL, texts);
+        code.detail.most_share = (double)caller.lines[0].ns / group->ns;
+    }
     ARRAY_FREE(inner);
     ARRAY_FREE(whole);
     return code;

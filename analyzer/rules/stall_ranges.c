@@ -185,8 +185,9 @@ static void take_sampled(struct search *search, struct stall_ranges *found) {
             extend_to_range(search, &search->candidates[i], &codes);
     ARRAY_EACH (code, codes) {
         struct stall_range range = {code->name, take(search, &code->open), true, code->detail};
-        range.detail.most_share *= fmin(code->sampled_ns / fmax((double)range.sum.ns, 1), 1);
-        if (range.detail.most_share < 0.5)
+        double sampled = fmin(code->sampled_ns / fmax((double)range.sum.ns, 1), 1);
+        range.detail.most_share *= sampled;
+        if (sampled < 0.8)
             range.detail.most_in = range.detail.operator_name = NULL;
         ARRAY_PUSH(found->list, range);
         ARRAY_FREE(code->open.list);

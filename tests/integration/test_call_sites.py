@@ -7,7 +7,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import WARPLINE, compile_text, nvcc, preload_list, query, real_driver, toolkit, warpline
+from harness import (
+    WARPLINE,
+    compile_text,
+    nvcc,
+    preload_list,
+    query,
+    real_driver,
+    toolkit,
+    warpline,
+)
 
 SOURCE = Path(__file__).with_name("call_sites.cu")
 SITES = """

@@ -239,7 +239,9 @@ def test_the_report_shows_only_the_lines_and_host_calls_that_matter(tmp_path):
     with session(tmp_path / "s.sqlite") as s:
         for line in range(1, 9):
             stack_id = s.stack(at(line), operator="aten::mm", shapes=f"[[{line}, 8], [], [8]]")
-            s.operation("k", line * 100 * MS, 99 * MS if line < 3 else US, stack_id=stack_id)
+            s.operation(
+                "k", line * 100 * MS, (99 - line) * MS if line < 3 else US, stack_id=stack_id
+            )
         s.sample(300 * MS, 500 * MS, at(20))
         s.call("cudaMalloc", ALLOCATE, 100 * MS, US, stack_id=stack_id)
     text = report_of(tmp_path / "s.sqlite")
@@ -272,7 +274,7 @@ STALLS = {
     "the loop's own lines": (
         [(2, [at(5)]), (2, [at(6)]), (1, [at(7), "d.py:1:small"])],
         "train.py:5-7 (main)",
-        "Move that host work",
+        "of that time is in train.py:5 (main)",
     ),
     "a package": (
         [(5, [at(9), f"{TOKENIZER}:1:__call__", f"{TOKENIZER}:80:pad"])],
@@ -447,3 +449,15 @@ def test_a_loader_whose_samples_cover_part_of_its_range_is_one_finding(tmp_path)
     (found,) = finding(tmp_path / "s.sqlite", "host_stall")
     assert found["location"] == "train.py:9 (DataLoader.__next__ in main)"
     assert "__getitem__" not in found["evidence"]
+
+
+def test_short_stalls_that_the_sampler_missed_go_where_their_like_went(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        for i in range(1, 41):
+            s.operation("k", i * 2 * MS, 500 * US, stack_id=s.stack(at(10)))
+            if i % 3 == 0:
+                s.sample(i * 2 * MS + 500 * US, 600 * US, at(9), "d.py:2:load")
+    (found,) = finding(tmp_path / "s.sqlite", "host_stall")
+    assert found["location"] == "d.py:2 (load in main)"
+    idle = dict(rows_of(tmp_path / "s.sqlite", "SELECT line, idle_ns FROM line_time"))
+    assert idle[2] == pytest.approx(39 * 1500 * US, rel=0.01)

@@ -3,10 +3,23 @@
 #include "analyzer/analysis/places/host_samples.sql.h"
 #include "analyzer/trace/checked.h"
 #include "analyzer/trace/sort.h"
+#include "support/hash.h"
 
-enum { MOST_THREADS = 3 };
+/* A few of the recorder's sampling periods. */
+#define SHORT_STALL_NS (6 * NS_PER_MS)
 
-struct host_samples host_samples_read(const struct trace *trace) {
+enum { MOST_THREADS = 3, MOST_KEPT_STACKS = 256, MOST_STALLS_FOR_A_SAMPLE = 8 };
+
+struct short_stalls {
+    int64_t count, sampled;
+    ARRAY(int64_t) stack_ids;
+};
+
+struct neighbours {
+    int64_t previous_stack_id, next_stack_id;
+};
+
+static struct host_samples read_rows(const struct trace *trace) {
     struct host_samples samples = {0};
     sqlite3_stmt *row = session_query(trace->session, SQL_HOST_SAMPLES, NO_VALUES);
     while (session_step(trace->session, row)) {
@@ -29,7 +42,10 @@ struct host_samples host_samples_read(const struct trace *trace) {
 void host_samples_clear(struct host_samples *samples) {
     MAP_EACH (host_sample_list, list, &samples->threads)
         ARRAY_FREE(*list);
+    MAP_EACH (struct short_stalls, stalls, &samples->short_stalls)
+        ARRAY_FREE(stalls->stack_ids);
     map_clear(&samples->threads);
+    map_clear(&samples->short_stalls);
 }
 
 /* Adds the first list's samples in the interval, and asks the other lists about what is left. */
@@ -83,22 +99,92 @@ static size_t choose_threads(const struct host_samples *samples, const struct tr
     return count;
 }
 
-void host_samples_in_gap(const struct host_samples *samples, const struct trace *trace,
-                         const struct idle_gap *gap, host_sample_list *parts) {
-    const host_sample_list *lists[MOST_THREADS];
-    size_t count = choose_threads(samples, trace, gap, lists);
+static struct neighbours neighbours_of(const struct idle_gap *gap) {
+    return (struct neighbours){gap->previous ? gap->previous->site->stack_id : UNKNOWN,
+                               gap->next ? gap->next->site->stack_id : UNKNOWN};
+}
+
+/* Moves on to the gap's next stalled stretch. `at` starts as SIZE_MAX. */
+static bool next_stall(const struct idle_gap *gap, size_t *at, struct interval *stall) {
     const struct intervals *stalls = &gap->device->stalled;
     int64_t end_ns = gap->end_ns - gap->unobserved_ns;
     end_ns = gap->next ? MIN(end_ns, gap->next->return_ns) : end_ns;
-    size_t at = COUNT_BELOW(stalls->list, gap->start_ns);
+    if (*at == SIZE_MAX)
+        *at = MAX(COUNT_BELOW(stalls->list, gap->start_ns), 1) - 1;
+    while (*at < stalls->list.count && stalls->list.items[*at].start_ns < end_ns) {
+        struct interval whole = stalls->list.items[(*at)++];
+        *stall = (struct interval){MAX(whole.start_ns, gap->start_ns), MIN(whole.end_ns, end_ns)};
+        if (stall->start_ns < stall->end_ns)
+            return true;
+    }
+    return false;
+}
+
+static bool is_short(const struct trace *trace, struct interval stall) {
+    return trace->info.is_recorded && stall.end_ns - stall.start_ns < SHORT_STALL_NS;
+}
+
+static void note_short_stalls(struct host_samples *samples, const struct trace *trace,
+                              const struct idle_gap *gap, host_sample_list *parts) {
+    const host_sample_list *lists[MOST_THREADS];
+    size_t count = choose_threads(samples, trace, gap, lists), at = SIZE_MAX;
+    struct neighbours key = neighbours_of(gap);
+    for (struct interval stall; next_stall(gap, &at, &stall);) {
+        if (!is_short(trace, stall))
+            continue;
+        struct short_stalls *stalls =
+            memory_check(map_put(&samples->short_stalls, &key, sizeof key, sizeof *stalls, NULL));
+        parts->count = 0;
+        cover(lists, count, stall, parts);
+        stalls->count++;
+        stalls->sampled += parts->count > 0;
+        ARRAY_EACH (part, *parts)
+            if (stalls->stack_ids.count < MOST_KEPT_STACKS)
+                ARRAY_PUSH(stalls->stack_ids, part->stack_id);
+    }
+}
+
+struct host_samples host_samples_read(const struct trace *trace) {
+    struct host_samples samples = read_rows(trace);
+    if (!trace->info.is_recorded || !map_count(&samples.threads))
+        return samples;
+    host_sample_list parts = {0};
+    struct idle_walk walk = idle_walk_begin(trace, NULL);
+    while (idle_walk_next(&walk))
+        if (walk.has_gap && walk.gap.cause_ns[IDLE_HOST_STALL])
+            note_short_stalls(&samples, trace, &walk.gap, &parts);
+    ARRAY_FREE(parts);
+    return samples;
+}
+
+/* The choice goes by the stall's time, so that each stack gets about its share, the same each run.
+ */
+static void borrow_sample(const struct host_samples *samples, const struct idle_gap *gap,
+                          struct interval stall, host_sample_list *parts) {
+    struct neighbours key = neighbours_of(gap);
+    const struct short_stalls *like = map_get(&samples->short_stalls, &key, sizeof key);
+    if (!like || !like->sampled || like->sampled * MOST_STALLS_FOR_A_SAMPLE < like->count)
+        return;
+    size_t choice = hash_bytes(0, &stall, sizeof stall) % like->stack_ids.count;
+    ARRAY_PUSH(*parts, (struct host_sample){stall.start_ns, stall.end_ns,
+                                            .stack_id = like->stack_ids.items[choice]});
+}
+
+void host_samples_in_gap(const struct host_samples *samples, const struct trace *trace,
+                         const struct idle_gap *gap, host_sample_list *parts) {
+    const host_sample_list *lists[MOST_THREADS];
+    size_t count = choose_threads(samples, trace, gap, lists), at = SIZE_MAX;
     parts->count = 0;
-    for (at -= at > 0; at < stalls->list.count && stalls->list.items[at].start_ns < end_ns; at++) {
-        struct interval stall = {MAX(stalls->list.items[at].start_ns, gap->start_ns),
-                                 MIN(stalls->list.items[at].end_ns, end_ns)};
+    for (struct interval stall; next_stall(gap, &at, &stall);) {
         size_t first = parts->count;
         cover(lists, count, stall, parts);
-        /* An import has no samples but whole calls, and may lack all those of one kind. */
+        if (is_short(trace, stall) && parts->count == first)
+            borrow_sample(samples, gap, stall, parts);
+        /* An import's samples are whole calls, and it may lack all those of one kind. */
         if (!samples->is_exact)
-            fill_holes(parts, first, stall, trace->info.is_recorded ? 0.5 : 0.9);
+            fill_holes(parts, first, stall,
+                       is_short(trace, stall)    ? 0
+                       : trace->info.is_recorded ? 0.5
+                                                 : 0.9);
     }
 }
