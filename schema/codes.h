@@ -38,7 +38,11 @@
     /* It had not finished at the last commit. */ \
     X(OPERATION_PENDING, 1 << 10, "pending") \
     /* The first operation of one call of its operator, where calls can be told apart. */ \
-    X(OPERATION_OPENS_OPERATOR, 1 << 11, "opens_operator")
+    X(OPERATION_OPENS_OPERATOR, 1 << 11, "opens_operator") \
+    /* A large upload whose source, going by a sample of its bytes, was sent before as it is now. */ \
+    X(OPERATION_SAME_DATA, 1 << 12, "same_data") \
+    /* One of which that is not so. With neither flag, it is not known. */ \
+    X(OPERATION_NEW_DATA, 1 << 13, "new_data")
 
 #define CODES_call_kind(X) \
     X(CALL_OTHER,    0, "other") \

@@ -57,7 +57,7 @@ static struct kernel_kind kind_in_context(struct kernel_kind kind, const struct 
     size_t row = name ? operator_row(known, name) : COUNT_OF(OPERATORS);
     if (row < COUNT_OF(OPERATORS) && OPERATORS[row].overrules & 1U << kind.category) {
         kind.category = OPERATORS[row].category;
-        kind.traits &= ~KERNEL_ONE_OPERATION;
+        kind.traits &= ~(KERNEL_ONE_OPERATION | KERNEL_JOINS_CHAIN);
         kind.traits |= kind.category == CATEGORY_matmul ? KERNEL_PRODUCT : 0;
     }
     return kind;
@@ -115,12 +115,11 @@ struct categories categories_of(const struct trace *trace) {
     struct categories categories = {
         .by_name = memory_zeroed(trace->names.count, sizeof *categories.by_name),
         .by_site = memory_zeroed(trace->sites.count, sizeof *categories.by_site)};
-    unsigned traits = 0;
     ARRAY_EACH (name, trace->names) {
         categories.by_name[(*name)->index] = name_kind((*name)->activity->name);
-        traits |= categories.by_name[(*name)->index].traits;
+        categories.traits |= categories.by_name[(*name)->index].traits;
     }
-    categories.is_pytorch = traits & KERNEL_PYTORCH;
+    categories.is_pytorch = categories.traits & KERNEL_PYTORCH;
     struct map known = {0};
     ARRAY_EACH (site, trace->sites)
         if (is_kernel(*site))
@@ -129,7 +128,7 @@ struct categories categories_of(const struct trace *trace) {
     MAP_EACH (size_t, row, &known)
         categories.is_pytorch |= text_starts_with(*(const char *const *)map_key(row), "aten::");
     map_clear(&known);
-    if (traits & KERNEL_FEEDS_PRODUCT)
+    if (categories.traits & KERNEL_FEEDS_PRODUCT)
         mark_winograd_products(&categories, trace);
     mark_optimizer(&categories, trace);
     return categories;

@@ -7,6 +7,7 @@
 
 struct categories {
     bool is_pytorch;             /* Some of the run's kernels or operators are PyTorch's. */
+    unsigned traits;             /* All that its kernels' names have. */
     struct kernel_kind *by_name; /* Private, like the rest. */
     struct kernel_kind *by_site;
 };

@@ -41,29 +41,30 @@ struct naming {
 static const struct naming NAMINGS[] = {
     /* A compiler names a kernel after all the operators that it came from, even those that run
      * elsewhere. So only the name's start says what it does. */
-    {"_triton_poi_", NULL, CATEGORY_elementwise, KERNEL_GENERATED | KERNEL_PYTORCH},
-    {"_triton_for_", NULL, CATEGORY_optimizer, KERNEL_GENERATED | KERNEL_PYTORCH},
-    {INDUCTOR_REDUCTIONS, NULL, CATEGORY_reduction, KERNEL_GENERATED | KERNEL_PYTORCH},
-    {"_nvfuser_pointwise_ _loop_fusion_", NULL, CATEGORY_elementwise, KERNEL_GENERATED},
+    {"_triton_poi_", NULL, CATEGORY_elementwise, KERNEL_PYTORCH},
+    {"_triton_for_", NULL, CATEGORY_optimizer, KERNEL_PYTORCH},
+    {INDUCTOR_REDUCTIONS, NULL, CATEGORY_reduction, KERNEL_PYTORCH},
+    {"_nvfuser_pointwise_ _loop_fusion_", NULL, CATEGORY_elementwise, 0},
     {"_nvfuser_transpose_ _transpose_fusion_ _convert_fusion_ _concatenate_fusion_ _copy_fusion_ "
      "_wrapped_transpose_ _wrapped_convert_ _wrapped_concatenate_",
-     NULL, CATEGORY_conversion, KERNEL_GENERATED},
+     NULL, CATEGORY_conversion, 0},
     {"_nvfuser_reduction_ _persistent_f_c_r_g_ _reduce_fusion_",
-     NULL, CATEGORY_reduction, KERNEL_GENERATED},
+     NULL, CATEGORY_reduction, 0},
 
     /* Loops that take their operation as a template argument. */
     {"_multi_tensor_apply_", "_copy_", CATEGORY_conversion, 0},
     {"_multi_tensor_apply_", "_fused_ adam _sgd_ _lamb_ adagrad _novo_ norm_", CATEGORY_optimizer, 0},
-    {"_multi_tensor_apply_", NULL, CATEGORY_optimizer, KERNEL_ONE_OPERATION | KERNEL_MULTI_TENSOR},
+    {"_multi_tensor_apply_", NULL, CATEGORY_optimizer, KERNEL_ONE_OPERATION},
     {"_lpnorm_cleanup_", NULL, CATEGORY_optimizer, 0},
     {"_index_elementwise_ _scatter_gather_", NULL, CATEGORY_other, 0},
     {"_distribution_elementwise_ _elementwise_kernel_with_index_",
-     NULL, CATEGORY_elementwise, KERNEL_READS_NOTHING},
-    {ATEN_LOOPS, "_fill_functor_", CATEGORY_elementwise, KERNEL_READS_NOTHING},
+     NULL, CATEGORY_elementwise, KERNEL_JOINS_CHAIN},
+    {ATEN_LOOPS, "_fill_functor_", CATEGORY_elementwise, KERNEL_JOINS_CHAIN},
     {ATEN_LOOPS, "_copy_kernel_ _copy_device_to_device_", CATEGORY_conversion, KERNEL_ONE_OPERATION},
     {ATEN_LOOPS, "_batch_norm_", CATEGORY_normalization, 0},
     {ATEN_LOOPS " _fused_dropout_kernel_", NULL, CATEGORY_elementwise, KERNEL_ONE_OPERATION},
-    {"_native_reduce_kernel_", NULL, CATEGORY_reduction, 0},
+    {"_native_reduce_kernel_", NULL, CATEGORY_reduction, KERNEL_JOINS_CHAIN},
+    {"_cat_array_batched_copy_", NULL, CATEGORY_conversion, KERNEL_JOINS_CHAIN},
     {"_cupy_sum_ _cupy_mean_ _cupy_max_ _cupy_min_ _cupy_prod_ _cupy_var_ _cupy_argmax_ "
      "_cupy_argmin_ _cupy_any_ _cupy_all_", NULL, CATEGORY_reduction, 0},
     {"_cupy_copy_", NULL, CATEGORY_conversion, KERNEL_ONE_OPERATION},
@@ -97,10 +98,12 @@ static const struct naming NAMINGS[] = {
      "_gamma_beta_backward_ _grad_gamma_beta_ _cu_compute_grad_input_",
      NULL, CATEGORY_normalization, 0},
     {"_adam_ _adamw_ _sgd_ _adagrad_ _rmsprop_ _k_optimizer_", NULL, CATEGORY_optimizer, 0},
-    {"_elementwise_ _pointwise_ _eltwise_ _act_and_mul_ _silu_ _gelu_ _relu_ _swiglu_ _dropout_ "
-     "_rotary_ _rope_ _sub_tensor_op_with_scalar_ _scale_packed_tensor_",
+    {"_and_mul_ _swiglu_ _geglu_ _rotary_ _rope_ _sub_tensor_op_with_scalar_ _scale_packed_tensor_",
      NULL, CATEGORY_elementwise, 0},
-    {"_cat_array_ _transpose_ _cast_ _quantize_ _dequantize_ _quant_ _dequant_ _convert_tensor_ "
+    {"_elementwise_ _pointwise_ _eltwise_ _silu_ _gelu_ _relu_ _sigmoid_ _dropout_ _add_bias_ "
+     "_bias_add_ _vector_add_ _vec_add_ _vector_mul_ _vector_scale_ _saxpy_ _daxpy_ _axpy_",
+     NULL, CATEGORY_elementwise, KERNEL_ONE_OPERATION},
+    {"_transpose_ _cast_ _quantize_ _dequantize_ _quant_ _dequant_ _convert_tensor_ "
      "_copy_tensor_ _copy_kernel_", NULL, CATEGORY_conversion, 0},
     {"_reduce_ _reduction_ _device_scan_ _tensor_kernel_scan_ _max_pool_ _avg_pool_ _average_pool_ "
      "_pooling_ _dot_kernel_ _nrm_kernel_ _asum_kernel_", NULL, CATEGORY_reduction, 0},
@@ -108,7 +111,7 @@ static const struct naming NAMINGS[] = {
 
 /* Kernels that only run the class that they are given, whose name is then taken for theirs. */
 static const char SHELLS[] = "_cutlass_kernel_ _cutlass_device_kernel_ _cudnn_kernel_ "
-                             "_cudnn_infer_kernel_ _cudnn_train_kernel_ _ck_tile_kentry_";
+                             "_cudnn_infer_kernel_ _cudnn_train_kernel_ _kentry_";
 // clang-format on
 
 static bool starts_word(const char *name, const char *at) {
@@ -167,8 +170,7 @@ static struct spelling spelling_of(const char *name) {
     char *function = memory_format("%s%s", is_aten_loop ? "native::" : terms.scope, terms.function);
     spelling.function = words_of(function);
     spelling.arguments = words_of(text);
-    /* Of a symbol that cannot be demangled, only a list of identifiers is left. */
-    if (has_any(spelling.function, SHELLS) || !strpbrk(name, "<(")) {
+    if (has_any(spelling.function, SHELLS)) {
         free(spelling.function);
         char *head = memory_format("%.*s", (int)strcspn(name, ",("), name);
         spelling.function = words_of(head);
@@ -185,27 +187,27 @@ static unsigned softmax_traits(const struct spelling *spelling) {
     const char *function = spelling->function;
     if (!has_any(function, "softmax soft_max") || has_any(function, LOGARITHMS) ||
         has_any(spelling->arguments, LOGARITHMS) ||
-        (spelling->has_log_flag && text_starts_with(function, "_softmax_warp_")) ||
-        (spelling->has_log_flag && strstr(function, "_native_softmax_warp_")))
+        (spelling->has_log_flag && strstr(function, "_softmax_warp_")))
         return 0;
     return has_any(function, "_softmax_backward_ _max_backward_ _warp_backward_ _bw_ _bwd_ _grad_")
                ? KERNEL_SOFTMAX_GRADIENT
                : KERNEL_SOFTMAX;
 }
 
-/* Inductor's reductions and templates, and XLA's loops, have the operators' names after these. */
+/* The operators' names do tell Inductor's reductions and templates apart. XLA puts one in the
+ * middle of "loop_add_fusion". */
 static struct kernel_kind refine_generated(struct kernel_kind kind, const char *function) {
     if (has_any(function, INDUCTOR_REDUCTIONS) && has_any(function, "softmax " NORMS))
         kind.category = CATEGORY_normalization;
     if (has_any(function, "_triton_tem_")) {
-        kind.traits |= KERNEL_GENERATED | KERNEL_PYTORCH;
+        kind.traits |= KERNEL_PYTORCH;
         if (kind.category != CATEGORY_attention &&
             has_any(function, "_mm_ _addmm_ _bmm_ _baddbmm_"))
             kind = (struct kernel_kind){CATEGORY_matmul, kind.traits | KERNEL_PRODUCT};
     }
     if (text_ends_with(function, "_fusion_") && kind.category == CATEGORY_other &&
         text_starts_with(function, "_loop_"))
-        kind = (struct kernel_kind){CATEGORY_elementwise, KERNEL_GENERATED};
+        kind = (struct kernel_kind){CATEGORY_elementwise, 0};
     return kind;
 }
 
@@ -221,6 +223,10 @@ struct kernel_kind name_kind(const char *name) {
         }
     }
     kind = refine_generated(kind, spelling.function);
+    /* PyTorch's own dropout calls itself fused. */
+    if (has_any(spelling.function, "_fused_") &&
+        !has_any(spelling.function, "_fused_dropout_kernel_"))
+        kind.traits &= ~KERNEL_ONE_OPERATION;
     if (kind.category == CATEGORY_normalization)
         kind.traits |= softmax_traits(&spelling);
     if (strstr(readable, "at::native::") || strstr(readable, "c10::"))

@@ -29,11 +29,9 @@ enum kernel_trait {
     KERNEL_SOFTMAX_GRADIENT = 1 << 3, /* Likewise. */
     /* It applies one operation of a framework or library to each element of whole arrays. */
     KERNEL_ONE_OPERATION = 1 << 4,
-    KERNEL_MULTI_TENSOR = 1 << 5,  /* It does so to a list of tensors. */
-    KERNEL_READS_NOTHING = 1 << 6, /* It fills an array, with a constant or with random numbers. */
-    KERNEL_GENERATED = 1 << 7,     /* By a compiler that fuses, such as Inductor or XLA. */
-    KERNEL_PYTORCH = 1 << 8,
-    KERNEL_FEEDS_PRODUCT = 1 << 9, /* It transforms a convolution into the product that follows. */
+    KERNEL_JOINS_CHAIN = 1 << 5,   /* A fill, concatenation or reduction that fuses with those. */
+    KERNEL_FEEDS_PRODUCT = 1 << 6, /* It transforms a convolution into the product that follows. */
+    KERNEL_PYTORCH = 1 << 7,
 };
 
 struct kernel_kind {

@@ -7,14 +7,18 @@
 #include "analyzer/report/breakdown.h"
 #include "analyzer/report/notes.h"
 #include "analyzer/report/verdict.sql.h"
+#include "analyzer/rules/steady_state.h"
 #include "analyzer/text/words.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { PROGRAM_WIDTH = 48 };
+enum { PROGRAM_WIDTH = 48, MOST_KINDS_NAMED = 3 };
 
 #define IDLE_ENOUGH_TO_NAME 0.15
+#define KIND_ENOUGH_TO_NAME 0.1
+
+static const char GPU_BOUND[] = "GPU-bound";
 
 static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
     [IDLE_HOST_STALL] = "host-bound",
@@ -183,10 +187,10 @@ static const char *limit_of(const struct device_usage *u, const struct usage *us
         if (!has_idle_gpu && usage->devices.count > 1 &&
             (double)device->idle_ns < IDLE_ENOUGH_TO_NAME * (double)device->span_ns &&
             2 * device->span_ns > u->span_ns)
-            return "GPU-bound";
+            return GPU_BOUND;
     if (has_idle_gpu || (double)idle_ns >= IDLE_ENOUGH_TO_NAME * (double)usage_observed_ns(u))
         return IDLE_VERDICTS[main_cause(u, first)];
-    return (double)u->idle_ns < IDLE_ENOUGH_TO_NAME * (double)u->span_ns ? "GPU-bound" : NULL;
+    return (double)u->idle_ns < IDLE_ENOUGH_TO_NAME * (double)u->span_ns ? GPU_BOUND : NULL;
 }
 
 const char *verdict_fault(const struct report *report) {
@@ -225,6 +229,33 @@ static void append_spread(char **text, const struct usage *usage) {
     if (most - least >= 0.1)
         words_append(text, " (the least %s, the most %s)", words_share(least).text,
                      words_share(most).text);
+}
+
+/* Says nothing unless most of the work is of known kinds. */
+static void append_kinds_of_work(char **text, struct analysis *analysis) {
+    const struct categories *categories = analysis_categories(analysis);
+    struct steady_state steady = steady_state_of(analysis);
+    double ns[CATEGORIES] = {0}, total_ns = 0;
+    ARRAY_EACH (op, steady.operations) {
+        if (activity_computes(op->site->activity)) {
+            ns[category_of_site(categories, op->site).category] += (double)op->duration_ns;
+            total_ns += (double)op->duration_ns;
+        }
+    }
+    steady_state_clear(&steady);
+    if (ns[CATEGORY_other] >= total_ns / 2)
+        return;
+    ns[CATEGORY_other] = 0;
+    for (int named = 0; named < MOST_KINDS_NAMED; named++) {
+        enum kernel_category largest = CATEGORY_other;
+        for (enum kernel_category category = 0; category < CATEGORIES; category++)
+            largest = ns[category] > ns[largest] ? category : largest;
+        if (ns[largest] < KIND_ENOUGH_TO_NAME * total_ns)
+            return;
+        words_append(text, named ? ", %s %s" : "; %s of the compute is %s",
+                     words_share(ns[largest] / total_ns).text, category_words(largest));
+        ns[largest] = 0;
+    }
 }
 
 static double longest_span_ns(const struct usage *usage) {
@@ -285,6 +316,8 @@ static void judge_timeline(struct report *report, struct analysis *analysis,
         mean->unobserved_ns > mean->span_ns / 100 || (!has_steps && trace_is_sample(trace));
     append_busy_share(&report->verdict, mean, usage_count_main(usage), is_part);
     append_spread(&report->verdict, usage);
+    if (!fault && limit == GPU_BOUND)
+        append_kinds_of_work(&report->verdict, analysis);
     const struct report_finding *first = report->findings.items;
     if (!fault && report->findings.count && first->rule == RULE_error &&
         first->severity == SEVERITY_HIGH)

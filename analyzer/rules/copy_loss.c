@@ -1,11 +1,14 @@
 #include "analyzer/rules/copy_loss.h"
 
 #include "analyzer/analysis/copy_places.h"
+#include "analyzer/rules/uploads.h"
 #include "analyzer/text/text.h"
 #include "analyzer/trace/sort.h"
 
 /* What a framework spends between one small copy and the next. More is the program's own work. */
 #define BETWEEN_COPIES_NS (50 * NS_PER_US)
+
+#define BOUND_BY_UPLOADS_SHARE 0.15
 
 struct stream_use {
     int64_t kernel_ns; /* Of those that compute. */
@@ -68,7 +71,7 @@ static void add_operation(struct device_copies *device, const struct idle_walk *
         bool is_in_series = is_small_copy(op) && is_small_copy(device->last);
         if (is_in_series)
             device->copies.items[earlier - 1].is_in_series = true;
-        ARRAY_PUSH(device->copies, (struct costed_copy){op, 0, is_in_series});
+        ARRAY_PUSH(device->copies, (struct costed_copy){.op = op, .is_in_series = is_in_series});
         if (device->kernel_reach_ns > op->start_ns)
             intervals_add(&device->kernels, op->start_ns, device->kernel_reach_ns);
         device->copy_reach_ns = MAX(device->copy_reach_ns, op->end_ns);
@@ -89,7 +92,29 @@ static bool has_copies(const struct device_usage *device) {
     return device->is_main && device->copy_ns;
 }
 
-struct copy_costs copy_costs_measure(const struct steady_state *steady) {
+/* Its time with no kernel running, and none of the copies that `reach_ns` is the end of. */
+static int64_t exposed_ns_of(const struct device_copies *device, const struct operation *op,
+                             int64_t *reach_ns, size_t *hint) {
+    struct interval fresh = {MAX(op->start_ns, *reach_ns), MAX(op->end_ns, *reach_ns)};
+    *reach_ns = fresh.end_ns;
+    return fresh.end_ns - fresh.start_ns - intervals_overlap_ns(&device->kernels, hint, fresh);
+}
+
+/* While the kernels could hide half of them, overlap is the smaller change. */
+static void find_repeated_uploads(const struct steady_state *steady, struct device_copies *device,
+                                  const struct device_usage *usage) {
+    int64_t exposed_ns = 0, reach_ns = INT64_MIN;
+    size_t hint = 0;
+    ARRAY_EACH (copy, device->copies)
+        exposed_ns += copy->repetition ? exposed_ns_of(device, copy->op, &reach_ns, &hint) : 0;
+    bool is_bound = exposed_ns / 2 > copy_cover_ns(usage) &&
+                    (double)exposed_ns >= BOUND_BY_UPLOADS_SHARE * steady->span_ns;
+    ARRAY_EACH (copy, device->copies)
+        copy->is_repeated_upload = is_bound && copy->repetition;
+}
+
+struct copy_costs copy_costs_measure(const struct steady_state *steady,
+                                     const struct categories *categories) {
     struct copy_costs costs = {.steady = steady};
     bool is_needed = false;
     ARRAY_EACH (device, steady->usage->devices)
@@ -108,6 +133,11 @@ struct copy_costs copy_costs_measure(const struct steady_state *steady) {
         intervals_merge(&costs.devices[i].kernels);
         MAP_EACH (const struct stream_use, stream, &costs.devices[i].streams)
             costs.devices[i].pipelines += stream->has_copies && stream->kernel_ns;
+    }
+    ARRAY_EACH (usage, steady->usage->devices) {
+        struct device_copies *device = &costs.devices[usage->device->index];
+        uploads_mark_repeated(steady, categories, device->copies.items, device->copies.count);
+        find_repeated_uploads(steady, device, usage);
     }
     return costs;
 }
@@ -159,6 +189,8 @@ static void add_loss(struct copy_loss *sum, const struct copy_loss *more) {
     to->to_host += from->to_host;
     to->waited_for += from->waited_for;
     to->on_own_stream += from->on_own_stream;
+    for (enum repetition way = 0; way < REPETITIONS; way++)
+        to->repeated[way] += from->repeated[way];
 }
 
 /* By place. Where copies overlap each other, the time goes to the first. */
@@ -172,15 +204,12 @@ static struct map losses_on(const struct copy_rule *rule, const struct copy_cost
         const struct operation *op = copy->op;
         if (!rule->is_chosen(copy))
             continue;
-        struct interval fresh = {MAX(op->start_ns, reach_ns), MAX(op->end_ns, reach_ns)};
-        reach_ns = fresh.end_ns;
         const char *direction = op->site->activity->direction, *place = copy_place(op);
         struct copy_evidence one = {
             .count = 1,
             .bytes = op->bytes,
             .total_ns = op->duration_ns,
-            .exposed_ns = fresh.end_ns - fresh.start_ns -
-                          intervals_overlap_ns(&device->kernels, &hint, fresh),
+            .exposed_ns = exposed_ns_of(device, op, &reach_ns, &hint),
             .idle_ns = copy->idle_ns,
             .device = usage->device->number,
             .to_device = !direction || text_starts_with(direction, "H"),
@@ -188,6 +217,7 @@ static struct map losses_on(const struct copy_rule *rule, const struct copy_cost
             .waited_for = copy_is_large(op) && is_waited_for(costs->steady->trace, op),
             .on_own_stream = is_on_own_stream(device, op),
         };
+        one.repeated[copy->repetition] = 1;
         struct copy_loss *loss =
             memory_check(map_put(&places, &place, sizeof place, sizeof *loss, NULL));
         add_loss(loss, &(struct copy_loss){one, usage, .longest = finding_example_of(op)});
@@ -217,6 +247,12 @@ static bool report(const struct copy_rule *rule, const struct steady_state *stea
     return true;
 }
 
+/* Copies whose calls were not recorded have only their name for a place. */
+static bool is_better_place(const struct copy_loss *loss, const struct copy_loss *best) {
+    return loss->place.kind == best->place.kind ? copy_loss_ns(loss) > copy_loss_ns(best)
+                                                : loss->place.kind == PLACE_TEXT;
+}
+
 void copy_loss_find(const struct copy_rule *rule, const struct copy_costs *costs,
                     struct findings *found) {
     struct map worst = {0};
@@ -230,15 +266,19 @@ void copy_loss_find(const struct copy_rule *rule, const struct copy_costs *costs
         }
     }
     struct copy_loss rest = {0};
+    const struct copy_loss *largest = NULL;
     MAP_EACH (const struct copy_loss, loss, &worst) {
-        if (report(rule, costs->steady, loss, found)) {
+        largest = !largest || is_better_place(loss, largest) ? loss : largest;
+        if (!rule->has_one_cause && report(rule, costs->steady, loss, found)) {
             rest.copies.has_larger_places = true;
             continue;
         }
         add_loss(&rest, loss);
         rest.copies.places++;
     }
-    if (rest.copies.places > 1)
+    if (largest && rule->has_one_cause)
+        rest.place = largest->place;
+    if (rest.copies.places > 1 || rest.place.text)
         report(rule, costs->steady, &rest, found);
     map_clear(&worst);
 }

@@ -35,6 +35,7 @@ struct memory_growth_evidence {
     int64_t device; /* Negative for pinned host memory. */
     double growth_bytes;
     double leaks, leaked_bytes; /* Of the finding's place. 0 if none stands out. */
+    bool is_cached;             /* Most of it went to a framework's allocator. */
     size_t thin_places;         /* If none stands out, how many there are. */
 };
 
@@ -138,6 +139,15 @@ struct queued_evidence {
     bool is_dependency; /* The gaps are too long to be launch latency. */
 };
 
+/* How it is known that an upload sends data that was sent before. */
+enum repetition {
+    REPEATS_UNKNOWN,
+    REPEATS_SAME_DATA,    /* The recorder compared it. */
+    REPEATS_OFFLOADED,    /* A library that offloads parameters made it, or one of its size. */
+    REPEATS_LIKE_WEIGHTS, /* Each step has many of its size, and a product for each. */
+    REPETITIONS
+};
+
 /* Of the copies of one place on one device, or of all the places that are too small to name. */
 struct copy_evidence {
     int64_t count, bytes, total_ns;
@@ -151,6 +161,7 @@ struct copy_evidence {
     int64_t to_device, to_host; /* The rest stay on devices. */
     int64_t waited_for;         /* By the host, in the call or straight after it. */
     int64_t on_own_stream;      /* One that other kernels could run beside. */
+    int64_t repeated[REPETITIONS];
 };
 
 struct exposed_copy_evidence {
@@ -163,6 +174,26 @@ struct communication_evidence {
     const char *largest; /* Of several kernels that share it, the one most exposed. Or NULL. */
     int64_t largest_ns;
     bool shares_stream; /* With compute. */
+};
+
+enum fusion_kind {
+    FUSION_ATTENTION,
+    FUSION_FALLBACK, /* Attention that PyTorch was asked to fuse, and did not. */
+    FUSION_CHAIN,
+    FUSION_OPTIMIZER,
+    FUSION_KINDS
+};
+
+/* Runs of kernels, each of which one kernel could replace. */
+struct fusion_evidence {
+    enum fusion_kind kind;
+    int64_t runs, backward_runs, kernels, total_ns;
+    size_t places;
+    double place_share; /* Of the ceiling, at the place that the finding names. */
+
+    const struct site *example[6]; /* The first kernels of the largest run there. */
+    size_t example_kernels;
+    int64_t example_stream;
 };
 
 /* The launches of a kernel that have the fault, and the shape among them that wastes most time. */

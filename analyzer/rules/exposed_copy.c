@@ -9,13 +9,12 @@
 static bool is_large_transfer(const struct costed_copy *copy) {
     const char *direction = copy->op->site->activity->direction;
     return copy_is_large(copy->op) && !(copy->op->flags & OPERATION_PAGEABLE) && direction &&
-           strpbrk(direction, "HP");
+           strpbrk(direction, "HP") && !copy->is_repeated_upload;
 }
 
 static void judge(const struct steady_state *steady, const struct copy_loss *loss,
                   struct finding *finding) {
-    const struct device_usage *device = loss->device;
-    int64_t cover_ns = device->kernel_or_copy_ns - device->copy_ns + device->graph_ns;
+    int64_t cover_ns = copy_cover_ns(loss->device);
     int64_t hidden_ns = MIN(loss->copies.exposed_ns, cover_ns);
     if ((double)hidden_ns >= steady->least_ns)
         finding->ceiling_ns = (double)(hidden_ns + loss->copies.idle_ns);
@@ -23,5 +22,6 @@ static void judge(const struct steady_state *steady, const struct copy_loss *los
 }
 
 void rule_exposed_copy(const struct rule_input *input, struct findings *found) {
-    copy_loss_find(&(struct copy_rule){is_large_transfer, judge}, &input->copy_costs, found);
+    copy_loss_find(&(struct copy_rule){.is_chosen = is_large_transfer, .judge = judge},
+                   &input->copy_costs, found);
 }

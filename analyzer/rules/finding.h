@@ -20,7 +20,10 @@
     X(pageable_copy, copy_evidence)                                                                \
     X(small_copies, copy_evidence)                                                                 \
     X(exposed_copy, exposed_copy_evidence)                                                         \
+    X(repeated_upload, exposed_copy_evidence)                                                      \
     X(exposed_communication, communication_evidence)                                               \
+    X(unfused_attention, fusion_evidence)                                                          \
+    X(fusible_elementwise, fusion_evidence)                                                        \
     X(small_grid, shape_evidence)                                                                  \
     X(tail_wave, shape_evidence)                                                                   \
     X(low_occupancy, occupancy_evidence)                                                           \

@@ -20,15 +20,17 @@ static const char *const LIBRARY_PARTS[] = {
     "rocprim::",
 };
 
+/* Beside attention itself: what serves it, and mixtures of experts. */
 static const char *const VARYING_WORK[] = {
-    "attention", "attn", "fmha", "flash", "sdpa", "paged", "kvcache", "kv_cache", "decode", "prefill",
-    "varlen", "_mla", "mla_", "mha_", "moe", "grouped_gemm", "groupedgemm",
+    "flash", "paged", "kvcache", "kv_cache", "decode", "prefill", "varlen", "moe", "grouped_gemm",
+    "groupedgemm",
 };
 // clang-format on
 
 bool kernel_is_from_library(const struct site *site) {
     /* Whatever one of PyTorch's own operators launches is PyTorch's, or a library's under it. */
-    if (site->range && text_starts_with(site->range->name, "aten::"))
+    const char *launcher = category_operator_of(site);
+    if (launcher && text_starts_with(launcher, "aten::"))
         return true;
     /* A kernel of the user's may take a library's types as arguments. */
     const char *name = site->activity->name;
@@ -43,9 +45,10 @@ bool kernel_is_from_library(const struct site *site) {
     return is_known || strstr(name, "cublas") || strstr(name, "cudnn");
 }
 
-bool kernel_work_follows_data(const char *name) {
+bool kernel_work_follows_data(const struct categories *categories,
+                              const struct activity *activity) {
     for (size_t i = 0; i < COUNT_OF(VARYING_WORK); i++)
-        if (strcasestr(name, VARYING_WORK[i]))
+        if (strcasestr(activity->name, VARYING_WORK[i]))
             return true;
-    return false;
+    return category_of_activity(categories, activity).category == CATEGORY_attention;
 }

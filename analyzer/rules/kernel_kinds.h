@@ -1,7 +1,7 @@
 /* What a kernel's name and origin say about the advice that fits it. */
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/kernel/category.h"
 
 /* Whether a library or a compiler made it, so that its user can change neither its code nor its
  * launch shape. */
@@ -9,4 +9,4 @@ bool kernel_is_from_library(const struct site *site);
 
 /* Whether launches of one shape are known to differ in work, as attention's do with the lengths of
  * the sequences. */
-bool kernel_work_follows_data(const char *name);
+bool kernel_work_follows_data(const struct categories *categories, const struct activity *activity);

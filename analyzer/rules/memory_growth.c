@@ -7,7 +7,10 @@
 /* Of what stayed live, for a place to be named. */
 #define LEAST_PLACE_SHARE 0.25
 
-enum { LEAST_PARTS = 4, MOST_PARTS = 8 };
+/* Of a cache's early growth, that it must keep up late in the run. */
+#define LEAST_KEPT_RATE 0.6
+
+enum { LEAST_PARTS = 4, MOST_PARTS = 8, LEAST_STEPS_OF_CACHE = 6 };
 
 /* Moments on the host that cut the steady state into parts with as many operations each. */
 struct cuts {
@@ -30,34 +33,54 @@ static struct cuts cut_run(const struct steady_state *steady) {
     return cuts;
 }
 
-/* The rise from the first part's lowest level to the last's, if nearly every part adds to it. */
-static double steady_rise(struct session *session, int64_t device, const struct cuts *cuts) {
-    int64_t first = UNKNOWN, last = UNKNOWN;
-    size_t rises = 0;
-    bool rises_at_end = false;
+/* Each part's lowest level. False if one of them falls. */
+static bool read_levels(struct session *session, int64_t device, const struct cuts *cuts,
+                        int64_t levels[MOST_PARTS]) {
     for (size_t i = 0; i < cuts->parts; i++) {
-        int64_t least = session_run(session, SQL_LEAST_LIVE_BYTES,
-                                    VALUES(value_integer(device), value_integer(cuts->ns[i]),
-                                           value_integer(cuts->ns[i + 1])));
-        if (least < last)
-            return 0;
-        rises_at_end = last != UNKNOWN && least > last;
-        rises += rises_at_end;
-        first = first == UNKNOWN ? least : first;
-        last = least;
+        levels[i] = session_run(session, SQL_LEAST_LIVE_BYTES,
+                                VALUES(value_integer(device), value_integer(cuts->ns[i]),
+                                       value_integer(cuts->ns[i + 1])));
+        if (i && levels[i] < levels[i - 1])
+            return false;
     }
-    return rises_at_end && 4 * rises >= 3 * (cuts->parts - 1) ? (double)last - (double)first : 0;
+    return true;
+}
+
+static double rise_between(const int64_t *levels, size_t from, size_t to) {
+    while (from < to && levels[from] == UNKNOWN)
+        from++;
+    return (double)levels[to] - (double)levels[from];
+}
+
+/* Whether nearly every part adds to the level, the last among them. */
+static bool rises_steadily(const int64_t *levels, size_t parts) {
+    size_t rises = 0;
+    for (size_t i = 1; i < parts; i++)
+        rises += rise_between(levels, i - 1, i) > 0;
+    return rise_between(levels, parts - 2, parts - 1) > 0 && 4 * rises >= 3 * (parts - 1);
+}
+
+/* A cache never shrinks, so it also rises through one long pass, and while it meets new sizes. That
+ * slows down, and a leak does not. */
+static bool outlasts_warm_up(const struct steady_state *steady, const int64_t *levels,
+                             size_t parts) {
+    size_t span = (parts - 1) / 2;
+    return steady->steps->steady_count >= LEAST_STEPS_OF_CACHE &&
+           rise_between(levels, parts - 1 - span, parts - 1) >=
+               LEAST_KEPT_RATE * rise_between(levels, 0, span);
 }
 
 static void add_findings(struct session *session, struct findings *found, int64_t device,
-                         const struct cuts *cuts, double rise_bytes) {
+                         const struct cuts *cuts, double rise_bytes, bool is_cached) {
     int64_t start_ns = cuts->ns[0], end_ns = cuts->ns[cuts->parts];
     double whole_bytes = rise_bytes * (double)cuts->parts / (double)(cuts->parts - 1);
     struct finding finding = {
         .ceiling_ns = NAN,
         .example = {device < 0 ? UNKNOWN : device, start_ns, end_ns},
         .severity = SEVERITY_HIGH,
-        .evidence.memory_growth = {.device = device, .growth_bytes = whole_bytes},
+        .evidence.memory_growth = {.device = device,
+                                   .growth_bytes = whole_bytes,
+                                   .is_cached = is_cached},
     };
     size_t first = found->list.count, places = 0;
     sqlite3_stmt *row = session_query(
@@ -85,8 +108,15 @@ void rule_memory_growth(const struct rule_input *input, struct findings *found) 
                                       VALUES(value_integer(steady->trace->filter->device)));
     while (session_step(session, row)) {
         int64_t device = column_integer(row, 0);
-        double rise_bytes = cuts.parts >= LEAST_PARTS ? steady_rise(session, device, &cuts) : 0;
-        if (rise_bytes > 0)
-            add_findings(session, found, device, &cuts, rise_bytes);
+        int64_t levels[MOST_PARTS];
+        if (cuts.parts < LEAST_PARTS || !read_levels(session, device, &cuts, levels) ||
+            !rises_steadily(levels, cuts.parts))
+            continue;
+        bool is_cached = session_run(session, SQL_IS_GROWTH_CACHED,
+                                     VALUES(value_integer(device), value_integer(cuts.ns[0]),
+                                            value_integer(cuts.ns[cuts.parts]))) == 1;
+        if (!is_cached || outlasts_warm_up(steady, levels, cuts.parts))
+            add_findings(session, found, device, &cuts, rise_between(levels, 0, cuts.parts - 1),
+                         is_cached);
     }
 }

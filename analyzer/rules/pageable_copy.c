@@ -3,7 +3,8 @@
 #include "analyzer/rules/rule.h"
 
 static bool is_large_and_pageable(const struct costed_copy *copy) {
-    return copy->op->flags & OPERATION_PAGEABLE && copy_is_large(copy->op);
+    return copy->op->flags & OPERATION_PAGEABLE && copy_is_large(copy->op) &&
+           !copy->is_repeated_upload;
 }
 
 static void judge(const struct steady_state *steady, const struct copy_loss *loss,
@@ -14,5 +15,6 @@ static void judge(const struct steady_state *steady, const struct copy_loss *los
 }
 
 void rule_pageable_copy(const struct rule_input *input, struct findings *found) {
-    copy_loss_find(&(struct copy_rule){is_large_and_pageable, judge}, &input->copy_costs, found);
+    copy_loss_find(&(struct copy_rule){.is_chosen = is_large_and_pageable, .judge = judge},
+                   &input->copy_costs, found);
 }

@@ -27,3 +27,11 @@ FROM allocations
 WHERE coalesce(device, -1) = ?1 AND allocated_ns BETWEEN ?2 AND ?3
     AND (freed_ns IS NULL OR freed_ns > ?3)
 GROUP BY 1 ORDER BY 3 DESC
+
+-- name: is_growth_cached
+-- PyTorch's profiler gives no allocations, only the size of the cache.
+SELECT coalesce(2 * total(bytes * is_cached(stack_id, kind)) > nullif(total(bytes), 0),
+    (SELECT source = 'kineto' FROM session))
+FROM allocations
+WHERE coalesce(device, -1) = ?1 AND allocated_ns BETWEEN ?2 AND ?3
+    AND (freed_ns IS NULL OR freed_ns > ?3)

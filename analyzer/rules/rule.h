@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/rules/copy_loss.h"
+#include "analyzer/rules/fusion.h"
 #include "analyzer/rules/idle_places.h"
 #include "analyzer/rules/series.h"
 
@@ -12,6 +13,7 @@ struct rule_input {
     /* Measurements of the steady state that several rules share. */
     struct idle_losses idle_losses;
     struct copy_costs copy_costs;
+    struct fusions fusions;
     shape_time_list shape_times;
     series_list series;
 };

@@ -68,8 +68,10 @@ struct findings rules_run(struct analysis *analysis) {
     struct rule_input input = {.analysis = analysis,
                                .steady = &steady,
                                .idle_losses = idle_losses_measure(&steady, &found.texts),
-                               .copy_costs = copy_costs_measure(&steady),
-                               .shape_times = shape_times_measure(&steady)};
+                               .copy_costs =
+                                   copy_costs_measure(&steady, analysis_categories(analysis)),
+                               .fusions = fusions_find(&steady, analysis_categories(analysis))};
+    input.shape_times = shape_times_measure(&steady, &input.fusions);
     input.series = series_gather(&steady, &input.shape_times);
 
     for (enum rule rule = 0; rule < COUNT_OF(APPLY); rule++) {
@@ -88,6 +90,7 @@ struct findings rules_run(struct analysis *analysis) {
 
     series_clear(&input.series);
     ARRAY_FREE(input.shape_times);
+    fusions_clear(&input.fusions);
     copy_costs_clear(&input.copy_costs);
     idle_losses_clear(&input.idle_losses);
     steady_state_clear(&steady);

@@ -72,7 +72,8 @@ static void judge_others(const struct rule_input *input, const struct trend *tre
     ARRAY_EACH (other, input->series) {
         const struct trend *trend = &trends[other - input->series.items];
         if (other == series || other->activity->device != series->activity->device ||
-            !trend->quarter || kernel_work_follows_data(other->activity->name))
+            !trend->quarter ||
+            kernel_work_follows_data(analysis_categories(input->analysis), other->activity))
             continue;
         others++;
         slower += (double)trend->last_ns > (1 + LEAST_RISE / 2) * (double)trend->first_ns;
@@ -103,7 +104,8 @@ void rule_slowdown(const struct rule_input *input, struct findings *found) {
                 trend_of(&series->durations, series->launches_each_step);
     ARRAY_EACH (series, input->series) {
         const struct trend *trend = &trends[series - input->series.items];
-        if (!trend->rises || kernel_work_follows_data(series->activity->name) ||
+        if (!trend->rises ||
+            kernel_work_follows_data(analysis_categories(input->analysis), series->activity) ||
             mix_changes(series, trend->quarter))
             continue;
         struct finding finding = finding_of(series, trend);

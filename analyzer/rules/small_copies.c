@@ -20,5 +20,6 @@ static void judge(const struct steady_state *steady, const struct copy_loss *los
 }
 
 void rule_small_copies(const struct rule_input *input, struct findings *found) {
-    copy_loss_find(&(struct copy_rule){is_small, judge}, &input->copy_costs, found);
+    copy_loss_find(&(struct copy_rule){.is_chosen = is_small, .judge = judge}, &input->copy_costs,
+                   found);
 }

@@ -110,6 +110,6 @@ static void examine(const struct steady_state *steady, const struct series *seri
 
 void rule_unstable_kernel(const struct rule_input *input, struct findings *found) {
     ARRAY_EACH (series, input->series)
-        if (!kernel_work_follows_data(series->activity->name))
+        if (!kernel_work_follows_data(analysis_categories(input->analysis), series->activity))
             examine(input->steady, series, found);
 }

@@ -39,6 +39,8 @@ static const struct column MEMORY_USE[] = {
     {"deallocations", COLUMN_COUNT, "frees", "How many"},
     {"pool_hit_rate", COLUMN_SHARE, "pool hits",
      "0 to 1: stream-ordered allocations that did not grow their pool"},
+    {"cached_bytes", COLUMN_BYTES, "framework's",
+     "Of `live_bytes`, what the allocator of PyTorch, JAX or CuPy holds, in use or for reuse"},
 };
 
 const struct table_definition TABLE_memory_use = {
@@ -56,7 +58,8 @@ static const struct column LIVE_ALLOCATIONS[] = {
 };
 
 const struct table_definition TABLE_live_allocations = {
-    "live_allocations", "Memory that was never freed, by where it was allocated.",
+    "live_allocations",
+    "Memory that was never freed, by where it was allocated. A framework's cache is left out.",
     TABLE_COLUMNS(LIVE_ALLOCATIONS), .sql = SQL_TABLE_LIVE_ALLOCATIONS, .title = "Never freed"};
 
 static const struct column RESOURCE_USE[] = {

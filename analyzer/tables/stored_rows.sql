@@ -14,12 +14,17 @@ FROM open_calls c JOIN names n ON n.id = api_id GROUP BY 2, 3 ORDER BY min(start
 -- name: table_memory_use
 SELECT CASE WHEN device < 0 THEN 'pinned host' ELSE 'device ' || device END, nullif(device, -1),
     live_bytes, peak_bytes, (SELECT memory_bytes FROM devices d WHERE d.device = m.device),
-    allocations, deallocations, 1.0 * pool_hits / pool_requests
+    allocations, deallocations, 1.0 * pool_hits / pool_requests,
+    CASE (SELECT source FROM session) WHEN 'kineto' THEN live_bytes ELSE (
+        SELECT CAST(nullif(total(bytes), 0) AS INTEGER) FROM main.allocations a
+        WHERE coalesce(a.device, -1) = m.device AND freed_ns IS NULL AND is_cached(stack_id, kind))
+    END
 FROM (SELECT *, max(time_ns) FROM memory_levels GROUP BY device) m ORDER BY device < 0, device
 
 -- name: table_live_allocations
 SELECT location(stack_id, range_id), kind, device, count(*), CAST(total(bytes) AS INTEGER)
-FROM allocations WHERE freed_ns IS NULL GROUP BY 1, 2, 3 ORDER BY 5 DESC
+FROM allocations WHERE freed_ns IS NULL AND NOT is_cached(stack_id, kind)
+GROUP BY 1, 2, 3 ORDER BY 5 DESC
 
 -- name: table_resource_use
 SELECT 'CPU', NULL, count(*), total(utilization * (end_ns - start_ns)) / total(end_ns - start_ns),

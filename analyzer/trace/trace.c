@@ -1,5 +1,6 @@
 #include "analyzer/trace/trace.h"
 
+#include "analyzer/trace/allocators.h"
 #include "analyzer/trace/load.h"
 
 #include <string.h>
@@ -25,6 +26,7 @@ struct trace *trace_open(struct session *session, const struct filter *filter,
     sqlite3 *database = session_database(session);
     sqlite3_create_function(database, "location", 2, SQLITE_UTF8, trace, sql_location, NULL, NULL);
     sqlite3_create_function(database, "is_sticky", 1, SQLITE_UTF8, NULL, sql_is_sticky, NULL, NULL);
+    allocators_define(trace);
     load_trace(trace);
     if (trace_check(trace, error))
         return trace;

@@ -203,7 +203,8 @@ struct trace {
     bool has_rollups; /* Some operations have no row: see rollups.h. */
 
     /* For reading the rows that are not loaded. Its tables and views obey the filter, and its SQL
-     * has the functions location(stack_id, range_id) and is_sticky(result). */
+     * has the functions location(stack_id, range_id), is_sticky(result) and that of allocators.h.
+     */
     struct session *session;
     const struct filter *filter;
 

@@ -1,6 +1,7 @@
 #include "preload/call/transfer.h"
 
 #include "preload/base/driver.h"
+#include "preload/call/uploads.h"
 #include "preload/queue/activity_key.h"
 
 struct memory_location {
@@ -35,8 +36,8 @@ static struct memory_location locate(struct copy_side side) {
     return place;
 }
 
-void transfer_add_copy(struct operation_call *operation, struct copy_side source,
-                       struct copy_side target, size_t size) {
+void transfer_add_box(struct operation_call *operation, struct copy_side source,
+                      struct copy_side target, size_t size) {
     struct activity_key *key = &operation->key;
     struct memory_location from = locate(source), to = locate(target);
     if (from.device >= 0 && to.device >= 0 && from.device != to.device)
@@ -54,6 +55,15 @@ void transfer_add_copy(struct operation_call *operation, struct copy_side source
     if (memory_is_device_only(from.memory) && memory_is_device_only(to.memory))
         operation->flags &= ~OPERATION_BLOCKING;
     operation->bytes += (int64_t)size;
+}
+
+void transfer_add_copy(struct operation_call *operation, struct copy_side source,
+                       struct copy_side target, size_t size) {
+    transfer_add_box(operation, source, target, size);
+    const struct activity_key *key = &operation->key;
+    bool is_on_host = key->source_memory == MEMORY_PINNED || key->source_memory == MEMORY_PAGEABLE;
+    if (operation->record && key->from == 'H' && key->to == 'D' && is_on_host)
+        operation->flags |= uploads_compare(source.address, size, key->device);
 }
 
 void transfer_set_memset(struct operation_call *operation, CUdeviceptr target, size_t size) {

@@ -14,6 +14,10 @@ struct copy_side {
 void transfer_add_copy(struct operation_call *operation, struct copy_side source,
                        struct copy_side target, size_t size);
 
+/* The same, for a copy whose bytes need not lie in one run from each side's address. */
+void transfer_add_box(struct operation_call *operation, struct copy_side source,
+                      struct copy_side target, size_t size);
+
 void transfer_set_memset(struct operation_call *operation, CUdeviceptr target, size_t size);
 
 /* In bytes. */

@@ -12,8 +12,8 @@
          ? HOST((copy)->end##Host)                                                                 \
          : (struct copy_side){(copy)->end##MemoryType, (copy)->end##Device})
 #define ADD_BOX(copy, depth)                                                                       \
-    transfer_add_copy(&operation, SIDE_OF(copy, src), SIDE_OF(copy, dst),                          \
-                      (copy)->WidthInBytes *(copy)->Height *(depth))
+    transfer_add_box(&operation, SIDE_OF(copy, src), SIDE_OF(copy, dst),                           \
+                     (copy)->WidthInBytes *(copy)->Height *(depth))
 
 #define LIST(...) __VA_ARGS__
 #define WRAP_COPY(wrapper, parameters, arguments, description)                                     \
@@ -44,8 +44,7 @@ static void add_3d_batch(struct operation_call *operation, const CUDA_MEMCPY3D_B
             copy->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &copy->src : &copy->dst;
         if (array->type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
             size *= transfer_element_size(array->op.array.array);
-        transfer_add_copy(operation, side_of_operand(&copy->src), side_of_operand(&copy->dst),
-                          size);
+        transfer_add_box(operation, side_of_operand(&copy->src), side_of_operand(&copy->dst), size);
     }
 }
 

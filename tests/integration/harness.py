@@ -25,6 +25,10 @@ STEADY_CLOCK = PROGRAMS / "libsteady_clock.so"
 TIMEOUT_S = int(os.environ.get("WARPLINE_TEST_TIMEOUT_S", "300"))
 OPERATION_KINDS = ("kernel", "copy", "memset", "graph")
 
+reads_own_memory = pytest.mark.skipif(
+    "Seccomp:\t2" in Path("/proc/self/status").read_text(), reason="a seccomp filter is in force"
+)
+
 
 def example(name):
     """The path of a built example. Skips the test when nvcc did not build it."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import pytest
-from harness import warpline, warpline_sql
+from harness import reads_own_memory, warpline, warpline_sql
 
 CLOCK_ERROR_MS = 0.01  # The saving is read from the log, and the ceiling from the recording.
 
@@ -26,6 +26,9 @@ CASES = [
     Case("pageable_copy", "pinned"),
     Case("small_copies", "1.02 kB"),
     Case("exposed_copy", "another stream"),
+    pytest.param(Case("repeated_upload", "Upload it once"), marks=reads_own_memory),
+    Case("unfused_attention", "fused attention kernel"),
+    Case("fusible_elementwise", "runs add_bias, relu."),
     Case("exposed_communication", "100% of that overlaps no compute"),
     Case("small_grid", "8 blocks for 108 multiprocessors", measurable=False),
     Case("tail_wave", "900 blocks, of which 864 fit at once", measurable=False),

@@ -128,6 +128,48 @@ static void exposed_copy(void) {
     CHECK(cuCtxSynchronize());
 }
 
+static void repeated_upload(void) {
+    CUfunction kernel = begin();
+    size_t size = (size_t)25 * MB;
+    void *weights = pinned_memory(size);
+    CUdeviceptr target = device_memory(size);
+    for (int i = 0; i < ROUNDS; i++) {
+        if (i == 0 || !is_repaired())
+            CHECK(cuMemcpyHtoDAsync(target, weights, size, 0));
+        launch(kernel, 0, 300 * NS_PER_US);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void unfused_attention(void) {
+    CUfunction kernel = begin(), scores = load_kernel("gemm_scores"),
+               softmax = load_kernel("softmax_rows"), values = load_kernel("gemm_values"),
+               fused = load_kernel("fused_attention");
+    for (int i = 0; i < ROUNDS / 2; i++) {
+        launch(kernel, 0, 500 * NS_PER_US);
+        if (is_repaired()) {
+            launch(fused, 0, 600 * NS_PER_US);
+            continue;
+        }
+        launch(scores, 0, 400 * NS_PER_US);
+        launch(softmax, 0, 400 * NS_PER_US);
+        launch(values, 0, 400 * NS_PER_US);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static void fusible_elementwise(void) {
+    CUfunction kernel = begin(), bias = load_kernel("add_bias"), relu = load_kernel("relu"),
+               fused = load_kernel("fused_add_bias_relu");
+    for (int i = 0; i < ROUNDS / 2; i++) {
+        launch(kernel, 0, 500 * NS_PER_US);
+        if (!is_repaired())
+            launch(bias, 0, 400 * NS_PER_US);
+        launch(is_repaired() ? fused : relu, 0, (is_repaired() ? 450 : 400) * NS_PER_US);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
 static void exposed_communication(void) {
     CUfunction kernel = begin(), collective = load_kernel("ncclDevKernel_AllReduce");
     CUstream compute = new_stream(CU_STREAM_NON_BLOCKING);
@@ -224,7 +266,8 @@ static void hang(void) {
 
 SCENARIOS(SCENARIO(host_stall), SCENARIO(launch_bound), SCENARIO(needless_wait),
           SCENARIO(allocation), SCENARIO(queued), SCENARIO(pageable_copy), SCENARIO(small_copies),
-          SCENARIO(exposed_copy), SCENARIO(exposed_communication), SCENARIO(small_grid),
+          SCENARIO(exposed_copy), SCENARIO(repeated_upload), SCENARIO(unfused_attention),
+          SCENARIO(fusible_elementwise), SCENARIO(exposed_communication), SCENARIO(small_grid),
           SCENARIO(tail_wave), SCENARIO(low_occupancy), SCENARIO(partial_warp),
           SCENARIO(unstable_kernel), SCENARIO(slowdown), SCENARIO(memory_growth),
           SCENARIO(refused_launch), SCENARIO(sticky_error), SCENARIO(hang))

@@ -177,8 +177,22 @@ void wording_memory_growth(const struct wording *w, const struct memory_growth_e
     if (e->thin_places)
         wording_evidence(w, " What stayed live is spread over %s.",
                          words_counted((double)e->thin_places, "place").text);
-    wording_advice(w, "Free what each round allocates, or allocate it once and reuse it. Look for "
-                      "a list or cache that keeps results.");
+    if (e->is_cached) {
+        wording_evidence(w,
+                         " The framework's allocator took it, and was still growing at the end.");
+        wording_advice(
+            w, "Look for a list or cache that keeps %s%s",
+            w->is_pytorch
+                ? "tensors. A loss keeps its whole graph: store .item() or .detach() of it."
+                : "arrays.",
+            w->out->location
+                ? " The place is where the allocator ran out, which may not be what keeps them."
+                : "");
+    } else {
+        wording_advice(w,
+                       "Free what each round allocates, or allocate it once and reuse it. Look for "
+                       "a list or cache that keeps results.");
+    }
     wording_query(w, SQL_EVIDENCE_MEMORY, (long long)e->device, (long long)w->out->example.start_ns,
                   (long long)w->out->example.end_ns);
 }

@@ -60,6 +60,7 @@ report_finding_list findings_word(const struct findings *findings, struct analys
     struct wording wording = {.trace = analysis_trace(analysis),
                               .short_names = short_names,
                               .steps = steps ? (double)steps : 1 / findings->scale,
+                              .is_pytorch = analysis_categories(analysis)->is_pytorch,
                               .scale = findings->scale,
                               .a_step = steps ? " a step" : ""};
     report_finding_list worded = {0};

@@ -22,10 +22,18 @@ NOT is_large
 -- name: evidence_is_transfer
 is_large AND NOT is_pageable AND direction GLOB '*[HP]*'
 
+-- name: evidence_is_upload
+is_large AND direction = 'HtoD'
+
 -- name: evidence_communication
 SELECT device, comm_busy_ns / 1e6 AS communication_ms,
 (comm_busy_ns - comm_compute_overlap_ns) / 1e6 AS exposed_ms
 FROM device_time WHERE session_id = $session
+
+-- name: evidence_fusion
+SELECT kernel_name, operator, file, line, execution_time_ms FROM profiling_data
+WHERE session_id = $session AND kind = 'kernel' AND stream IS %s AND end_ns > %lld AND start_ns < %lld
+ORDER BY start_ns
 
 -- name: evidence_shapes
 SELECT grid, block, registers, shared_bytes, theoretical_occupancy, occupancy_limiter, waves,

@@ -13,7 +13,8 @@ struct wording {
      * steps, that gives the total for the whole run, of which a sampled session timed only part. */
     double steps;
     const char *a_step;
-    double scale; /* As in `struct findings`. */
+    bool is_pytorch; /* Then advice is in its words, and otherwise in CUDA's. */
+    double scale;    /* As in `struct findings`. */
 };
 
 /* Each must call `wording_evidence`, `wording_advice` and `wording_query`. */

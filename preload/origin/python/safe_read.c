@@ -27,11 +27,15 @@ const char *safe_read_obstacle(void) {
                : "the system refuses process_vm_readv";
 }
 
-/* Not the function of that name, which sanitizers intercept. */
 bool safe_read(void *copy, uintptr_t address, size_t size) {
+    return safe_read_pieces(copy, size, &(struct iovec){(void *)address, size}, 1);
+}
+
+/* Not the function of that name, which sanitizers intercept. */
+bool safe_read_pieces(void *copy, size_t size, const struct iovec *pieces, size_t count) {
     int errno_before = errno;
-    struct iovec to = {copy, size}, from = {(void *)address, size};
-    long count = syscall(SYS_process_vm_readv, process, &to, 1, &from, 1, 0);
+    struct iovec to = {copy, size};
+    long read_bytes = syscall(SYS_process_vm_readv, process, &to, 1L, pieces, count, 0L);
     errno = errno_before;
-    return count == (long)size;
+    return read_bytes == (long)size;
 }
