@@ -216,11 +216,11 @@ static void resolve_kernel(struct operation_call *operation) {
     if (kernel)
         kernels_cache_add(&operation->call.thread->kernels, operation->function,
                           context_of(operation), kernel);
-    if (is_first_launch) {
+    if (is_first_launch)
         operation->flags |= OPERATION_FIRST_LAUNCH;
-        observer_look_for_pytorch(false);
-    }
     operation->key.kernel = kernel;
+    if (is_first_launch)
+        observer_look_for_pytorch(false);
 }
 
 void operation_describe_kernel(struct operation_call *operation) {
