@@ -1,6 +1,7 @@
 #include "analyzer/kernel/products.h"
 
 #include "analyzer/kernel/peaks.h"
+#include "analyzer/kernel/products.sql.h"
 #include "analyzer/trace/rollups.h"
 
 #include <math.h>
@@ -67,46 +68,80 @@ const struct product *products_of_site(const struct products *products, const st
 
 static void add_led_calls(struct products *products, const struct site *site) {
     struct product *product = product_for(products, site->library_call, site->activity);
-    product->site = product->site ? product->site : site;
     product->rows.count += site->led.count;
     product->rows.whole_count += site->led.whole_count;
     product->rows.whole_ns += site->led.whole_ns;
 }
 
-static void count_launches(const operation_list *list, int64_t *by_site,
-                           struct shape_launches *shapes) {
+/* The launches of each site, launch shape and graph. */
+struct launch_counts {
+    int64_t *by_site;
+    struct shape_launches *by_shape;
+    struct map by_graph; /* Its id -> a double */
+};
+
+static void count_replays(struct launch_counts *counts, const struct activity *activity,
+                          int64_t replays) {
+    if (activity->kind == OPERATION_GRAPH)
+        *(double *)memory_check(map_put(&counts->by_graph, &activity->graph_id, sizeof(int64_t),
+                                        sizeof(double), NULL)) += (double)replays;
+}
+
+static void count_rows(struct launch_counts *counts, const operation_list *list) {
     ARRAY_EACH (op, *list) {
         if (op->flags & OPERATION_REFUSED)
             continue;
-        struct shape_launches *shape = &shapes[op->site->activity->by_shape->index];
+        struct shape_launches *shape = &counts->by_shape[op->site->activity->by_shape->index];
         bool is_unknown = op->flags & OPERATION_SPOT_CHECK && !op->site->library_call;
         *(is_unknown ? &shape->unknown : &shape->known) += 1;
-        by_site[op->site->index]++;
+        counts->by_site[op->site->index]++;
+        count_replays(counts, op->site->activity, 1);
     }
+}
+
+static struct launch_counts count_launches(const struct trace *trace) {
+    struct launch_counts counts = {
+        .by_site = memory_zeroed(trace->sites.count, sizeof *counts.by_site),
+        .by_shape = memory_zeroed(trace->shapes.count, sizeof *counts.by_shape)};
+    count_rows(&counts, &trace->operations);
+    count_rows(&counts, &trace->untimed);
+    struct rollup_cursor cursor = rollups_begin(trace);
+    while (rollups_next(&cursor)) {
+        const struct rollup *rollup = &cursor.rollup;
+        counts.by_shape[rollup->activity->by_shape->index].unknown += (double)rollup->calls;
+        count_replays(&counts, rollup->activity, rollup->calls);
+    }
+    return counts;
 }
 
 /* A kernel's launches with no row are shared out as those with rows were. Where a launch shape
  * serves one product, as most do, that is exact. */
-static void estimate_unseen(struct products *products, const struct trace *trace) {
-    struct shape_launches *shapes = memory_zeroed(trace->shapes.count, sizeof *shapes);
-    int64_t *by_site = memory_zeroed(trace->sites.count, sizeof *by_site);
-    count_launches(&trace->operations, by_site, shapes);
-    count_launches(&trace->untimed, by_site, shapes);
-    struct rollup_cursor cursor = rollups_begin(trace);
-    while (rollups_next(&cursor))
-        shapes[cursor.rollup.activity->by_shape->index].unknown += (double)cursor.rollup.calls;
+static void estimate_unseen(struct products *products, const struct trace *trace,
+                            const struct launch_counts *counts) {
     ARRAY_EACH (site, trace->sites) {
         struct product *product = find(products, *site);
         if (product)
-            product->launches += by_site[(*site)->index];
+            product->launches += counts->by_site[(*site)->index];
     }
-    ARRAY_EACH (product, products->all) {
-        const struct shape_launches *shape = &shapes[(*product)->activity->by_shape->index];
-        (*product)->share_of_shape = (double)(*product)->launches / shape->known;
-        (*product)->unseen = (double)(*product)->rows.count * shape->unknown / shape->known;
+    ARRAY_EACH (item, products->all) {
+        struct product *product = *item;
+        const struct shape_launches *shape = &counts->by_shape[product->activity->by_shape->index];
+        product->share_of_shape = (double)product->launches / shape->known;
+        product->unseen = (double)product->rows.count * shape->unknown / shape->known;
     }
-    free(by_site);
-    free(shapes);
+}
+
+static void add_replays(struct products *products, const struct trace *trace,
+                        const struct launch_counts *counts) {
+    sqlite3_stmt *row = session_query(trace->session, SQL_PRODUCTS_IN_GRAPHS, NO_VALUES);
+    while (session_step(trace->session, row)) {
+        int64_t graph_id = column_integer(row, 0);
+        const double *replays = map_get(&counts->by_graph, &graph_id, sizeof graph_id);
+        const struct activity *activity = trace_activity(trace, column_integer(row, 1));
+        const struct library_call *call = trace_library_call(trace, column_integer(row, 2));
+        if (replays && activity && products_include(call))
+            product_for(products, call, activity)->replayed += *replays * column_real(row, 3);
+    }
 }
 
 static int compare_products(const void *left, const void *right) {
@@ -118,11 +153,17 @@ static int compare_products(const void *left, const void *right) {
 
 struct products products_measure(const struct trace *trace) {
     struct products products = {0};
+    if (!trace->library_calls.count)
+        return products;
     ARRAY_EACH (site, trace->sites)
         if ((*site)->led.count && products_include((*site)->library_call))
             add_led_calls(&products, *site);
-    if (products.all.count)
-        estimate_unseen(&products, trace);
+    struct launch_counts counts = count_launches(trace);
+    estimate_unseen(&products, trace, &counts);
+    add_replays(&products, trace, &counts);
+    free(counts.by_site);
+    free(counts.by_shape);
+    map_clear(&counts.by_graph);
     ARRAY_SORT(products.all, compare_products);
     return products;
 }

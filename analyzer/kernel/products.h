@@ -17,12 +17,11 @@ struct product_floors {
 struct product {
     const struct library_call *call;
     const struct activity *activity;
-    const struct site *site; /* The first that leads one, or NULL if they ran only in graphs. */
     struct product_floors floors;
     struct led_calls rows; /* Of the calls that have rows. */
     int64_t launches;      /* Rows of that kernel in such calls, of which one may have several. */
     double share_of_shape; /* Theirs, among all the rows of that kernel and launch shape. */
-    int64_t replayed;      /* Further calls, in graphs. */
+    double replayed;       /* Further calls, in graphs, which are not timed. */
     double unseen;         /* Further calls still, going by the kernel's launches with no call. */
 };
 
@@ -46,10 +45,6 @@ struct product_floors product_floors_of(const struct library_call *call, const c
 
 /* "4096x512x1024", with a batch "12 of 64x64x512", or empty if a size is not known. */
 struct words product_words(const struct library_call *call);
-
-static inline double product_calls(const struct product *product) {
-    return (double)product->rows.count + (double)product->replayed + product->unseen;
-}
 
 /* Of all a call's operations together, or NAN. */
 static inline double product_mean_ns(const struct product *product) {

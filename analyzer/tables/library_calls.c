@@ -15,16 +15,18 @@ static const struct column COLUMNS[] = {
     {"batch", COLUMN_COUNT, "batch", "How many such products one call does"},
     {"data_type", COLUMN_TEXT, "type",
      "Of the inputs, or the narrower one that the call may round them to, such as `tf32`"},
-    {"calls", COLUMN_COUNT, "calls", "Those that launched anything, replays in graphs included"},
+    {"calls", COLUMN_COUNT, "calls", "Those that launched anything, with `replayed_calls`"},
     {"flops", COLUMN_COUNT, NULL, "Of one call"},
     {"gpu_ns", COLUMN_NS, "GPU time",
-     "Of all their operations, with an estimate for untimed calls"},
+     "Of all their operations outside graphs, with an estimate for untimed calls"},
     {"gigaflops", COLUMN_REAL, "GFLOP/s", "Of the timed calls. NULL if that is above the peak"},
     {"compute_utilization", COLUMN_PERCENT, "compute", "0 to 100 of the peak for the type"},
     {"memory_utilization", COLUMN_PERCENT, "DRAM",
      "0 to 100 of the DRAM bandwidth, going by the matrices' sizes"},
     {"timed_calls", COLUMN_COUNT, NULL,
      "Those whose operations were all timed and pass the filter"},
+    {"replayed_calls", COLUMN_COUNT, NULL,
+     "Those in replays of recorded graphs, which are not timed"},
     {"basis", COLUMN_TEXT, NULL,
      "Of `calls` and `gpu_ns`: `measured`, `estimated`, or `partial` where `--range` leaves out "
      "calls that have no row"},
@@ -33,7 +35,7 @@ static const struct column COLUMNS[] = {
 /* Signatures that differ only in their traffic share a row. */
 struct call_sum {
     const struct library_call *call;
-    double calls, timed_calls, timed_ns, compute_ns, memory_ns;
+    double calls, replayed_calls, timed_calls, timed_ns, compute_ns, memory_ns;
     double estimated_ns, unlike_calls; /* Of untimed calls: with a timed one like them, and not. */
     int64_t row_ns;                    /* Of the operations that have rows and pass the filter. */
     bool is_estimated;
@@ -49,16 +51,16 @@ static struct call_sum *sum_for(struct map *sums, const struct library_call *cal
 
 static void add_product(struct call_sum *sum, const struct product *product) {
     double timed_calls = (double)product->rows.whole_count;
-    double rowless_calls = product_calls(product) - (double)product->rows.count;
-    sum->calls += product_calls(product);
-    sum->is_estimated |= rowless_calls > 0;
+    sum->calls += (double)product->rows.count + product->unseen + product->replayed;
+    sum->replayed_calls += product->replayed;
+    sum->is_estimated |= product->unseen > 0;
     if (!timed_calls) {
-        sum->unlike_calls += rowless_calls;
+        sum->unlike_calls += product->unseen;
         return;
     }
     sum->timed_calls += timed_calls;
     sum->timed_ns += (double)product->rows.whole_ns;
-    sum->estimated_ns += rowless_calls * product_mean_ns(product);
+    sum->estimated_ns += product->unseen * product_mean_ns(product);
     sum->compute_ns += timed_calls * product->floors.compute_ns;
     sum->memory_ns += timed_calls * product->floors.memory_ns;
 }
@@ -89,11 +91,12 @@ static void add_row(struct table *table, const struct call_sum *sum, bool is_par
               VALUES(value_text(call->library), value_text(call->function), value_integer(call->m),
                      value_integer(call->n), value_integer(call->k), value_integer(call->batch),
                      value_text(call->data_type), value_rounded(sum->calls),
-                     value_integer(call->flops), value_rounded(gpu_ns),
+                     value_integer(call->flops),
+                     value_rounded(sum->calls > sum->replayed_calls ? gpu_ns : NAN),
                      value_real(has_rate ? ratio_of((double)call->flops, mean_ns) : NAN),
                      value_percent(has_rate ? ratio_of(sum->compute_ns, sum->timed_ns) : NAN),
                      value_percent(ratio_of(sum->memory_ns, sum->timed_ns)),
-                     value_rounded(sum->timed_calls),
+                     value_rounded(sum->timed_calls), value_rounded(sum->replayed_calls),
                      value_text(is_partial          ? "partial"
                                 : sum->is_estimated ? "estimated"
                                                     : "measured")));

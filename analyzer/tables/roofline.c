@@ -22,8 +22,7 @@ static const struct column ROOFLINE[] = {
     {"compute_utilization", COLUMN_PERCENT, "compute", "0 to 100 of the peak FLOP/s"},
     {"memory_utilization", COLUMN_PERCENT, "DRAM", "0 to 100 of the DRAM bandwidth"},
     {"bound", COLUMN_TEXT, "roof", "The nearer roof: `compute` or `memory`"},
-    {"product", COLUMN_TEXT, "product",
-     "The m, n and k of the library's matrix product that it does"},
+    {"product", COLUMN_TEXT, NULL, "The m, n and k of the library's matrix product that it does"},
 };
 
 /* A row's figures, for one launch or library call. */

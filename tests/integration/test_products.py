@@ -84,6 +84,13 @@ def test_calls_that_have_no_rows_are_counted_and_none_is_stored_in_part(sim, var
     assert sum(row["size"] != 3 for row in sizes) <= 1
 
 
+def test_a_graphs_replays_add_calls_but_no_time(sim):
+    run = sim.record("products", "graph")
+    sql = "SELECT m, calls, replayed_calls, gpu_ns NOT NULL FROM library_calls ORDER BY m"
+    rows = [tuple(row.values()) for row in warpline_sql(run.session, sql)]
+    assert rows == [(1, 21, 20, 1), (2, 10, 10, 0)]
+
+
 def test_with_timing_off_no_call_is_stored(sim):
     run = sim.record("products", "modes", WARPLINE_TIMING="off")
     assert signatures(run, "id") == []

@@ -20,9 +20,9 @@ static int multiply(double flops, double flops_per_ns) {
         sum = load_kernel("splitKreduce_kernel");
         workspace = device_memory(4);
     }
-    CHECK(cuMemsetD8Async(workspace, 0, 4, NULL));
-    launch(product, NULL, 2000 + (int64_t)(flops / flops_per_ns / 0.6));
-    launch(sum, NULL, 1000);
+    CHECK(cuMemsetD8Async(workspace, 0, 4, CU_STREAM_PER_THREAD));
+    launch(product, CU_STREAM_PER_THREAD, 2000 + (int64_t)(flops / flops_per_ns / 0.6));
+    launch(sum, CU_STREAM_PER_THREAD, 1000);
     return 0;
 }
 

@@ -115,4 +115,18 @@ static void steps(void) {
     }
 }
 
-SCENARIOS(SCENARIO(modes), SCENARIO(lt), SCENARIO(versions), SCENARIO(steps))
+static void graph(void) {
+    begin();
+    CUgraph captured;
+    CUgraphExec ready;
+    CHECK(gemm("cublasSgemm_v2", handle, 1, &ZERO));
+    CHECK(cuStreamBeginCapture(CU_STREAM_PER_THREAD, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < 3; i++)
+        CHECK(gemm("cublasSgemm_v2", handle, MAX(i, 1), &ZERO));
+    CHECK(cuStreamEndCapture(CU_STREAM_PER_THREAD, &captured));
+    CHECK(cuGraphInstantiate(&ready, captured, 0));
+    for (int i = 0; i < 10; i++)
+        CHECK(cuGraphLaunch(ready, NULL));
+}
+
+SCENARIOS(SCENARIO(modes), SCENARIO(graph), SCENARIO(lt), SCENARIO(versions), SCENARIO(steps))

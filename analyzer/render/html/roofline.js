@@ -45,6 +45,7 @@ function kernelPoints(kernels, x, y) {
   return kernels.flatMap((kernel) => {
     const cx = x.at(kernel.number("flops_per_byte")), cy = y.at(kernel.number("gigaflops"));
     const hint = hinted(kernel.text("kernel_name"), [
+      ...(kernel.text("flops_basis") === "library" ? [`product ${kernel.text("product")}, ${kernel.text("unit")}`] : []),
       `grid ${kernel.text("grid")}, block ${kernel.text("block")}, mean ${kernel.text("average_time_ms")}`,
       `${kernel.text("gigaflops")} GFLOP/s at ${kernel.text("flops_per_byte")} FLOP/B`,
       `${kernel.text("compute_utilization")} of peak compute, ${kernel.text("memory_utilization")} of DRAM bandwidth`,
