@@ -57,8 +57,9 @@ def products(path, shape, data_type, gigaflops, kernel="gemm", device=A100 | A10
 def test_a_product_is_measured_against_the_peak_for_its_type(tmp_path, data_type):
     peak = PEAK_GIGAFLOPS[data_type]
     path = products(tmp_path, SQUARE, data_type, 0.8 * peak)
-    sql = """SELECT l.gigaflops, l.compute_utilization, peak_gigaflops, r.compute_utilization AS again,
-        total_flops / l.flops AS calls FROM library_calls l, roofline r, performance_metrics"""
+    sql = """SELECT l.gigaflops, l.compute_utilization, peak_gigaflops,
+        r.compute_utilization AS again, total_flops / l.flops AS calls
+        FROM library_calls l, roofline r, performance_metrics"""
     (row,) = warpline_sql(path, sql)
     assert list(row.values()) == pytest.approx([0.8 * peak, 80, peak, 80, 10], rel=1e-4)
 
@@ -83,7 +84,7 @@ def test_a_peak_that_is_unknown_or_exceeded_gives_no_share(
 
 @pytest.fixture
 def split_products(tmp_path):
-    """Two calls of 1 ms on two streams, whose rows are mixed, and one whose main kernel is untimed."""
+    """Two calls of 1 ms on two streams, whose rows are mixed, and one that is untimed."""
     with synthetic.session(tmp_path / "split.sqlite") as s:
         describe_device(s, **A100 | A100_RATES)
         calls = [new_call(s, SQUARE, "bf16") for _ in range(3)]

@@ -7,8 +7,6 @@ import pytest
 import pytorch_install
 from harness import PROGRAMS, SIMULATOR, compile_text, toolkit, warpline_sql
 
-pytestmark = pytest.mark.address
-
 SIGNATURES = "SELECT {} FROM library_signatures ORDER BY id"
 
 
@@ -20,6 +18,7 @@ def traffic(m, outputs):
     return 4 * (m * 1024 + 1024 * 512 + outputs * m * 512)
 
 
+@pytest.mark.address
 def test_a_product_has_the_modes_of_its_handle_and_only_the_outermost_call_counts(sim):
     run = sim.record_unharmed("products", "modes")
     assert signatures(run, "function, m, data_type, bytes") == [
@@ -40,6 +39,7 @@ def test_tf32_that_the_environment_forbids_is_fp32(sim):
 
 
 @pytest.mark.parametrize("log_level", [(), (4,)])
+@pytest.mark.address
 def test_cublaslt_gives_its_shapes_in_any_order_and_type(sim, log_level):
     run = sim.record_unharmed("products", "lt", *log_level)
     flops = 2 * 16 * 32 * 64
@@ -58,6 +58,7 @@ def test_a_cublaslt_that_logs_every_call_is_asked_nothing(sim, level, variables)
     assert run.value("SELECT count(*) FROM notes WHERE text LIKE '%logging every call%'") == 1
 
 
+@pytest.mark.address
 def test_each_copy_of_the_library_gets_its_own_calls_however_many_come_and_go(sim, tmp_path):
     names = [f"copy{i}.so" for i in range(12)]
     paths = [shutil.copy(PROGRAMS / "libcublas_mock.so", tmp_path / name) for name in names]
