@@ -48,12 +48,13 @@ uint32_t stack_ids_intern(const struct stack_entry *entry) {
 
 uint32_t stack_ids_get(struct stack_id_cache *cache, const struct stack_entry *entry) {
     uint32_t *known = map_get(&cache->answers.map, &entry->hash, sizeof entry->hash);
+    cache->may_fit_later = false;
     if (known)
         return *known;
-    bool may_fit_later = false;
-    uint32_t id = intern(entry, &may_fit_later);
-    if (!may_fit_later && (known = map_put(cache_validate(&cache->answers, 0, MAX_CACHED),
-                                           &entry->hash, sizeof entry->hash, sizeof id, NULL)))
+    uint32_t id = intern(entry, &cache->may_fit_later);
+    if (!cache->may_fit_later &&
+        (known = map_put(cache_validate(&cache->answers, 0, MAX_CACHED), &entry->hash,
+                         sizeof entry->hash, sizeof id, NULL)))
         *known = id;
     return id;
 }

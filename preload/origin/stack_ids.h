@@ -18,6 +18,7 @@ struct stack_entry {
 /* The ids that one thread has had. Only that thread may use it, and a zeroed one is empty. */
 struct stack_id_cache {
     struct answer_cache answers;
+    bool may_fit_later; /* The last one got 0 only because the writer was behind. */
 };
 
 /* 0 if the stack could not be stored. */

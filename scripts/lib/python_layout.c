@@ -1,4 +1,5 @@
-/* Prints one entry of preload/origin/python/layouts.c, for the Python whose headers it is given. */
+/* Prints one entry of preload/origin/python/layout_table.h, for the Python whose headers it is
+ * given. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 

@@ -18,11 +18,11 @@ BATCHES = 300
 NEW_STACKS = 400_000
 
 
-def added_us(python):
+def added_us(python, files):
     """Two processes take turns, so that both meet the same machine."""
     with tempfile.TemporaryDirectory() as folder:
         sim = Simulator(Path(folder))
-        command = (python, "-B", SCRIPTS / "launch_cost.py")
+        command = (python, "-B", SCRIPTS / "launch_cost.py", files)
         runs = [
             sim.start(*command, WARPLINE_NO_PYTHON=off, WARPSIM_LOG=None, WARPSIM_QUEUE=0)
             for off in (0, 1)
@@ -75,7 +75,8 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 3000
 rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 7
 pythons = {build: installed(build) for build in BUILDS if installed(build).exists()}
 for name, python in (pythons or {sys.version.split()[0]: sys.executable}).items():
-    figure(f"40 frames add to a launch: Python {name}", added_us(python), "us", at_most=0.5)
+    figure(f"40 frames add to a launch: Python {name}", added_us(python, 8), "us", at_most=0.5)
+    figure("the same in 40 files, and not 8", added_us(python, 40), "us")
 
 (first_mb, second_mb), (_, without_mb) = peaks_mb(), peaks_mb(WARPLINE_NO_PYTHON=1)
 figure(f"memory for {2 * NEW_STACKS:,} different stacks", second_mb - without_mb, "MB", at_most=64)

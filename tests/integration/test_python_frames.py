@@ -168,4 +168,4 @@ def test_endless_new_code_stays_within_the_size_limit_and_keeps_its_names(sim, p
 @pytest.mark.interpreters
 def test_the_layouts_are_those_of_the_headers():
     written = subprocess.check_output([ROOT / "scripts/python-layouts"], text=True)
-    assert written == (ROOT / "preload/origin/python/layouts.c").read_text()
+    assert written == (ROOT / "preload/origin/python/layout_table.h").read_text()

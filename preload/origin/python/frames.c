@@ -1,6 +1,7 @@
 #include "preload/origin/python/frames.h"
 
 #include "preload/base/loader.h"
+#include "preload/origin/python/layout_table.h"
 
 enum {
     HALF = LOCATIONS_MAX_AT_ONCE / 2,
@@ -29,30 +30,37 @@ static bool is_freed(const struct python_layout *layout, const char *frame) {
     return layout->frame_owner == NO_FIELD && !object_word(frame, 0);
 }
 
-static ALWAYS_INLINE bool walk(const struct python_layout *layout, enum python_access access,
-                               uintptr_t address, struct frame_chain *chain) {
+/* False for a frame that the interpreter made for itself. */
+static ALWAYS_INLINE bool read_frame(const struct python_layout *layout, uintptr_t address,
+                                     const char *view, struct python_frame *frame) {
     bool has_owner = layout->frame_owner != NO_FIELD;
+    if (has_owner && view[layout->frame_owner] >= layout->first_hidden_owner)
+        return false;
+    *frame = (struct python_frame){
+        .address = address,
+        .code = object_word(view, layout->frame_code) & ~(uintptr_t)TAG_BITS,
+        .position = has_owner ? object_word(view, layout->frame_position)
+                              : (uintptr_t)object_int(view, layout->frame_position),
+        .bytecode_copy = layout->frame_bytecode_copy == NO_FIELD
+                             ? 0
+                             : object_int(view, layout->frame_bytecode_copy),
+        .is_generator = has_owner && view[layout->frame_owner] == layout->generator_owner};
+    return true;
+}
+
+static bool walk(const struct python_layout *layout, enum python_access access, uintptr_t address,
+                 struct frame_chain *chain) {
     unsigned count = 0;
     for (int depth = 0; address; depth++) {
         char buffer[OBJECT_MAX_HEAD_BYTES];
-        const char *frame = object_view(access, address, layout->frame_size, buffer);
-        if (access == ACCESS_SAFE && (!frame || depth == MAX_SAFE_DEPTH))
+        const char *view = object_view(access, address, layout->frame_size, buffer);
+        if (!view || (access == ACCESS_SAFE && depth == MAX_SAFE_DEPTH))
             return false;
-        uintptr_t previous = object_word(frame, layout->frame_previous);
-        if (access == ACCESS_SAFE && !previous && is_freed(layout, frame))
+        uintptr_t previous = object_word(view, layout->frame_previous);
+        if (access == ACCESS_SAFE && !previous && is_freed(layout, view))
             return false;
-        if (!has_owner || frame[layout->frame_owner] < layout->first_hidden_owner) {
-            chain->frames[count < HALF ? count : HALF + count % HALF] = (struct python_frame){
-                .address = address,
-                .code = object_word(frame, layout->frame_code) & ~(uintptr_t)TAG_BITS,
-                .position = has_owner ? object_word(frame, layout->frame_position)
-                                      : (uintptr_t)object_int(frame, layout->frame_position),
-                .bytecode_copy = layout->frame_bytecode_copy == NO_FIELD
-                                     ? 0
-                                     : object_int(frame, layout->frame_bytecode_copy),
-                .is_generator = has_owner && frame[layout->frame_owner] == layout->generator_owner};
-            count++;
-        }
+        count += read_frame(layout, address, view,
+                            &chain->frames[count < HALF ? count : HALF + count % HALF]);
         address = previous;
     }
     chain->count = count < 2 * HALF ? (int)count : 2 * HALF;
@@ -60,6 +68,24 @@ static ALWAYS_INLINE bool walk(const struct python_layout *layout, enum python_a
     if (chain->omitted)
         straighten(chain);
     return true;
+}
+
+static ALWAYS_INLINE uint64_t fingerprint_chain(const struct python_layout *layout,
+                                                uintptr_t code_type, uintptr_t address) {
+    uint64_t hash = 0;
+    struct fingerprint_files files;
+    memset(files.addresses, 0, sizeof files.addresses);
+    for (; address; address = object_word((const char *)address, layout->frame_previous)) {
+        struct python_frame frame;
+        if (!read_frame(layout, address, (const char *)address, &frame))
+            continue;
+        const char *code = (const char *)frame.code;
+        if (!code || object_word(code, layout->object_type) != code_type)
+            return 0;
+        hash = hash * 0x2545F4914F6CDD1D +
+               fingerprint_frame(layout, ACCESS_DIRECT, &frame, code, &files);
+    }
+    return hash;
 }
 
 /* At shutdown, one thread first says so and then frees the states of all others, though not their
@@ -77,27 +103,44 @@ static ALWAYS_INLINE bool read_state(const struct python_interpreter *python,
                                    : safe_read(word, address, sizeof *word);
 }
 
-static ALWAYS_INLINE bool walk_thread(const struct python_interpreter *python,
-                                      enum python_access access, struct python_thread thread,
-                                      struct frame_chain *chain) {
+static ALWAYS_INLINE bool find_innermost(const struct python_interpreter *python,
+                                         enum python_access access, struct python_thread thread,
+                                         uintptr_t *frame) {
     const struct python_layout *layout = &python->layout;
-    uintptr_t owner = 0, frame = 0;
-    return read_state(python, access, thread.state + layout->thread_id, &owner) &&
+    uintptr_t owner = 0;
+    return (access == ACCESS_SAFE || !python->is_finalizing()) &&
+           read_state(python, access, thread.state + layout->thread_id, &owner) &&
            owner == (uintptr_t)thread.handle &&
-           read_state(python, access, thread.state + layout->thread_frame, &frame) &&
+           read_state(python, access, thread.state + layout->thread_frame, frame) &&
            (layout->c_frame_frame == NO_FIELD ||
-            (frame && read_state(python, access, frame + layout->c_frame_frame, &frame))) &&
-           walk(layout, access, frame, chain);
+            (*frame && read_state(python, access, *frame + layout->c_frame_frame, frame)));
 }
 
 bool frames_walk_own(const struct python_interpreter *python, struct python_thread thread,
                      struct frame_chain *chain) {
-    return !python->is_finalizing() && walk_thread(python, ACCESS_DIRECT, thread, chain);
+    uintptr_t frame = 0;
+    return find_innermost(python, ACCESS_DIRECT, thread, &frame) &&
+           walk(&python->layout, ACCESS_DIRECT, frame, chain);
+}
+
+/* Each layout gets a loop of its own, in which the offsets are constants. */
+bool frames_fingerprint_own(const struct python_interpreter *python, struct python_thread thread,
+                            uint64_t *fingerprint) {
+    uintptr_t frame = 0;
+    if (!find_innermost(python, ACCESS_DIRECT, thread, &frame))
+        return false;
+#define TRY_LAYOUT(index)                                                                          \
+    if (python->layout_index == (index))                                                           \
+        *fingerprint = fingerprint_chain(&PYTHON_LAYOUTS[index], python->code_type, frame);
+    EACH_PYTHON_LAYOUT(TRY_LAYOUT)
+    return true;
 }
 
 bool frames_walk_safely(const struct python_interpreter *python, struct python_thread thread,
                         struct frame_chain *chain) {
-    return walk_thread(python, ACCESS_SAFE, thread, chain);
+    uintptr_t frame = 0;
+    return find_innermost(python, ACCESS_SAFE, thread, &frame) &&
+           walk(&python->layout, ACCESS_SAFE, frame, chain);
 }
 
 /* A frame that has moved on was still where the first walk saw it, but its callees may not have

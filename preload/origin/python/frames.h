@@ -23,6 +23,11 @@ struct frame_chain {
 bool frames_walk_own(const struct python_interpreter *python, struct python_thread thread,
                      struct frame_chain *chain);
 
+/* As `frames_walk_own`, but it gives only a hash, which is 0 for no frames. Chains with one hash
+ * have the same functions, files and lines. This is all that a launch usually needs. */
+bool frames_fingerprint_own(const struct python_interpreter *python, struct python_thread thread,
+                            uint64_t *fingerprint);
+
 /* Any thread's, by safe reads. False if they lead nowhere. If the thread is running, the chain may
  * be one that never was. */
 bool frames_walk_safely(const struct python_interpreter *python, struct python_thread thread,

@@ -2,7 +2,9 @@
 
 #include "preload/base/loaded_object.h"
 #include "preload/base/loader.h"
+#include "preload/origin/python/layout_table.h"
 #include "preload/queue/notes.h"
+#include "support/macros.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,6 +106,7 @@ static bool take_layout(const struct python_layout *layout) {
         loaded_object_segment(&home.object, function_in(&home.object, "Py_GetVersion"));
     interpreter = (struct python_interpreter){
         .layout = *layout,
+        .layout_index = layout - PYTHON_LAYOUTS,
         .code_type = (uintptr_t)variable("PyCode_Type"),
         .text_start = home.object.bias + text->p_vaddr,
         .text_size = text->p_memsz,
@@ -115,7 +118,7 @@ static bool take_layout(const struct python_layout *layout) {
 /* Returns why it cannot be read, or NULL. */
 static const char *choose_layout(struct python_version version) {
     const char *fault = "is a version that warpline does not know";
-    for (size_t i = 0; i < PYTHON_LAYOUT_COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(PYTHON_LAYOUTS); i++) {
         if (version.major != 3 || version.minor != PYTHON_LAYOUTS[i].minor)
             continue;
         if (!version.is_final)
@@ -133,7 +136,8 @@ static void post_refusal(const char *name, const char *fault) {
     notes_post("python",
                "Python frames are missing: %s %s. They are read from ordinary releases of CPython "
                "3.%d to 3.%d.",
-               name, fault, PYTHON_LAYOUTS[0].minor, PYTHON_LAYOUTS[PYTHON_LAYOUT_COUNT - 1].minor);
+               name, fault, PYTHON_LAYOUTS[0].minor,
+               PYTHON_LAYOUTS[COUNT_OF(PYTHON_LAYOUTS) - 1].minor);
 }
 
 static void judge(void *is_readable) {

@@ -6,10 +6,12 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct python_interpreter {
     struct python_layout layout;
+    size_t layout_index;
     uintptr_t code_type;
     uintptr_t text_start, text_size; /* Its machine code. */
     /* Neither needs the GIL, nor a running interpreter. */

@@ -1,11 +1,9 @@
-/* Where each supported build of CPython keeps what we read. scripts/python-layouts writes the table
- * from each version's headers. It is the same on x86-64 and aarch64.
+/* Where each supported build of CPython keeps what we read. scripts/python-layouts writes
+ * layout_table.h from each version's headers. It is the same on x86-64 and aarch64.
  *
  * A number is an offset in bytes unless its comment says otherwise. NO_FIELD marks what a version
  * lacks. */
 #pragma once
-
-#include <stddef.h>
 
 enum { NO_FIELD = -1 };
 
@@ -40,6 +38,3 @@ struct python_layout {
 
     int frame_object_size, text_object_size; /* As their types state them, for checking. */
 };
-
-extern const struct python_layout PYTHON_LAYOUTS[];
-extern const size_t PYTHON_LAYOUT_COUNT;

@@ -13,30 +13,28 @@ enum {
 };
 
 /* Each pair moves the offset, and then the line. */
-static bool find_in_steps(const struct line_table *table, int64_t offset,
-                          struct table_line *found) {
-    for (int64_t start = 0; found->used_bytes + 2 <= table->size;) {
-        const uint8_t *pair = table->bytes + found->used_bytes;
-        found->used_bytes += 2;
+static bool find_in_steps(const struct line_table *table, int64_t offset, int64_t *line) {
+    int64_t start = 0;
+    for (size_t at = 0; at + 2 <= table->size; at += 2) {
+        const uint8_t *pair = table->bytes + at;
         start += pair[0];
         if (start > offset)
             break;
-        found->line += (int8_t)pair[1];
+        *line += (int8_t)pair[1];
     }
     return true;
 }
 
 /* Each pair has the length of a span, and how its line differs from the last. */
-static bool find_in_spans(const struct line_table *table, int64_t offset,
-                          struct table_line *found) {
-    for (int64_t end = 0; found->used_bytes + 2 <= table->size;) {
-        const uint8_t *pair = table->bytes + found->used_bytes;
+static bool find_in_spans(const struct line_table *table, int64_t offset, int64_t *line) {
+    int64_t end = 0;
+    for (size_t at = 0; at + 2 <= table->size; at += 2) {
+        const uint8_t *pair = table->bytes + at;
         bool has_line = (int8_t)pair[1] != NO_LINE_IN_PAIRS;
-        found->used_bytes += 2;
-        found->line += has_line ? (int8_t)pair[1] : 0;
+        *line += has_line ? (int8_t)pair[1] : 0;
         end += pair[0];
         if (end > offset) {
-            found->line = has_line ? found->line : UNKNOWN;
+            *line = has_line ? *line : UNKNOWN;
             return true;
         }
     }
@@ -55,31 +53,30 @@ static int64_t read_signed(const struct line_table *table, size_t at) {
 }
 
 /* An entry's first byte has its form, and how many two-byte units it covers. */
-static bool find_in_locations(const struct line_table *table, int64_t offset,
-                              struct table_line *found) {
+static bool find_in_locations(const struct line_table *table, int64_t offset, int64_t *line) {
     int64_t end = 0;
     for (size_t at = 0; at < table->size;) {
         int form = table->bytes[at] >> 3 & 15;
         end += 2 * (int64_t)((table->bytes[at++] & 7) + 1);
         if (form == FORM_NO_COLUMNS || form == FORM_LONG)
-            found->line += read_signed(table, at);
+            *line += read_signed(table, at);
         else if (form > FORM_SAME_LINE && form < FORM_NO_COLUMNS)
-            found->line += form - FORM_SAME_LINE;
+            *line += form - FORM_SAME_LINE;
         while (at < table->size && !(table->bytes[at] & STARTS_ENTRY))
             at++;
         if (end > offset) {
-            *found = (struct table_line){form == FORM_NO_LINE ? UNKNOWN : found->line, at};
+            *line = form == FORM_NO_LINE ? UNKNOWN : *line;
             return true;
         }
     }
     return false;
 }
 
-bool line_table_find(const struct line_table *table, int64_t offset, struct table_line *found) {
-    *found = (struct table_line){.line = table->first_line};
+bool line_table_find(const struct line_table *table, int64_t offset, int64_t *line) {
+    *line = table->first_line;
     if (offset < 0)
         return true;
-    return table->minor == 9    ? find_in_steps(table, offset, found)
-           : table->minor == 10 ? find_in_spans(table, offset, found)
-                                : find_in_locations(table, offset, found);
+    return table->minor == 9    ? find_in_steps(table, offset, line)
+           : table->minor == 10 ? find_in_spans(table, offset, line)
+                                : find_in_locations(table, offset, line);
 }

@@ -13,11 +13,6 @@ struct line_table {
     size_t size;
 };
 
-struct table_line {
-    int64_t line;      /* UNKNOWN for an instruction that belongs to none. */
-    size_t used_bytes; /* How much of the table the answer depends on. */
-};
-
 /* `offset` counts bytes of bytecode, and is negative before the first instruction. False if the
- * table ends before it. */
-bool line_table_find(const struct line_table *table, int64_t offset, struct table_line *found);
+ * table ends before it. The line is UNKNOWN for an instruction that belongs to none. */
+bool line_table_find(const struct line_table *table, int64_t offset, int64_t *line);

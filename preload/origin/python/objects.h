@@ -18,6 +18,7 @@ enum python_access {
 enum {
     OBJECT_MAX_HEAD_BYTES = 256, /* No layout has a field beyond this. */
     OBJECT_MAX_CHARACTERS = 1024,
+    OBJECT_MAX_TEXT_BYTES = 4 * OBJECT_MAX_CHARACTERS,
 };
 
 /* The bytes at `address`: themselves, or a copy in `buffer`. NULL if they are not there. */
@@ -40,20 +41,18 @@ static inline int32_t object_int(const char *view, int offset) {
     return number;
 }
 
-/* The bits of a string's state that say where its characters lie and how wide they are. */
-static inline int32_t object_text_form(const struct python_layout *layout, const char *view) {
-    return object_int(view, layout->text_state) &
-           (7 << layout->text_kind_shift | layout->text_compact_bit | layout->text_ascii_bit);
-}
-
-/* A copy of a string, cut to OBJECT_MAX_CHARACTERS. */
-struct python_text {
-    uintptr_t length; /* Of the whole, in characters. */
-    int32_t form;
-    int data_offset; /* Within the object; 0 if the characters lie elsewhere. */
+struct object_data {
+    uintptr_t address;
     size_t size;
-    char raw[4 * OBJECT_MAX_CHARACTERS];
-    char utf8[4 * OBJECT_MAX_CHARACTERS + 1]; /* What UTF-8 cannot hold, and NUL, is U+FFFD. */
+};
+
+/* Finds a string's characters, up to OBJECT_MAX_CHARACTERS. Returns the size of one, or 0. */
+size_t object_find_characters(const struct python_layout *layout, enum python_access access,
+                              uintptr_t address, struct object_data *data);
+
+struct python_text {
+    char raw[OBJECT_MAX_TEXT_BYTES];
+    char utf8[OBJECT_MAX_TEXT_BYTES + 1]; /* What UTF-8 cannot hold, and NUL, is U+FFFD. */
 };
 
 bool object_read_text(const struct python_layout *layout, enum python_access access,

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_TRIES = 4, ROW_BYTES = 20 };
+enum { MAX_TRIES = 4, MAX_FINGERPRINTS = 1 << 15, ROW_BYTES = 20 };
 
 /* Too large for the stack of a program's thread. */
 struct python_walk {
@@ -110,7 +110,7 @@ static bool locate(struct python_stack_cache *cache, const struct python_interpr
                    enum python_access access) {
     struct python_walk *walk = cache->walk;
     walk->first = 0;
-    return walk->chain.count && locations_prepare(&cache->locations) &&
+    return walk->chain.count &&
            locations_find(&cache->locations, python, access, walk->chain.frames, walk->chain.count,
                           walk->locations);
 }
@@ -147,15 +147,33 @@ struct python_thread python_stacks_own_thread(void) {
                                   pthread_self()};
 }
 
+static __attribute__((noinline)) uint32_t capture_new(struct python_stack_cache *cache,
+                                                      const struct python_interpreter *python,
+                                                      struct python_thread thread,
+                                                      uint64_t fingerprint) {
+    if (!has_walk(cache) || !frames_walk_own(python, thread, &cache->walk->chain) ||
+        !locate(cache, python, ACCESS_DIRECT))
+        return 0;
+    uint32_t id = intern(cache);
+    uint32_t *known = id || !cache->ids.may_fit_later
+                          ? map_put(cache_validate(&cache->by_fingerprint, 0, MAX_FINGERPRINTS),
+                                    &fingerprint, sizeof fingerprint, sizeof id, NULL)
+                          : NULL;
+    if (known)
+        *known = id;
+    return id;
+}
+
 uint32_t python_stacks_capture(struct python_stack_cache *cache) {
     const struct python_interpreter *python = python_interpreter_get();
     if (!python)
         return 0;
     struct python_thread thread = python_stacks_own_thread();
-    if (!thread.state || !has_walk(cache))
+    uint64_t fingerprint = 0;
+    if (thread.state && !frames_fingerprint_own(python, thread, &fingerprint))
+        return python->is_finalizing() ? python_stacks_read(cache, thread) : 0;
+    if (!fingerprint)
         return 0;
-    if (frames_walk_own(python, thread, &cache->walk->chain) &&
-        locate(cache, python, ACCESS_DIRECT))
-        return intern(cache);
-    return python->is_finalizing() ? python_stacks_read(cache, thread) : 0;
+    const uint32_t *known = map_get(&cache->by_fingerprint.map, &fingerprint, sizeof fingerprint);
+    return known ? *known : capture_new(cache, python, thread, fingerprint);
 }

@@ -10,6 +10,7 @@ struct python_stack_cache {
     struct python_walk *walk;
     struct location_cache locations;
     struct stack_id_cache ids;
+    struct answer_cache by_fingerprint; /* Of the thread's own frames. */
 };
 
 /* The calling thread. Its state is 0 if it has none. */

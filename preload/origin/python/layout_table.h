@@ -1,8 +1,10 @@
 /* Written by scripts/python-layouts. Do not edit. */
+#pragma once
+
 #include "preload/origin/python/layouts.h"
 
 // clang-format off
-const struct python_layout PYTHON_LAYOUTS[] = {
+static const struct python_layout PYTHON_LAYOUTS[] = {
     /* 3.9 */
     { .minor = 9, .object_type = 8, .type_size = 32, .type_members = 240,
     .member_size = 40, .member_offset = 16, .thread_id = 176, .thread_frame = 24,
@@ -98,6 +100,6 @@ const struct python_layout PYTHON_LAYOUTS[] = {
     .text_ascii_bit = 4096, .text_ascii_data = 56, .text_compact_data = 72,
     .frame_object_size = 168, .text_object_size = 80,},
 };
-// clang-format on
 
-const size_t PYTHON_LAYOUT_COUNT = sizeof PYTHON_LAYOUTS / sizeof *PYTHON_LAYOUTS;
+#define EACH_PYTHON_LAYOUT(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+// clang-format on
