@@ -10,7 +10,8 @@ enum size_quota {
     QUOTA_WHOLE = 1,
     QUOTA_CODE = 12,
     QUOTA_STACKS = 12,
-    QUOTA_PYTHON_STACKS = 12, /* With the rows of `stacks`. */
+    QUOTA_PYTHON_STACKS = 12,
+    QUOTA_COMBINED_STACKS = 32,
     QUOTA_MODULES = 64,
     QUOTA_ARGUMENTS = 32,
     QUOTA_SIGNATURES = 32, /* Of library calls. */

@@ -9,21 +9,26 @@ enum { MAX_CACHED = 1 << 15, MAX_REMEMBERED = 1 << 17 };
 /* All under the lock. */
 static struct map ids; /* hash -> id */
 static uint32_t last_id;
-static int64_t native_bytes, other_bytes;
 
-/* Native stacks are long and many, and must not crowd out the lines that users look for. */
+/* Each kind has a share of its own, so that long stacks cannot crowd out the rows that use them. */
+static struct stack_share {
+    enum size_quota quota;
+    int64_t stored_bytes;
+} shares[] = {[STACK_NATIVE] = {QUOTA_STACKS, 0},
+              [STACK_PYTHON] = {QUOTA_PYTHON_STACKS, 0},
+              [STACK_COMBINED] = {QUOTA_COMBINED_STACKS, 0}};
+
 static uint32_t add(const struct stack_entry *entry, bool *may_fit_later) {
-    bool is_native = entry->kind == STACK_NATIVE;
-    int64_t *stored_bytes = is_native ? &native_bytes : &other_bytes;
-    if (*stored_bytes + (int64_t)entry->size_bytes >
-        size_quota_bytes(is_native ? QUOTA_STACKS : QUOTA_PYTHON_STACKS, INT64_MAX)) {
+    struct stack_share *share = &shares[entry->kind];
+    if (share->stored_bytes + (int64_t)entry->size_bytes >
+        size_quota_bytes(share->quota, INT64_MAX)) {
         notes_post("stacks", "%s, some call stacks are not stored.", size_quota_reason());
         return 0;
     }
     *may_fit_later = !entry->post(last_id + 1, entry->data);
     if (*may_fit_later)
         return 0;
-    *stored_bytes += (int64_t)entry->size_bytes;
+    share->stored_bytes += (int64_t)entry->size_bytes;
     return ++last_id;
 }
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MAX_STACKS = 512,
+    MAX_STACKS = 2048,
     MAX_AT_ONE_DEPTH = 32,
     MAX_SLOTS = 192,
     MAX_SCANNED_WORDS = 1 << 14,

@@ -86,7 +86,7 @@ static const struct prunable_kind {
      "some call stacks were deleted"},
     {QUOTA_PYTHON_STACKS, SQL_PYTHON_STACK_BYTES, SQL_NEWEST_PYTHON_STACKS, SQL_DELETE_PYTHON_STACK,
      "stacks", "some call stacks were deleted"},
-    {QUOTA_PYTHON_STACKS, SQL_COMBINED_STACK_BYTES, SQL_NEWEST_COMBINED_STACKS,
+    {QUOTA_COMBINED_STACKS, SQL_COMBINED_STACK_BYTES, SQL_NEWEST_COMBINED_STACKS,
      SQL_DELETE_COMBINED_STACK, "stacks", "some call stacks were deleted"},
     {QUOTA_ARGUMENTS, SQL_ARGUMENT_BYTES, SQL_NEWEST_ARGUMENTS, SQL_DELETE_ARGUMENTS, "code",
      "some kernel arguments were deleted"},
