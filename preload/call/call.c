@@ -140,6 +140,10 @@ static void record_call(struct driver_call *call) {
                             call->stop_ns - call->start_ns);
 }
 
+static int64_t returned_ns(const struct driver_call *call) {
+    return call->stop_ns + call->waited_ns - call->waited_before_ns;
+}
+
 static void note_stretch(struct program_thread *thread, int64_t start_ns, int64_t duration_ns) {
     int64_t excess_ns = stalls_excess_ns(duration_ns);
     if (!excess_ns)
@@ -152,9 +156,8 @@ static void note_stretch(struct program_thread *thread, int64_t start_ns, int64_
  */
 static void measure_cost(const struct driver_call *call) {
     struct program_thread *thread = call->thread;
-    int64_t returned_ns = call->stop_ns + call->waited_ns - call->waited_before_ns;
     int64_t before_ns = call->start_ns - call->waited_before_ns - call->entered_ns;
-    int64_t after_ns = clock_now_ns() - returned_ns;
+    int64_t after_ns = clock_now_ns() - returned_ns(call);
     cost_meter_add(&thread->cost, call->decision.has_row,
                    call->cost_weight * (before_ns + after_ns));
     if (!call->decision.has_row)
@@ -162,7 +165,7 @@ static void measure_cost(const struct driver_call *call) {
     if (call->is_in_window && call->route.entry->role < ROLE_SYNC)
         cost_meter_add_to_octave(&thread->cost, before_ns + after_ns);
     note_stretch(thread, call->entered_ns, before_ns);
-    note_stretch(thread, returned_ns, after_ns);
+    note_stretch(thread, returned_ns(call), after_ns);
 }
 
 static void show_leaving(const struct driver_call *call) {
@@ -170,7 +173,7 @@ static void show_leaving(const struct driver_call *call) {
                      (call->thread->as_caller ? 0 : PULSE_IS_BACKWARD) |
                      (call->decision.is_counted ? PULSE_IS_COUNTED : 0) |
                      (call->is_in_window ? PULSE_IN_WINDOW : 0);
-    pulse_leave_call(&call->thread->pulse, flags, call->stop_ns);
+    pulse_leave_call(&call->thread->pulse, flags, call->cost_weight ? returned_ns(call) : 0);
 }
 
 CUresult call_leave(struct driver_call *call) {

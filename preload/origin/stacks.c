@@ -180,8 +180,8 @@ uint32_t stacks_combine(struct stack_cache *cache, const struct stack_parts *par
                             parts->is_backward,
                             name_size ? hash_bytes(0, parts->operator_name, name_size) : 0,
                             shapes_size ? hash_bytes(0, parts->shapes, shapes_size) : 0};
-    struct stack_entry entry = {STACK_COMBINED, hash_bytes(0, key, sizeof key),
-                                COMBINED_ROW_BYTES + shapes_size, post_combined, parts};
+    struct stack_entry entry = {STACK_COMBINED, hash_bytes(0, key, sizeof key), COMBINED_ROW_BYTES,
+                                post_combined, parts};
     uint32_t id = stack_ids_get(&cache->combined, &entry);
     return id ? id : parts->native_id;
 }

@@ -29,6 +29,10 @@ static size_t room_bytes(void) {
     return MAX(size_quota_bytes(QUOTA_MESSAGES, MAX_WAITING_BYTES), MIN_WAITING_BYTES);
 }
 
+bool messages_are_crowded(void) {
+    return waiting_bytes > room_bytes() / 2;
+}
+
 void *messages_new(message_store *store, size_t size) {
     size += sizeof(struct message);
     struct message *message = waiting_bytes < room_bytes() ? calloc(1, size) : NULL;
@@ -66,7 +70,7 @@ bool messages_store(struct session *session) {
         store_note(session, "storage",
                    "The file could not be written as fast as the program ran, "
                    "so some stacks, ranges or allocations are missing.");
-    return waiting_bytes > room_bytes() / 2;
+    return messages_are_crowded();
 }
 
 void messages_after_commit(bool succeeded) {

@@ -13,6 +13,9 @@ typedef void message_store(const void *body, struct session *session);
 void *messages_new(message_store *store, size_t size);
 void messages_post(void *body);
 
+/* Whether over half of their memory is in use. */
+bool messages_are_crowded(void);
+
 /* Posts a copy of `body`. False when the writer is too far behind. */
 bool messages_send(message_store *store, const void *body, size_t size);
 

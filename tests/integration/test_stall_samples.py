@@ -33,21 +33,24 @@ def thread_names(run):
 
 
 def sampled_functions(run):
-    """Each row's functions, outermost first."""
+    """Each row's functions, outermost first, but for those of Python's own shutdown."""
     stacks = python_stacks(run)
     rows = run.query("SELECT stack_id FROM host_samples ORDER BY start_ns")
-    return [[frame[1] for frame in stacks[row["stack_id"]].values()][::-1] for row in rows]
+    outward = [list(stacks[row["stack_id"]].values())[::-1] for row in rows]
+    return [[frame[1] for frame in frames] for frames in outward if "stalls.py" in frames[0][0]]
 
 
 @pytest.mark.thread
 @pytest.mark.parametrize("timing", ["all", "sampled"])
 def test_a_stall_is_one_row_with_its_function_and_line(sim, timing):
     run = sim.start(sys.executable, *STALLS, "asleep", WARPLINE_TIMING=timing)
-    line = (SCRIPTS / "stalls.py").read_text().splitlines().index("    sys.stdin.readline()") + 1
+    line = (SCRIPTS / "stalls.py").read_text().splitlines().index("    os.read(0, 1)") + 1
     await_and_finish(run, SAMPLES_IN % (1, "load") + f" AND line = {line}")
     stacks = python_stacks(run)
     (row,) = (
-        r for r in run.query("SELECT * FROM host_samples") if stacks[r["stack_id"]][0][2] == line
+        r
+        for r in run.query("SELECT * FROM host_samples")
+        if stacks[r["stack_id"]][0][1:] == ("load", line)
     )
     assert [frame[1] for frame in stacks[row["stack_id"]].values()] == [
         "load",
@@ -69,8 +72,6 @@ def test_frames_that_change_as_they_are_read_give_only_stacks_that_were(sim, pyt
     callees = {"<module>": "busy", "busy": "launch prepare", "prepare": "recurse"}
     callees |= {"recurse": "recurse numbers", "numbers": "leaf", "leaf": "", "launch": ""}
     for functions in sampled_functions(run):
-        if "_shutdown" in functions:
-            break
         assert functions[0] == "<module>", functions
         for caller, callee in zip(functions, functions[1:], strict=False):
             assert callee in callees[caller].split(), functions

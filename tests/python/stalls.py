@@ -1,6 +1,7 @@
 """Stalls in known places, each until a line comes on standard input. Usage: stalls.py SCENARIO"""
 
 import ctypes
+import os
 import select
 import sys
 import threading
@@ -15,7 +16,7 @@ def launch():
 
 
 def load():
-    sys.stdin.readline()
+    os.read(0, 1)
 
 
 def leaf(number):

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_TRIES = 4, MAX_FINGERPRINTS = 1 << 15, ROW_BYTES = 20 };
+enum { MAX_TRIES = 8, CONFIRMING_WALKS = 3, MAX_FINGERPRINTS = 1 << 15, ROW_BYTES = 20 };
 
 /* Too large for the stack of a program's thread. */
 struct python_walk {
@@ -57,6 +57,13 @@ static uint32_t put_text(void *message, char **end, const char *text) {
 
 static bool post(uint32_t id, const void *data) {
     const struct python_walk *walk = data;
+    /* These are large and come in bursts. They get another chance, which an allocation does not. */
+    if (messages_are_crowded()) {
+        notes_post(
+            "python",
+            "New Python stacks came faster than they could be written, so some calls lack theirs.");
+        return false;
+    }
     size_t count = 0, text_bytes = 0;
     uint32_t files[LOCATIONS_MAX_AT_ONCE];
     for (int i = walk->first; i < walk->chain.count; i++) {
@@ -115,15 +122,21 @@ static bool locate(struct python_stack_cache *cache, const struct python_interpr
                           walk->locations);
 }
 
-/* A generator that yields loses its callers, so it is no root that can be believed. */
+/* A frame that has returned can seem to be called by whatever has taken its caller's place. Two
+ * walks sometimes agree on that. A generator that yields loses its callers, so it is no root that
+ * can be believed. */
 static bool read_once(struct python_stack_cache *cache, const struct python_interpreter *python,
                       struct python_thread thread) {
     struct python_walk *walk = cache->walk;
-    if (!frames_walk_safely(python, thread, &walk->chain) || !locate(cache, python, ACCESS_SAFE) ||
-        !frames_walk_safely(python, thread, &walk->later))
+    if (!frames_walk_safely(python, thread, &walk->chain) || !locate(cache, python, ACCESS_SAFE))
         return false;
+    for (int i = 0; i < CONFIRMING_WALKS; i++) {
+        if (!frames_walk_safely(python, thread, &walk->later))
+            return false;
+        int changed = frames_count_changed(&walk->chain, &walk->later);
+        walk->first = MAX(walk->first, changed);
+    }
     const struct python_location *root = walk->locations[walk->chain.count - 1];
-    walk->first = frames_count_changed(&walk->chain, &walk->later);
     return root && !root->is_resumable && walk->first < walk->chain.count;
 }
 
