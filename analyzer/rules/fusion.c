@@ -112,6 +112,32 @@ static void find_sites(fusion_list *list) {
     map_clear(&known);
 }
 
+/* Attention is changed in its forward code. A backward run takes the site of the forward one that
+ * has its line, or else of the largest. */
+static void lead_back_to_forward(fusion_list *list) {
+    struct map lines = {0};
+    const struct fusion *largest = NULL;
+    for (int is_backward = 0; is_backward < 2; is_backward++) {
+        ARRAY_EACH (run, *list) {
+            if (run->is_backward != is_backward)
+                continue;
+            const struct caller *caller = run->site->caller;
+            const uintptr_t key[] = {caller ? (uintptr_t)caller->file : 0,
+                                     caller ? (uintptr_t)caller->line : 0,
+                                     caller ? (uintptr_t)caller->package_line : 0};
+            const struct site **forward =
+                memory_check(map_put(&lines, key, sizeof key, sizeof(const struct site *), NULL));
+            if (!is_backward) {
+                *forward = run->site;
+                largest = !largest || run->saved_ns > largest->saved_ns ? run : largest;
+            } else if (largest) {
+                run->site = *forward ? *forward : largest->site;
+            }
+        }
+    }
+    map_clear(&lines);
+}
+
 static void claim(struct fusions *fusions, const fusion_list *list) {
     const struct steady_state *steady = fusions->steady;
     if (list->count && !fusions->is_claimed)
@@ -141,6 +167,7 @@ struct fusions fusions_find(const struct steady_state *steady,
         fusions.chains.count = 0;
     claim(&fusions, &fusions.chains);
     find_sites(&fusions.attention);
+    lead_back_to_forward(&fusions.attention);
     find_sites(&fusions.chains);
     return fusions;
 }

@@ -16,7 +16,7 @@ struct stream_item {
 struct fusion {
     const struct stream_item *first, *last;
     const struct stream_item *lead; /* The one that it is named after. */
-    const struct site *site;        /* The lead's, or if that has no call, that of a like run. */
+    const struct site *site; /* The lead's, or that of a like run whose place is better known. */
     enum fusion_kind kind;
     int64_t kernels, total_ns, saved_ns;
     bool is_backward;

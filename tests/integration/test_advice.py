@@ -134,6 +134,15 @@ def test_attention_has_its_line_and_its_frameworks_words_and_no_time_is_claimed_
     assert kernels == [GEMM, MUL, ADD, SOFTMAX, GEMM]
 
 
+def test_attentions_backward_pass_counts_at_its_forward_line(tmp_path):
+    forward = (SOFTMAX, 100, under("aten::softmax", "/src/model.py:12:attend"))
+    backward = (SOFTMAX_BACKWARD, 200, under("SoftmaxBackward0", "/src/train.py:40:main"))
+    product = (GEMM, 200)
+    loop(tmp_path, "s", [product, forward, product, (TOP_K, 10), product, backward, product])
+    (finding,) = findings(tmp_path)["s"]
+    assert "model.py:12" in finding["location"] and finding["us"] == 200 + 400
+
+
 def test_a_chain_saves_all_but_one_pass(tmp_path):
     adam = [(FOREACH.format(name), 100) for name in ("Lerp", "Mul", "Addcmul", "Addcdiv")]
     cases = {

@@ -40,12 +40,10 @@ static void end(const struct wording *w, const struct fusion_evidence *e) {
 
 void wording_unfused_attention(const struct wording *w, const struct fusion_evidence *e) {
     wording_evidence(w, "Attention runs as separate products around a softmax, ");
-    if (e->runs)
-        wording_evidence(w, "%s%s%s", words_counted((double)e->runs / w->steps, "time").text,
-                         w->a_step, e->backward_runs ? " and " : "");
-    if (e->backward_runs)
-        wording_evidence(w, "%s backward",
-                         words_counted((double)e->backward_runs / w->steps, "time").text);
+    wording_evidence(
+        w, "in %s%s%s",
+        words_counted((double)(e->runs ? e->runs : e->backward_runs) / w->steps, "call").text,
+        w->a_step, e->backward_runs ? " and in the backward pass" : "");
     wording_evidence(w, ". Its %s take %s%s, and pass the whole matrix of scores through memory.",
                      words_counted((double)e->kernels / w->steps, "kernel").text,
                      words_duration((double)e->total_ns / w->steps).text, w->a_step);
