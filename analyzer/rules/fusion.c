@@ -231,7 +231,7 @@ static void describe_run(const struct fusion *run, struct fusion_evidence *e) {
 static struct finding finding_of(const struct fusion_group *group) {
     struct fusion_evidence e = {.kind = group->runs.items[0].kind};
     struct map places = {0};
-    const struct place_sum *best = NULL;
+    struct place_sum best = {.largest = group->runs.items};
     ARRAY_EACH (run, group->runs) {
         e.runs += !run->is_backward;
         e.backward_runs += run->is_backward;
@@ -243,11 +243,11 @@ static struct finding finding_of(const struct fusion_group *group) {
         place->saved_ns += run->saved_ns;
         if (is_better_example(run, place->largest))
             place->largest = run;
-        best = !best || place->saved_ns > best->saved_ns ? place : best;
+        best = place->saved_ns >= best.saved_ns ? *place : best;
     }
-    const struct fusion *run = best->largest;
+    const struct fusion *run = best.largest;
     e.places = map_count(&places);
-    e.place_share = ratio_of((double)best->saved_ns, (double)group->saved_ns);
+    e.place_share = ratio_of((double)best.saved_ns, (double)group->saved_ns);
     map_clear(&places);
     describe_run(run, &e);
     /* Both rules have evidence of this type. */

@@ -1,6 +1,6 @@
 """Names in the forms that PyTorch's and cuBLAS's kernels have, for synthetic sessions."""
 
-LOOP = "void at::native::vectorized_elementwise_kernel<4, at::native::{}, std::array<char*, 2ul> >(int)"
+LOOP = "void at::native::vectorized_elementwise_kernel<4, at::native::{}, Array<char*, 2> >(int)"
 REDUCE = "void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::{}> >(int)"
 FOREACH = (
     "void at::native::(anonymous namespace)::multi_tensor_apply_kernel<"
