@@ -12,6 +12,8 @@
 /* Up to this many rows are meant to be read whole, so none of them should be trivial. */
 enum { BRIEF_ROWS = 5 };
 
+enum { SHAPES_WIDTH = 26 };
+
 /* A C++ program launches each kernel from a line or two, so its lines would repeat its kernels. */
 static bool is_python(const char *file) {
     const char *suffix = strrchr(file, '.');
@@ -112,12 +114,25 @@ static char *brief_shapes(const char *shapes) {
     return brief;
 }
 
+/* Drops whole inputs from the end, so that the operator's name keeps its room. */
+static void cut_shapes(char **brief) {
+    char *comma = NULL;
+    for (char *at = *brief; (at = strchr(at, ',')) && (!comma || at - *brief + 4 <= SHAPES_WIDTH);)
+        comma = at++;
+    if (comma && strlen(*brief) > SHAPES_WIDTH) {
+        *comma = '\0';
+        words_append(brief, ", ..");
+    }
+}
+
 static void shorten_shapes(struct table *table, size_t rows) {
     for (size_t row = 0; row < rows; row++) {
         struct value *value = cell_at(table, row, "shapes");
         if (value->type != SQLITE_TEXT)
             continue;
         char *brief = brief_shapes(value->bytes);
+        if (brief && rows <= BRIEF_ROWS)
+            cut_shapes(&brief);
         free((char *)value->bytes);
         *value = brief ? value_text(brief) : value_integer(UNKNOWN);
     }
