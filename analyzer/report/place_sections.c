@@ -167,6 +167,14 @@ size_t place_sections_rows_of_calls(const struct table *host_calls, double span_
     return most <= BRIEF_ROWS ? MIN(rows, most) : most;
 }
 
+size_t place_sections_rows_of_roofline(const struct table *roofline, size_t most_rows) {
+    size_t rows = MIN(roofline->row_count, most_rows);
+    while (rows && place_sections_rows(most_rows) <= BRIEF_ROWS &&
+           cell_at(roofline, rows - 1, "product")->type != SQLITE_NULL)
+        rows--;
+    return rows;
+}
+
 bool place_sections_add(struct report *report,
                         const struct table_definition *const definitions[PLACE_KINDS],
                         const struct place_times *times, size_t most_rows, bool is_observed) {

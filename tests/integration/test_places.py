@@ -112,7 +112,8 @@ def training(path, stall=(), wait=None, **fields):
 
     `stall` lists the stall's (ms, frames), and `wait` is the stack of the last two calls."""
     with session(path, **fields) as s:
-        product = s.add("library_signatures", library="cublas", function="gemm", flops=4 * 10**9)
+        sizes = {"m": 1000, "n": 1000, "k": 2000, "batch": 1, "flops": 4 * 10**9}
+        product = s.add("library_signatures", library="cublas", function="gemm", **sizes)
         linear = s.stack(MAIN, at(10), LINEAR, operator="aten::linear", shapes="[[8, 8]]")
         backward = s.stack(
             MAIN, at(11), forward=(MAIN, at(10)), operator="MmBackward0", is_backward=1
@@ -248,6 +249,12 @@ def test_the_report_shows_only_the_lines_and_host_calls_that_matter(tmp_path):
     shown = text.split("\nLines\n")[1].split("\n\n")[0].splitlines()[1:]
     assert [row.split()[0] for row in shown] == ["train.py:1", "train.py:2", "train.py:20", "and"]
     assert "aten::mm  2x8, 8" in text and "Waits and allocations" not in text
+
+
+def test_a_brief_report_lists_a_product_once(tmp_path):
+    path = training(tmp_path / "s.sqlite")
+    assert "\nMatrix products\n" in report_of(path) and "\nRoofline\n" not in report_of(path)
+    assert "\nRoofline\n" in warpline("report", path, "--rows", "50").stdout
 
 
 def test_the_report_has_the_lines_of_a_package_that_does_the_work(tmp_path):
