@@ -2,17 +2,19 @@
 #include "analyzer/job/summary_layouts.h"
 #include "tests/unit/unit.h"
 
-/* The bytes of a row's struct that no column holds. Under 8 of them can be padding. */
-static size_t unstored_bytes(const struct layout *layout) {
-    size_t bytes = layout->row_size;
-    for (size_t i = 0; i < layout->column_count; i++) {
-        enum layout_type type = layout->columns[i].type;
-        bytes -= type == LAYOUT_BOOL   ? sizeof(bool)
-                 : type == LAYOUT_ENUM ? sizeof(unsigned)
-                 : type == LAYOUT_BLOB ? sizeof(struct blob)
-                                       : sizeof(int64_t);
+/* The 8-byte words of a row's struct in which no column lies. Padding never fills a word. */
+static size_t unstored_words(const struct layout *layout) {
+    size_t words = 0;
+    for (size_t at = 0; at < layout->row_size; at += 8) {
+        bool is_stored = false;
+        for (size_t i = 0; i < layout->column_count; i++) {
+            size_t start = layout->columns[i].offset;
+            size_t size = layout->columns[i].type == LAYOUT_BLOB ? sizeof(struct blob) : 1;
+            is_stored |= start < at + 8 && start + size > at;
+        }
+        words += !is_stored;
     }
-    return bytes;
+    return words;
 }
 
 static void every_field_of_a_summary_has_a_column(void **state) {
@@ -21,9 +23,8 @@ static void every_field_of_a_summary_has_a_column(void **state) {
     size_t elsewhere =
         sizeof(struct map) + sizeof(struct distribution) - offsetof(struct distribution, buckets);
 #define CHECK(row_type)                                                                            \
-    assert_in_range(unstored_bytes(LAYOUT_OF(row_type)) -                                          \
-                        (LAYOUT_OF(row_type) == LAYOUT_OF(summary_metric) ? elsewhere : 0),        \
-                    0, 7);
+    assert_int_equal(unstored_words(LAYOUT_OF(row_type)),                                          \
+                     LAYOUT_OF(row_type) == LAYOUT_OF(summary_metric) ? elsewhere / 8 : 0);
     EACH_SUMMARY_ROW(CHECK)
 }
 
