@@ -14,10 +14,10 @@ struct known_location {
 };
 
 static bool read_word(enum python_access access, uintptr_t address, uintptr_t *word) {
-    char buffer[sizeof *word];
-    const char *view = object_view(access, address, sizeof buffer, buffer);
-    *word = view ? object_word(view, 0) : 0;
-    return view != NULL;
+    if (access == ACCESS_SAFE)
+        return safe_read(word, address, sizeof *word);
+    *word = __atomic_load_n((const uintptr_t *)address, __ATOMIC_ACQUIRE);
+    return true;
 }
 
 /* Another thread may replace the list of copies by a longer one, and free it. */
@@ -31,7 +31,6 @@ static bool find_bytecode_copy(const struct python_layout *layout, enum python_a
         if (!read_word(access, list + entry, start))
             break;
         before = list;
-        atomic_thread_fence(memory_order_acquire);
     }
     return false;
 }
