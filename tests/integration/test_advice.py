@@ -1,7 +1,7 @@
 """Advice for a busy GPU: what to fuse, what not to upload again, and what is no leak."""
 
 import pytest
-from harness import reads_own_memory, warpline, warpline_sql
+from harness import PROGRAMS, reads_own_memory, warpline, warpline_sql
 from kernel_names import (
     ADD,
     ARGMAX,
@@ -233,6 +233,14 @@ def test_the_recorder_tells_old_data_from_new_in_one_buffer(sim):
         for row in warpline_sql(run.session, sql)
     ]
     assert seen == run.stdout.split()
+
+
+@pytest.mark.parametrize("sandbox", ["reading", "asking"])
+def test_uploads_are_not_read_where_a_seccomp_filter_would_kill_for_it(sim, sandbox):
+    run = sim.record("deny", sandbox, PROGRAMS / "uploads", "old_and_new")
+    rows = warpline_sql(run.session, "SELECT metadata ->> 'flags' AS flags FROM profiling_data")
+    assert len(rows) == len(run.stdout.split())
+    assert not any("_data" in row["flags"] for row in rows)
 
 
 def growing(folder, name, module, megabytes, kind="device"):

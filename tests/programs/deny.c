@@ -1,9 +1,10 @@
-/* Usage: deny locks|unsharing|wide_ranges|reading PROGRAM...
+/* Usage: deny locks|unsharing|wide_ranges|reading|asking PROGRAM...
  *
  * Runs a program on a system that refuses file locks, as some cluster file systems do, or that
  * refuses a thread its own descriptors, as older container runtimes do. Older versions of gVisor
  * allow that only through a `close_range` that stays within INT_MAX. With `reading`, it
- * kills a process that calls `process_vm_readv`, as a hardened service may. */
+ * kills a process that calls `process_vm_readv`, as a hardened service may. With `asking`, it also
+ * refuses `prctl`. */
 #include "tests/programs/program.h"
 
 #include <errno.h>
@@ -45,6 +46,10 @@ static struct sock_filter reading[] = {LOAD(nr),
                                        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
                                        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), ALLOW};
 
+static struct sock_filter asking[] = {LOAD(nr), REFUSE(SYS_prctl, EPERM),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
+                                      BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), ALLOW};
+
 #define FILTER(name)                                                                               \
     (struct sock_fprog) {                                                                          \
         COUNT_OF(name), name                                                                       \
@@ -55,6 +60,7 @@ int main(int count, char **words) {
     struct sock_fprog filter = strcmp(words[1], "locks") == 0       ? FILTER(locks)
                                : strcmp(words[1], "unsharing") == 0 ? FILTER(unsharing)
                                : strcmp(words[1], "reading") == 0   ? FILTER(reading)
+                               : strcmp(words[1], "asking") == 0    ? FILTER(asking)
                                                                     : FILTER(wide_ranges);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));

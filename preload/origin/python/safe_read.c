@@ -15,7 +15,9 @@ void safe_read_trust_filter(bool is_trusted) {
 
 const char *safe_read_obstacle(void) {
     int errno_before = errno;
-    bool is_filtered = prctl(PR_GET_SECCOMP) > 0;
+    /* A filter may refuse the question too. A kernel that has no filters does not know it. */
+    int mode = prctl(PR_GET_SECCOMP);
+    bool is_filtered = mode > 0 || (mode < 0 && errno != EINVAL);
     errno = errno_before;
     if (is_filtered && !is_filter_trusted)
         return "a seccomp filter might answer process_vm_readv by killing the process. `warpline "
