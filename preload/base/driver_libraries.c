@@ -68,10 +68,6 @@ void driver_libraries_list(struct driver_libraries *libraries) {
     loaded_objects_visit(add_if_named, &(struct library_search){.found = libraries});
 }
 
-static void *function_in(const struct loaded_object *object, const char *name) {
-    return loaded_object_address(object, loaded_object_find_function(object, name));
-}
-
 struct export_search {
     const char *name;
     const void *address;
@@ -83,7 +79,8 @@ static void search_exports(void *data) {
     struct driver_libraries libraries;
     driver_libraries_list(&libraries);
     for (int i = 0; i < libraries.count; i++)
-        search->is_found |= function_in(&libraries.items[i], search->name) == search->address;
+        search->is_found |=
+            loaded_object_function_address(&libraries.items[i], search->name) == search->address;
 }
 
 bool driver_libraries_export(const char *name, const void *address) {
@@ -139,7 +136,7 @@ void *driver_libraries_function(const char *name) {
     const struct driver_libraries *libraries = keep();
     void *found = NULL;
     for (int i = 0; libraries && i < libraries->count && !found; i++)
-        found = function_in(&libraries->items[i], name);
+        found = loaded_object_function_address(&libraries->items[i], name);
     return unwrapper ? unwrapper(found) : found;
 }
 

@@ -184,6 +184,10 @@ Elf64_Sym *loaded_object_find_function(const struct loaded_object *object, const
     return find_symbol(object, name, false);
 }
 
+void *loaded_object_function_address(const struct loaded_object *object, const char *name) {
+    return loaded_object_address(object, find_symbol(object, name, false));
+}
+
 void *loaded_object_find_variable(const struct loaded_object *object, const char *name) {
     return loaded_object_address(object, find_symbol(object, name, true));
 }

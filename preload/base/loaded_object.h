@@ -54,6 +54,9 @@ const char *loaded_object_name(const struct loaded_object *object);
 /* The default version of a function that the object exports. NULL for a variable of that name. */
 Elf64_Sym *loaded_object_find_function(const struct loaded_object *object, const char *name);
 
+/* What a reference to that function binds to, or NULL. */
+void *loaded_object_function_address(const struct loaded_object *object, const char *name);
+
 /* The address of a variable that the object exports, or NULL. */
 void *loaded_object_find_variable(const struct loaded_object *object, const char *name);
 

@@ -139,7 +139,7 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     enum timing_mode mode = settings_get()->timing;
     operation->handle = stream;
     note_pace(operation);
-    observer_follow_gate(call->is_in_window || origins_need_operators());
+    observer_follow_gate(call->is_in_window);
     if (phase_get() == PHASE_RUNNING)
         find_stream(operation);
     if (operation->used_stream && operation->function)

@@ -102,6 +102,7 @@ FUNCTION(_ZN2at15sequence_number4peekEv, abort())
 FUNCTION(_ZN5torch8autograd25get_current_graph_task_idEv, abort())
 FUNCTION(_ZN2at16reenableCallbackEm, abort())
 FUNCTION(_ZN2at15disableCallbackEm, abort())
+FUNCTION(_ZN2at14removeCallbackEm, abort())
 FUNCTION(_ZN2at18hasGlobalCallbacksEv, abort())
 """
 

@@ -12,6 +12,10 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#define TURN_PATIENCE_NS NS_PER_S
 
 enum {
     MAX_DOUBTS = 64,   /* Ends the doubt where the Python stack never changes, or there is none. */
@@ -26,12 +30,12 @@ enum { COST_IN_EMPTY_RECORDS = 3, COST_IN_OWN_TIMES = 6, MAX_USUAL_NS = 2000 };
 _Atomic enum observer_state observer_state;
 _Atomic uint32_t observer_switches;
 
-static atomic_bool is_busy; /* One thread at a time searches, switches or forks. */
+static atomic_bool is_busy; /* One thread at a time searches, switches, forks or exits. */
 static atomic_bool is_search_over;
-static uint64_t handle, searched_loads;
+static uint64_t handle, ranges_handle, searched_loads;
 static uint32_t trusted_generation; /* It began while no operator was open. */
 static int64_t dispatch_ns;
-static _Thread_local bool has_paused_for_fork;
+static _Thread_local bool has_turn_for_fork;
 
 static void begin_generation(struct pytorch_thread *own, uint32_t generation) {
     own->generation = generation;
@@ -114,7 +118,7 @@ static void handle_timed(record_handler *handle_record, struct program_thread *t
     /* A long delay was a new stack or a lost core, and stands for no other call. */
     int64_t usual_ns = COST_IN_OWN_TIMES * MIN(own_ns, MAX_USUAL_NS) + dispatch_ns / 2;
     cost_meter_add_between_calls(&thread->cost, COST_MEASURED_ONE_IN * usual_ns);
-    if (!gate_decide().has_row)
+    if (!observer_is_wanted(gate_decide().has_row))
         observer_switch(false);
 }
 
@@ -140,8 +144,10 @@ static void on_end(const struct pytorch_record *record) {
 PYTORCH_START_FUNCTION(observer_start_entry, on_start);
 
 /* PyTorch prints a warning for a handle that it does not have. A program can clear all observers,
- * which shows in that of ranges being gone too. */
+ * which shows in that of ranges being gone too. What other threads note during the change is out of
+ * date as well. */
 static void set_state(enum observer_state state) {
+    observer_switches++;
     if (!pytorch.has_observers())
         state = OBSERVER_UNUSED;
     else
@@ -159,7 +165,6 @@ static void doubt_own_position(void) {
     thread->pytorch->doubted_stack = stacks_capture_python(thread->stacks);
 }
 
-/* Once the process is exiting, PyTorch's list of observers may have been destroyed. */
 void observer_switch(bool on) {
     if (phase_get() != PHASE_RUNNING || atomic_exchange(&is_busy, true))
         return;
@@ -171,34 +176,51 @@ void observer_switch(bool on) {
         doubt_own_position();
 }
 
-/* A forked child, such as a loader's worker, is not recorded and should not pay. It cannot switch
- * the observer off itself, since another thread may have held PyTorch's lock at the fork. */
-static void before_fork(void) {
-    if (phase_get() != PHASE_RUNNING || atomic_exchange(&is_busy, true))
-        return;
-    has_paused_for_fork = observer_state == OBSERVER_ON;
-    if (has_paused_for_fork)
-        set_state(OBSERVER_OFF);
-    pytorch_catch_up();
-    is_busy = has_paused_for_fork;
+/* Whoever is busy may be waiting for the loader, which this thread may hold. */
+static bool wait_for_turn(void) {
+    int64_t deadline_ns = clock_now_ns() + TURN_PATIENCE_NS;
+    while (atomic_exchange(&is_busy, true)) {
+        if (clock_now_ns() > deadline_ns)
+            return false;
+        sched_yield();
+    }
+    return true;
 }
 
-/* The forking thread has missed nothing. */
+/* A child hangs if it needs PyTorch's lock and another thread held that at the fork. After a switch
+ * every thread takes the lock, so there is none around a fork, and the observer stays as it is in
+ * the child. */
+static void before_fork(void) {
+    has_turn_for_fork = phase_get() == PHASE_RUNNING && wait_for_turn();
+    if (has_turn_for_fork)
+        pytorch_catch_up();
+}
+
 static void after_fork_in_parent(void) {
-    if (!has_paused_for_fork)
+    if (has_turn_for_fork)
+        is_busy = false;
+}
+
+/* PyTorch frees its list of observers in an earlier-added exit handler. A thread that runs an
+ * operator after that may still copy the list, which is harmless only if it is empty. */
+static void stop_observing(void) {
+    if (phase_is_disabled() || !wait_for_turn())
         return;
-    has_paused_for_fork = false;
-    struct pytorch_thread *own = threads_own ? threads_own->pytorch : NULL;
-    bool is_current = own && own->generation == observer_generation() - 1;
-    set_state(OBSERVER_ON);
-    if (is_current)
-        own->generation = observer_generation();
+    observer_switches++;
+    observer_state = OBSERVER_UNUSED;
+    if (pytorch.has_observers()) {
+        if (handle)
+            pytorch.remove(handle);
+        pytorch.remove(ranges_handle);
+    }
     is_busy = false;
 }
 
 static void start_observing(bool is_cuda_starting) {
     const struct settings *settings = settings_get();
-    user_ranges_observe();
+    ranges_handle = user_ranges_observe();
+    pthread_atfork(before_fork, after_fork_in_parent, NULL);
+    atexit(stop_observing);
     if (settings->timing == TIMING_OFF || settings->no_stacks)
         return;
     dispatch_ns = COST_IN_EMPTY_RECORDS * pytorch_time_record_ns();
@@ -211,7 +233,6 @@ static void start_observing(bool is_cuda_starting) {
         .needs_inputs = true,
     });
     observer_state = OBSERVER_ON;
-    pthread_atfork(before_fork, after_fork_in_parent, NULL);
 }
 
 void observer_look_for_pytorch(bool is_cuda_starting) {

@@ -1,11 +1,13 @@
 /* Has PyTorch report each operator and node as it opens and closes. That gives work its operator
  * and shapes, and a backward node the Python stack that made it.
  *
- * This costs every operator something, so it is switched on only while calls get rows. An operator
- * that was open at the switch goes unseen, so those that may be inside it are doubted, and their
- * work is left to the analyzer, which finds operators in native stacks. Any of the program's
- * threads, but never under our lock. */
+ * This costs every operator something, so it is switched on only while calls get rows or a graph is
+ * captured. An operator that was open at the switch goes unseen, so those that may be inside it are
+ * doubted, and their work is left to the analyzer, which finds operators in native stacks. Any of
+ * the program's threads, but never under our lock. */
 #pragma once
+
+#include "preload/call/graph/origins.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -26,11 +28,16 @@ void observer_switch(bool on);
  * Python does outside any operator, and later whenever new code shows itself. */
 void observer_look_for_pytorch(bool is_cuda_starting);
 
+static inline bool observer_is_wanted(bool is_in_window) {
+    return is_in_window || origins_need_operators();
+}
+
 /* At each operation, and at a range that opens the gate, given whether calls get rows now. */
 static inline void observer_follow_gate(bool is_in_window) {
+    bool on = observer_is_wanted(is_in_window);
     if (atomic_load_explicit(&observer_state, memory_order_relaxed) ==
-        (is_in_window ? OBSERVER_OFF : OBSERVER_ON))
-        observer_switch(is_in_window);
+        (on ? OBSERVER_OFF : OBSERVER_ON))
+        observer_switch(on);
 }
 
 static inline bool observer_is_used(void) {

@@ -67,10 +67,11 @@ static void on_end(const struct pytorch_record *record) {
 
 PYTORCH_START_FUNCTION(user_ranges_start_entry, on_start);
 
-void user_ranges_observe(void) {
-    pytorch_observe((struct pytorch_observer){.start = (void (*)(void))user_ranges_start_entry,
-                                              .end = on_end,
-                                              .scopes = 1 << SCOPE_USER});
+uint64_t user_ranges_observe(void) {
+    return pytorch_observe(
+        (struct pytorch_observer){.start = (void (*)(void))user_ranges_start_entry,
+                                  .end = on_end,
+                                  .scopes = 1 << SCOPE_USER});
 }
 
 bool user_ranges_claim_latest(struct program_thread *thread, const char *name) {

@@ -4,8 +4,8 @@
 
 #include "preload/call/program_thread.h"
 
-/* Once, when PyTorch has been found usable. */
-void user_ranges_observe(void);
+/* Once, when PyTorch has been found usable. Returns the observer's handle. */
+uint64_t user_ranges_observe(void);
 
 /* Closes the calling thread's ranges that another thread has ended. */
 void user_ranges_catch_up(struct program_thread *thread);

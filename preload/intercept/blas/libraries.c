@@ -57,10 +57,6 @@ static struct blas_library *find_slot(const struct loaded_object *object) {
     return NULL;
 }
 
-static void *function_in(const struct loaded_object *object, const char *name) {
-    return loaded_object_address(object, loaded_object_find_function(object, name));
-}
-
 /* Packagers add a hash to the name. A library that has been taken over gives some thunk. */
 static bool is_new_library(const struct loaded_object *object) {
     static const char NAME[] = "libcublas";
@@ -80,8 +76,9 @@ static bool take_over_if_new(const struct loaded_object *object, void *unused) {
     if (!library)
         return false;
     library->dynamic = object->dynamic;
-    library->get_layout = function_in(object, "cublasLtMatrixLayoutGetAttribute");
-    library->get_product = function_in(object, "cublasLtMatmulDescGetAttribute");
+    library->get_layout =
+        loaded_object_function_address(object, "cublasLtMatrixLayoutGetAttribute");
+    library->get_product = loaded_object_function_address(object, "cublasLtMatmulDescGetAttribute");
     library->has_read_environment = false;
     struct redirect redirect = {.object = object};
     for (int i = 0; i < BLAS_FUNCTION_COUNT; i++) {

@@ -30,10 +30,6 @@ static struct python_interpreter interpreter;
 static struct python_home home;
 static bool is_judged; /* Only while the loader is frozen. */
 
-static void *function_in(const struct loaded_object *object, const char *name) {
-    return loaded_object_address(object, loaded_object_find_function(object, name));
-}
-
 static const char *variable(const char *name) {
     const char *copy = loaded_object_find_variable(&home.program, name);
     return copy ? copy : loaded_object_find_variable(&home.object, name);
@@ -44,8 +40,8 @@ static bool take_if_python(const struct loaded_object *object, void *data) {
     if (!found->program.dynamic)
         found->program = *object;
     found->object = *object;
-    found->has_pypy |= function_in(object, "PyPy_GetVersion") != NULL;
-    return found->is_found = function_in(object, "Py_GetVersion") != NULL;
+    found->has_pypy |= loaded_object_function_address(object, "PyPy_GetVersion") != NULL;
+    return found->is_found = loaded_object_function_address(object, "Py_GetVersion") != NULL;
 }
 
 /* The number is there from 3.11. The function rewrites a text that another thread may be reading.
@@ -55,7 +51,8 @@ static struct python_version read_version(void) {
     if (number)
         return (struct python_version){(long)(*number >> 24), (long)(*number >> 16 & 0xFF),
                                        (*number >> 4 & 0xF) == FINAL_RELEASE};
-    const char *text = ((const char *(*)(void))function_in(&home.object, "Py_GetVersion"))();
+    const char *text =
+        ((const char *(*)(void))loaded_object_function_address(&home.object, "Py_GetVersion"))();
     char *rest = NULL;
     struct python_version version = {.major = strtol(text, &rest, 10)};
     version.minor = strtol(rest + (*rest == '.'), &rest, 10);
@@ -102,16 +99,17 @@ static bool is_borne_out(const struct python_layout *layout) {
 
 static bool take_layout(const struct python_layout *layout) {
     const char *finalizing = layout->minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing";
-    const Elf64_Phdr *text =
-        loaded_object_segment(&home.object, function_in(&home.object, "Py_GetVersion"));
+    const Elf64_Phdr *text = loaded_object_segment(
+        &home.object, loaded_object_function_address(&home.object, "Py_GetVersion"));
     interpreter = (struct python_interpreter){
         .layout = *layout,
         .layout_index = layout - PYTHON_LAYOUTS,
         .code_type = (uintptr_t)variable("PyCode_Type"),
         .text_start = home.object.bias + text->p_vaddr,
         .text_size = text->p_memsz,
-        .own_thread_state = function_in(&home.object, "PyGILState_GetThisThreadState"),
-        .is_finalizing = function_in(&home.object, finalizing)};
+        .own_thread_state =
+            loaded_object_function_address(&home.object, "PyGILState_GetThisThreadState"),
+        .is_finalizing = loaded_object_function_address(&home.object, finalizing)};
     return interpreter.own_thread_state && interpreter.is_finalizing && is_borne_out(layout);
 }
 
@@ -123,7 +121,7 @@ static const char *choose_layout(struct python_version version) {
             continue;
         if (!version.is_final)
             return "is a pre-release";
-        if (function_in(&home.object, "_Py_NegativeRefcount"))
+        if (loaded_object_function_address(&home.object, "_Py_NegativeRefcount"))
             return "is a debug build";
         if (take_layout(&PYTHON_LAYOUTS[i]))
             return NULL;

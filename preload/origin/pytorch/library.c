@@ -10,6 +10,10 @@
 
 enum { FIRST_MINOR = 4, LAST_UNNUMBERED_MINOR = 6 };
 
+/* Before this, packing an operator's inputs for an observer throws if one is an unsigned number of
+ * 2^63 or more. Flash attention has such an input when algorithms are deterministic. */
+enum { FIRST_MINOR_WITH_INPUTS = 9 };
+
 // clang-format off
 static const struct pytorch_layout LAYOUTS[] = {
     {.last_minor = 6, .has_old_strings = true, .thread = 88, .scope = 96, .sequence = 176,
@@ -35,6 +39,7 @@ struct record_space {
 
 struct pytorch_library pytorch;
 
+static bool gives_inputs;
 static uint64_t (*add_callback)(struct callback callback), (*current_thread)(void);
 static void (*construct)(struct record_space *record, uint8_t scope);
 static void (*destroy)(struct record_space *record), (*set_async)(struct record_space *record);
@@ -54,6 +59,7 @@ static const struct {
     {"_ZN5torch8autograd25get_current_graph_task_idEv", &pytorch.current_pass},
     {"_ZN2at16reenableCallbackEm", &pytorch.enable},
     {"_ZN2at15disableCallbackEm", &pytorch.disable},
+    {"_ZN2at14removeCallbackEm", &pytorch.remove},
     {"_ZN2at18hasGlobalCallbacksEv", &pytorch.has_observers},
 };
 
@@ -62,10 +68,6 @@ struct search {
     bool has_all_functions, has_rms_norm, has_old_strings;
     uint64_t (*version)(void);
 };
-
-static void *find(const struct loaded_object *object, const char *symbol) {
-    return loaded_object_address(object, loaded_object_find_function(object, symbol));
-}
 
 static bool is_pytorch(const struct loaded_object *object, void *unused) {
     (void)unused;
@@ -78,17 +80,21 @@ static bool look_in(const struct loaded_object *object, void *data) {
         return false;
     search->has_all_functions = true;
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
-        void *address = find(object, FUNCTIONS[i].symbol);
+        void *address = loaded_object_function_address(object, FUNCTIONS[i].symbol);
         memcpy(FUNCTIONS[i].place, &address, sizeof address);
         search->has_all_functions &= address != NULL;
     }
-    search->version = (uint64_t(*)(void))find(object, "aoti_torch_abi_version");
-    search->has_old_strings = find(object, "_ZN2at14RecordFunction6beforeESsl");
+    search->version =
+        (uint64_t(*)(void))loaded_object_function_address(object, "aoti_torch_abi_version");
+    search->has_old_strings =
+        loaded_object_function_address(object, "_ZN2at14RecordFunction6beforeESsl");
     search->has_rms_norm =
-        find(object, "_ZN2at4_ops8rms_norm4callERKNS_6TensorEN3c108ArrayRefIlEERKSt8optionalIS2_"
-                     "ES8_IdE") ||
-        find(object, "_ZN2at4_ops8rms_norm4callERKNS_6TensorEN3c108ArrayRefINS5_6SymIntEEERKSt8"
-                     "optionalIS2_ES9_IdE");
+        loaded_object_function_address(
+            object, "_ZN2at4_ops8rms_norm4callERKNS_6TensorEN3c108ArrayRefIlEERKSt8optionalIS2_"
+                    "ES8_IdE") ||
+        loaded_object_function_address(
+            object, "_ZN2at4_ops8rms_norm4callERKNS_6TensorEN3c108ArrayRefINS5_6SymIntEEERKSt8"
+                    "optionalIS2_ES9_IdE");
     return false;
 }
 
@@ -97,11 +103,15 @@ static void look_in_all(void *search) {
 }
 
 /* The library states its version from 2.7 on. Before that, `rms_norm` shows 2.4 or later. */
-static const struct pytorch_layout *choose_layout(const struct search *search) {
+static int find_minor(const struct search *search) {
     uint64_t version = search->version ? search->version() : 0;
-    int minor = version >> 56 == 2                 ? (int)(version >> 48 & 0xFF)
-                : !version && search->has_rms_norm ? LAST_UNNUMBERED_MINOR
-                                                   : 0;
+    return version >> 56 == 2                 ? (int)(version >> 48 & 0xFF)
+           : !version && search->has_rms_norm ? LAST_UNNUMBERED_MINOR
+                                              : 0;
+}
+
+static const struct pytorch_layout *choose_layout(const struct search *search) {
+    int minor = find_minor(search);
     for (size_t i = 0; minor >= FIRST_MINOR && i < COUNT_OF(LAYOUTS); i++)
         if (minor <= LAYOUTS[i].last_minor && search->has_old_strings == LAYOUTS[i].has_old_strings)
             return &LAYOUTS[i];
@@ -134,6 +144,7 @@ enum pytorch_support pytorch_search(void) {
     if (!search.copies)
         return PYTORCH_ABSENT;
     pytorch.layout = choose_layout(&search);
+    gives_inputs = find_minor(&search) >= FIRST_MINOR_WITH_INPUTS;
     if (pytorch.layout && search.copies == 1 && search.has_all_functions && record_matches_layout())
         return PYTORCH_USABLE;
     notes_post("pytorch",
@@ -145,8 +156,13 @@ enum pytorch_support pytorch_search(void) {
 }
 
 uint64_t pytorch_observe(struct pytorch_observer observer) {
+    if (observer.needs_inputs && !gives_inputs)
+        notes_post("pytorch",
+                   "Operators have no shapes: before PyTorch 2.%d, asking for them can make an "
+                   "operator fail.",
+                   FIRST_MINOR_WITH_INPUTS);
     struct callback callback = {observer.start, observer.end, .probability = 1,
-                                .needs_inputs = observer.needs_inputs};
+                                .needs_inputs = observer.needs_inputs && gives_inputs};
     for (size_t scope = 0; scope < COUNT_OF(callback.scopes); scope++)
         callback.scopes[scope] = observer.scopes >> scope & 1;
     return add_callback(callback);

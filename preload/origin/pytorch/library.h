@@ -33,7 +33,7 @@ struct pytorch_library {
     bool (*is_tensor_list)(const struct pytorch_value *value);
     uint64_t (*next_sequence)(void); /* The number that this thread's next node will get. */
     int (*current_pass)(void);       /* The backward pass that this thread works on, or -1. */
-    void (*enable)(uint64_t handle), (*disable)(uint64_t handle);
+    void (*enable)(uint64_t handle), (*disable)(uint64_t handle), (*remove)(uint64_t handle);
     bool (*has_observers)(void);
 };
 
@@ -49,8 +49,8 @@ enum pytorch_support pytorch_search(void);
 struct pytorch_observer {
     void (*start)(void); /* Defined by PYTORCH_START_FUNCTION. */
     void (*end)(const struct pytorch_record *record);
-    unsigned scopes; /* A bit for each. */
-    bool needs_inputs;
+    unsigned scopes;   /* A bit for each. */
+    bool needs_inputs; /* Refused, with a note, in releases where that could harm the program. */
 };
 
 /* Has every thread call the observer for the records that open from now on. Returns its handle. */
