@@ -65,8 +65,8 @@ enum {
     BLOCK = GRID + 3,
     SOURCE_LINE = BLOCK + 3,
     OPERATOR,
-    SHAPES,
-    BACKWARD
+    LIBRARY_TEXTS = OPERATOR + 3, /* From here on, a column's name is its argument's. */
+    LIBRARY_NUMBERS = LIBRARY_TEXTS + 4
 };
 
 enum { LABEL_SIZE = 96, COMMAND_WIDTH = 100 };
@@ -140,6 +140,13 @@ static void write_stall(struct exported_session *exported, sqlite3_stmt *row, co
     trace_event_end_arguments(trace);
 }
 
+/* From three columns in a row. */
+static void write_operator(struct trace_writer *trace, sqlite3_stmt *row, int first) {
+    trace_event_text(trace, "operator", column_text(row, first));
+    trace_event_text(trace, "input shapes", column_text(row, first + 1));
+    trace_event_integer(trace, "backward", column_integer(row, first + 2));
+}
+
 /* Operations' ids are their calls' correlations. Calls that submit none are numbered after them. */
 static int64_t write_calls(struct exported_session *exported) {
     struct trace_writer *trace = exported->trace;
@@ -167,6 +174,8 @@ static int64_t write_calls(struct exported_session *exported) {
         trace_event_integer(trace, "lost", kind == CALL_LOST ? 1 : UNKNOWN);
         trace_event_text(trace, "entry point", strcmp(api, entry_point) != 0 ? entry_point : NULL);
         trace_event_text(trace, "called from", column_text(row, 5));
+        if (column_integer(row, 6) == UNKNOWN)
+            write_operator(trace, row, 9);
         trace_event_end_arguments(trace);
     }
     return last;
@@ -247,9 +256,11 @@ static void write_operation_arguments(struct exported_session *exported, sqlite3
     trace_event_integer(trace, "correlation",
                         wrapping_sum(exported->last_id, column_integer(row, CORRELATION)));
     trace_event_text(trace, "called from", column_text(row, SOURCE_LINE));
-    trace_event_text(trace, "operator", column_text(row, OPERATOR));
-    trace_event_text(trace, "input shapes", column_text(row, SHAPES));
-    trace_event_integer(trace, "backward", column_integer(row, BACKWARD));
+    write_operator(trace, row, OPERATOR);
+    for (int column = LIBRARY_TEXTS; column < LIBRARY_NUMBERS; column++)
+        trace_event_text(trace, sqlite3_column_name(row, column), column_text(row, column));
+    for (int column = LIBRARY_NUMBERS; column < sqlite3_column_count(row); column++)
+        trace_event_integer(trace, sqlite3_column_name(row, column), column_integer(row, column));
     write_dimensions(trace, "grid", row, GRID);
     write_dimensions(trace, "block", row, BLOCK);
     trace_event_integer(trace, "registers per thread", column_integer(row, REGISTERS));

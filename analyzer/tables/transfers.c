@@ -28,9 +28,12 @@ static void compute_transfers(struct analysis *analysis, struct table *table) {
     }
     MAP_EACH (struct tally, tally, &groups) {
         const char *const *key = map_key(tally);
+        /* ROCm's traces give a memset no size. */
+        bool is_sized = tally->bytes || analysis_trace(analysis)->info.is_recorded;
         table_add(table, VALUES(value_text(key[0]), value_text(key[1]), value_integer(tally->calls),
-                                value_integer(tally->bytes), value_ms(tally_total_ns(tally)),
-                                value_ms(tally_error_ns(tally)), value_real(tally_gbps(tally))));
+                                value_integer(is_sized ? tally->bytes : UNKNOWN),
+                                value_ms(tally_total_ns(tally)), value_ms(tally_error_ns(tally)),
+                                value_real(tally_gbps(tally))));
         tally_clear(tally);
     }
     map_clear(&groups);

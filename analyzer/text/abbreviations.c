@@ -27,6 +27,9 @@ char *abbreviate_middle(const char *text, size_t width) {
 char *abbreviate_path(const char *text, size_t width) {
     const char *tail =
         width_of(text) > width && width > 2 ? strchr(width_tail(text, width - 2), '/') : NULL;
+    /* As in "Torch-Compiled Region: 0/0", which is no path. */
+    if (tail && !tail[strspn(tail, "/0123456789")])
+        tail = NULL;
     return tail ? memory_format("..%s", tail) : abbreviate_middle(text, width);
 }
 

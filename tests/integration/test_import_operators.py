@@ -4,6 +4,7 @@ import json
 import struct
 
 import pytest
+from harness import warpline, warpline_sql
 from samples import SAMPLES, event, import_all, import_content, kernel, nsys_export, rows
 
 pytestmark = pytest.mark.address
@@ -390,3 +391,53 @@ def test_jaxs_kernels_have_their_hlo_operation_and_its_source(tmp_path):
     assert rows(import_content(tmp_path, trace), sql) == [
         ("custom-call.7", "/src/model.py", 12, None)
     ]
+
+
+def test_operators_and_library_calls_come_back_from_an_export(tmp_path):
+    node = {"tid": AUTOGRAD, "Sequence_number": 7}
+    sizes = {"Collective name": "allreduce", "In msg nelems": 64, "dtype": "Float", "Group size": 4}
+    session = imported(
+        tmp_path,
+        function("train.py(3): main", 10, 900),
+        operator("aten::mm", 100, 50, [[8, 16], [16, 4]], ["float"] * 2),
+        launch(101) + launch(110),
+        operator("aten::item", 200, 20, [[1]]),
+        event("cuda_runtime", "cudaStreamSynchronize", 201, 9, correlation=201),
+        operator("ReluBackward0", 300, 20, [[8, 4]], **node),
+        launch(301, "relu", tid=AUTOGRAD),
+        launch(400, "ncclDevKernel_Generic", **sizes),
+    )
+    warpline("export", session, "--format", "perfetto", "-o", tmp_path / "exported.json")
+    (again,) = import_all(tmp_path / "exported.json", tmp_path / "again")
+    sql = f"SELECT operator, shapes, is_backward IS 1, line, {OPENS}, flops, ranks {OPERATIONS}"
+    product = ("aten::mm", "[[8, 16], [16, 4]]", 0, 3)
+    assert rows(again, sql) == [
+        (*product, 1, 1024, None),
+        (*product, 0, 1024, None),
+        ("ReluBackward0", "[[8, 4]]", 1, 3, 1, None, None),
+        (None, None, 0, 3, 0, None, 4),
+    ]
+    assert rows(again, "SELECT count(*) FROM library_invocations") == [(2,)]
+    waits = "SELECT operator, shapes FROM calls JOIN call_sites USING (stack_id)"
+    assert rows(again, waits) == [("aten::item", "[[1]]")]
+
+
+def test_older_rocm_ties_work_to_its_call_by_the_external_id_and_gives_no_size(tmp_path):
+    session = imported(
+        tmp_path,
+        operator("aten::mm", 100, 50, External_id=8),
+        event("cuda_runtime", "hipExtModuleLaunchKernel", 101, 3, **{"External id": 7}),
+        event("kernel", "Cijk", 110, 9, 2, 0, **{"External id": 7}),
+        operator("aten::zero_", 200, 50, External_id=7),
+        event("cuda_runtime", "hipMemsetAsync", 201, 3, **{"External id": 8}),
+        event("gpu_memset", "FillBuffer", 210, 9, 2, 0, **{"External id": 8}),
+    )
+    assert rows(session, f"SELECT operator {OPERATIONS}") == [("aten::mm",), ("aten::zero_",)]
+    assert warpline_sql(session, "SELECT bytes FROM transfers") == [{"bytes": None}]
+
+
+def test_a_compiled_region_is_not_shortened_to_its_number(tmp_path):
+    region = operator("Torch-Compiled Region" + " of a model" * 9 + ": 0/0", 100, 50)
+    session = imported(tmp_path, region, launch(101))
+    report = warpline("report", session).stdout
+    assert "Torch-Comp" in report and "../0" not in report

@@ -57,17 +57,28 @@ static void add_host(const struct kineto_event *event, enum host_kind kind) {
     staging_add_host_event(event->staging, &host);
 }
 
+/* Older builds for ROCm tie a call to its work by the id that is otherwise an operator's. */
+static int64_t correlation_of(const struct kineto_event *event, bool may_be_old_rocm) {
+    int64_t correlation = integer(event, "args.correlation");
+    return correlation == UNKNOWN && may_be_old_rocm ? integer(event, "args.External id")
+                                                     : correlation;
+}
+
 static void add_call(const struct kineto_event *event) {
     char plain[API_NAME_SIZE];
-    if (event->name && strncmp(event->name, "hip", 3) == 0)
+    bool is_rocm = event->name && strncmp(event->name, "hip", 3) == 0;
+    if (is_rocm)
         staging_set_text(&staging_process(event->staging, ANY_PROCESS)->accelerator_type, "ROCm");
     const char *entry_point = json_record_text(event->record, "args.entry point");
     struct host_event call = describe_host(event, HOST_CALL);
     call.name = entry_point ? entry_point : cuda_api_plain_name(event->name, plain);
-    call.correlation = integer(event, "args.correlation");
+    call.correlation = correlation_of(event, is_rocm);
     call.result = cuda_api_failure(integer(event, "args.result"));
     call.expectation = expectation_of(event);
     call.frames = json_record_text(event->record, "args.called from");
+    call.operator_name = json_record_text(event->record, "args.operator");
+    call.shapes = json_record_text(event->record, "args.input shapes");
+    call.is_backward = integer(event, "args.backward") == 1;
     staging_add_host_event(event->staging, &call);
 }
 
@@ -155,7 +166,7 @@ static struct device_event describe_work(const struct kineto_event *event,
     work.activity.device =
         device != UNKNOWN || owner >= 0 ? device : rank_labels_pid(process_of(event));
     work.stream = stream != UNKNOWN || owner >= 0 ? stream : kineto_record_id(event->record, "tid");
-    work.correlation = integer(event, "args.correlation");
+    work.correlation = correlation_of(event, device == UNKNOWN && stream == UNKNOWN);
     work.graph_node_id = graph_node_of(event);
     work.start_ns = event->start_ns;
     work.duration_ns = event->duration_ns;
@@ -164,6 +175,23 @@ static struct device_event describe_work(const struct kineto_event *event,
     work.flags_complete = owner >= 0 && flags >= 0;
     work.flags = work.flags_complete ? flags : 0;
     return work;
+}
+
+/* warpline's export says where each operation came from. */
+static void add_work(const struct kineto_event *event, struct device_event work) {
+    struct library_signature_row signature;
+    if (work.flags_complete) {
+        work.frames = json_record_text(event->record, "args.called from");
+        work.operator_name = json_record_text(event->record, "args.operator");
+        work.shapes = json_record_text(event->record, "args.input shapes");
+        work.is_backward = integer(event, "args.backward") == 1;
+    }
+    if (work.flags_complete && kineto_operators_exported_call(event->record, &signature)) {
+        work.signature = &signature;
+        work.library_call = MAX(integer(event, "args.library call"), 0);
+        work.sequence = integer(event, "args.sequence");
+    }
+    staging_add_device_event(event->staging, &work);
 }
 
 static void read_dimensions(const struct kineto_event *event, const char *key, int64_t *sizes) {
@@ -193,7 +221,7 @@ static void add_kernel(const struct kineto_event *event) {
         shape->static_shared_bytes = MAX(integer(event, "args.static shared memory"), 0);
         shape->dynamic_shared_bytes = shared_bytes - shape->static_shared_bytes;
     }
-    staging_add_device_event(event->staging, &work);
+    add_work(event, work);
 }
 
 static enum memory_kind memory_kind_at(const char *text) {
@@ -233,20 +261,20 @@ static void add_copy(const struct kineto_event *event) {
     /* A peer-to-peer copy has "inDevice" in place of "device". */
     if (integer(event, "args.device") == UNKNOWN && integer(event, "args.inDevice") != UNKNOWN)
         work.activity.device = integer(event, "args.inDevice");
-    staging_add_device_event(event->staging, &work);
+    add_work(event, work);
 }
 
 static void add_memset(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_MEMSET);
     work.activity.target_memory = memory_kind_at(after(event->name, "("));
-    staging_add_device_event(event->staging, &work);
+    add_work(event, work);
 }
 
 static void add_graph(const struct kineto_event *event) {
     struct device_event work = describe_work(event, OPERATION_GRAPH);
     work.name = event->name;
     work.activity.graph_id = MAX(integer(event, "args.graph id"), 0);
-    staging_add_device_event(event->staging, &work);
+    add_work(event, work);
 }
 
 /* Kineto looks for an event's record only in the waiting call's context, so on the same device. */

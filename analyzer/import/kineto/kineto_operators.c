@@ -31,6 +31,22 @@ bool kineto_operators_collective(const struct json_record *record,
     return collectives_describe(&facts, signature);
 }
 
+bool kineto_operators_exported_call(const struct json_record *record,
+                                    struct library_signature_row *signature) {
+    *signature =
+        ROW(library_signature_row, .library = json_record_text(record, "args.library"),
+            .function = json_record_text(record, "args.library function"),
+            .data_type = json_record_text(record, "args.data type"),
+            .m = json_record_integer(record, "args.m"), .n = json_record_integer(record, "args.n"),
+            .k = json_record_integer(record, "args.k"),
+            .batch = json_record_integer(record, "args.batch"),
+            .flops = json_record_integer(record, "args.flops"),
+            .bytes = json_record_integer(record, "args.library bytes"),
+            .communicator = json_record_text(record, "args.communicator"),
+            .ranks = json_record_integer(record, "args.ranks"));
+    return signature->library && signature->function;
+}
+
 static bool describe_library_call(const struct json_record *record, const char *name,
                                   struct library_signature_row *signature) {
     if (strcmp(name, "record_param_comms") == 0)

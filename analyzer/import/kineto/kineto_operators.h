@@ -16,3 +16,7 @@ void kineto_operators_add_library_call(struct staging *staging, const struct jso
 /* From the metadata that `record_param_comms` and its kernels have. It lasts as the record does. */
 bool kineto_operators_collective(const struct json_record *record,
                                  struct library_signature_row *signature);
+
+/* The library call of an operation in warpline's own export. Returns false if it has none. */
+bool kineto_operators_exported_call(const struct json_record *record,
+                                    struct library_signature_row *signature);

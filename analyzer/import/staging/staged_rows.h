@@ -44,7 +44,9 @@ enum expectation {
     X(ID,      detail_id)   /* An operator's shapes in names, or a library call's signature. */ \
     X(ID,      frames_id)   /* In names. */ \
     X(ID,      role)        /* enum operator_role */ \
-    X(INTEGER, sequence)
+    X(INTEGER, sequence) \
+    X(ID,      operator_id) /* Of a call that names its own. Its shapes are then the detail. */ \
+    X(ID,      is_backward)
 DECLARE_TABLE(host_events, host_event_row)
 
 #define COLUMNS_device_event_row(X) \
@@ -61,7 +63,11 @@ DECLARE_TABLE(host_events, host_event_row)
     X(ID,      graph_node_id) \
     X(ID,      signature_id) \
     X(ID,      operator_id) \
-    X(ID,      frames_id)
+    X(ID,      frames_id) \
+    X(ID,      shapes_id) \
+    X(ID,      is_backward) \
+    X(ID,      library_call) /* With `sequence`, where the operation names its own. */ \
+    X(INTEGER, sequence)
 DECLARE_TABLE(device_events, device_event_row)
 
 /* CUPTI's synchronization record, which tells the streams that a call was about. */

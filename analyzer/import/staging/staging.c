@@ -2,6 +2,7 @@
 
 #include "analyzer/import/staging/staging.sql.h"
 #include "analyzer/text/text.h"
+#include "support/hash.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -185,8 +186,13 @@ static int64_t add_signature(struct staging *staging, const struct library_signa
     if (!row)
         return 0;
     struct library_signature_row key = *row;
-    key.communicator = NULL;
-    key.id = store_name(staging->database, row->communicator); /* The other texts are constants. */
+    const char **texts[] = {&key.library, &key.function, &key.data_type, &key.communicator};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *text = *texts[i];
+        key.id = (int64_t)hash_bytes((uint64_t)key.id + 1, text ? text : "",
+                                     text ? strlen(text) + 1 : 0);
+        *texts[i] = NULL;
+    }
     if (map_count(&staging->signature_ids) >= MOST_CACHED)
         map_clear(&staging->signature_ids);
     int64_t *id =
@@ -214,7 +220,9 @@ void staging_add_host_event(struct staging *staging, const struct host_event *ev
                    .result = event->result, .expectation = event->expectation,
                    .detail_id = detail_id,
                    .frames_id = store_name(staging->database, event->frames), .role = event->role,
-                   .sequence = event->has_sequence ? event->sequence : UNKNOWN));
+                   .sequence = event->has_sequence ? event->sequence : UNKNOWN,
+                   .operator_id = store_name(staging->database, event->operator_name),
+                   .is_backward = event->is_backward));
     count_event(staging);
 }
 
@@ -242,8 +250,10 @@ void staging_add_device_event(struct staging *staging, const struct device_event
                    .start_ns = timed ? event->start_ns : UNKNOWN,
                    .duration_ns = timed ? event->duration_ns : UNKNOWN,
                    .bytes = event->bytes < 0 ? UNKNOWN : event->bytes, .flags = event->flags,
-                   .result = event->result, .flags_complete = event->flags_complete,
-                   .graph_node_id = event->graph_node_id,
+                   .shapes_id = store_name(staging->database, event->shapes),
+                   .is_backward = event->is_backward, .library_call = event->library_call,
+                   .sequence = event->sequence, .result = event->result,
+                   .flags_complete = event->flags_complete, .graph_node_id = event->graph_node_id,
                    .signature_id = add_signature(staging, event->signature),
                    .operator_id = store_name(staging->database, event->operator_name),
                    .frames_id = store_name(staging->database, event->frames)));

@@ -25,6 +25,8 @@ struct host_event {
     bool has_sequence;
     int64_t sequence; /* Autograd's number for an operator and its node, or a collective's own. */
     const struct library_signature_row *signature; /* Of a library call. */
+    const char *operator_name; /* With `shapes` and the next, where a call says these itself. */
+    bool is_backward;
 };
 
 /* Start from `staging_blank_event`, and fill in only what the trace says. */
@@ -36,7 +38,9 @@ struct device_event {
     bool flags_complete;   /* The trace gave all the flags, so none is inferred. */
     /* Where the trace says these of the operation itself, and not of its call. */
     const struct library_signature_row *signature;
-    const char *operator_name, *frames;
+    const char *operator_name, *frames, *shapes;
+    bool is_backward;
+    int64_t library_call, sequence; /* The first is 0 unless the trace numbers such calls. */
 };
 
 /* The staging owns the texts. ANY_PROCESS holds what is true of every process. */

@@ -188,17 +188,19 @@ static void set_origin(struct call_join *join, struct operation_row *operation,
                        const struct device_event_row *event, const struct joined_call *call) {
     struct conversion *conversion = join->conversion;
     int64_t operator_call = call ? call->operator_call : 0;
-    if (event->operator_id) {
+    if (event->operator_id || event->is_backward) {
         struct stack_parts parts = {
             .api_id = call ? call->staged_api_id : 0,
             .python_stack_id = stack_rows_listed_frames(conversion, event->frames_id),
             .operator_id = event->operator_id,
+            .shapes_id = event->shapes_id,
+            .is_backward = event->is_backward,
         };
         operation->stack_id = stack_rows_store(conversion, &parts);
-        if (!operator_call)
+        if (!operator_call && !event->flags_complete)
             operation->flags |= OPERATION_OPENS_OPERATOR;
     }
-    if (operator_call &&
+    if (operator_call && !event->flags_complete &&
         !(*conversion_remembered(&join->opened_operators, operator_call, event->operator_id, 0))++)
         operation->flags |= OPERATION_OPENS_OPERATOR;
     operation->library_call_id =

@@ -182,7 +182,11 @@ void call_origins_attribute(struct call_origins *origins, struct thread_origin *
     struct conversion *conversion = origins->conversion;
     python_thread_see_call(conversion, &thread->python, call);
     const struct open_operator *inner = innermost_operator(thread, call->start_ns);
-    const struct operator_call within = inner ? inner->call : (struct operator_call){0};
+    struct operator_call within = inner ? inner->call : (struct operator_call){0};
+    if (call->operator_id || call->is_backward)
+        within = (struct operator_call){.name_id = call->operator_id,
+                                        .shapes_id = call->detail_id,
+                                        .is_backward = call->is_backward};
     const struct stack_parts parts = {
         .api_id = call->name_id,
         .python_stack_id = call->frames_id ? stack_rows_listed_frames(conversion, call->frames_id)

@@ -41,6 +41,12 @@ int64_t library_rows_call_of(struct library_rows *rows, const struct device_even
     if (!staged_id)
         return 0;
     int64_t traits = traits_of(rows, operation->activity_id);
+    /* warpline's own export has judged its operations already. */
+    if (operation->library_call) {
+        origin =
+            (struct library_call_origin){-operation->library_call, staged_id, operation->sequence};
+        traits = IN_PRODUCT | IN_COLLECTIVE;
+    }
     const struct library_signature_row *signature =
         staging_signature(rows->conversion->staging, staged_id);
     if (!(traits & (texts_equal(signature->library, "nccl") ? IN_COLLECTIVE : IN_PRODUCT)))
