@@ -16,7 +16,8 @@ struct candidate {
     /* One of PyTorch's own, in a recording. A step may have several, or have most of its launches
      * in one, and a recording is long enough for its kernels to show the loop. */
     bool is_ignored;
-    bool is_function; /* Only its long calls are known, so it can show layers but not steps. */
+    bool is_optimizer; /* It is called a step, but a real one has one for each optimizer. */
+    bool is_function;  /* Only its long calls are known, so it can show layers but not steps. */
 };
 
 static int compare_candidates(const void *left, const void *right) {
@@ -36,6 +37,8 @@ static struct candidate *read_candidates(const struct trace *trace) {
         candidate->role = (*range)->family->role;
         candidate->paths++;
         candidate->is_ignored = trace->info.is_recorded && pytorch_is_own_range((*range)->name);
+        candidate->is_optimizer =
+            candidate->role == ROLE_STEP && pytorch_is_own_range((*range)->name);
         candidate->is_numbered = strpbrk((*range)->name, "0123456789");
         for (const struct range *outer = (*range)->parent; outer; outer = outer->parent) {
             candidate->is_in_pass |= outer->family->role == ROLE_PASS;
@@ -115,7 +118,7 @@ static bool try_candidate(const struct launch_order *order, const struct candida
                           struct range_loops *found) {
     const struct marks *marks = &candidate->marks;
     size_t count = marks->list.count;
-    if (candidate->role == ROLE_STEP && !candidate->is_in_pass)
+    if (candidate->role == ROLE_STEP && !candidate->is_in_pass && !candidate->is_optimizer)
         try_step(order, marks, found);
     if (found->sure.marker || count < 2 || (count > found->most_rounds && !candidate->has_layers) ||
         candidate->is_in_pass || candidate->role == ROLE_LAYER)
@@ -123,6 +126,7 @@ static bool try_candidate(const struct launch_order *order, const struct candida
     /* Numbers that start again, as in "encoder 0" to "encoder 11", count something within a step.
      */
     bool is_sure = share_inside(order, marks, order->tuned) >= 0.5 && candidate->role != ROLE_RUN &&
+                   !candidate->is_optimizer &&
                    (candidate->paths == 1 || count < 2 * candidate->paths);
     struct loop *loop = is_sure ? &found->sure : &found->likely;
     if (loop->marker || (is_sure && found->likely.marker && candidate->role == ROLE_NONE &&

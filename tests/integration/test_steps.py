@@ -473,3 +473,9 @@ def test_the_ranges_that_pytorch_opens_by_itself_move_no_step(tmp_path, kind, ma
         return report["steps"], report["step_ns"]
 
     assert steps(True) == steps(False)
+
+
+@pytest.mark.parametrize("marker", [None, "train"])
+def test_two_optimizers_do_not_double_the_steps_of_an_import(tmp_path, marker):
+    body = partial(training, has_ranges=True, optimizers=2, tensors=70)
+    assert_steps(run(tmp_path, body, marker=marker, source="kineto"), 10, 12.703)
