@@ -26,7 +26,7 @@ struct naming {
     "instance_norm instancenorm weight_norm"
 #define ATTENTION                                                                                  \
     "_attention_ _attn_ fmha _sdpa_ _flash_fwd_ _flash_bwd_ _flash_fprop_ _flash_bprop_ _mha_ "    \
-    "_mla_ _flashattn _with_paged_kv_cache_ _with_ragged_kv_cache_ _with_kv_cache_"
+    "_mla_ _sage_fwd_ _flashattn _with_paged_kv_cache_ _with_ragged_kv_cache_ _with_kv_cache_"
 #define CONVOLUTIONS                                                                               \
     "_conv_ convolution _convolve_ _dconv_ fprop_ dgrad_ wgrad_ winograd scudnn_ hcudnn_ "         \
     "_implicit_gemm_ _igemm_fwd_ _igemm_bwd_ _igemm_wrw_ _im_col_ _col_im_ _vol_col_ "             \
@@ -45,7 +45,7 @@ static const struct naming NAMINGS[] = {
     {"_triton_for_", NULL, CATEGORY_optimizer, KERNEL_PYTORCH},
     {INDUCTOR_REDUCTIONS, NULL, CATEGORY_reduction, KERNEL_PYTORCH},
     {"_nvfuser_pointwise_ _loop_fusion_", NULL, CATEGORY_elementwise, 0},
-    {"_nvfuser_transpose_ _transpose_fusion_ _convert_fusion_ _concatenate_fusion_ _copy_fusion_ "
+    {"_nvfuser_transpose_ _transpose_fusion_ _convert_fusion_ _concatenate_fusion_ "
      "_wrapped_transpose_ _wrapped_convert_ _wrapped_concatenate_",
      NULL, CATEGORY_conversion, 0},
     {"_nvfuser_reduction_ _persistent_f_c_r_g_ _reduce_fusion_",

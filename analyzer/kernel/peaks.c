@@ -52,40 +52,45 @@ static const struct {
     {"fp8", PTX_TENSOR_FP8, PTX_TENSOR_FP8},
 };
 
-/* Each model's highest clock and its bandwidth. The first match counts. */
+/* Each model's highest clock and its bandwidth. The first match counts. Older drivers leave out
+ * "NVIDIA". docs/peaks.md gives the sources. */
 static const struct {
     const char *pattern;
     int clock_mhz, gigabytes_per_second;
+    int least_gigabytes; /* Of memory, where two cards have one name. */
 } MODELS[] = {
-    {"*V100-@(SXM2|DGXS)*", 1530, 900},
-    {"*V100-PCIE*", 1380, 900},
-    {"*V100S*", 1597, 1134},
-    {"* T4", 1590, 320},
-    {"* A[18]00*80GB PCIe*", 1410, 1935},
-    {"* A[18]00*@(80GB|PG509-210)*", 1410, 2039},
-    {"* A[18]00*@(40GB|PG509-200)*", 1410, 1555},
-    {"* A10", 1695, 600},
-    {"* A10G", 1710, 600},
-    {"* A30", 1440, 933},
-    {"* RTX A5000", 1695, 768},
-    {"* A40", 1740, 696},
-    {"* RTX A6000", 1800, 768},
-    {"* RTX 3060", 1777, 360},
-    {"* RTX 3080", 1710, 760},
-    {"* RTX 3090", 1695, 936},
-    {"* RTX 4090", 2520, 1008},
-    {"* RTX 4080", 2505, 717},
-    {"* RTX 5080", 2617, 960},
-    {"* RTX 5090", 2407, 1792},
-    {"* RTX 6000 Ada*", 2505, 960},
-    {"* L40", 2490, 864},
-    {"* L4", 2040, 300},
-    {"* L40S", 2520, 864},
-    {"* H[18]00 PCIe", 1755, 2039},
-    {"* H100 NVL", 1785, 3938},
-    {"* @(H100 80GB HBM3|H800)", 1980, 3352},
-    {"* H200", 1980, 4917},
-    {"* B200", 1965, 8000},
+    {"*V100-SXM2-??GB", 1530, 900, 0},
+    {"*V100-PCIE*", 1380, 900, 0},
+    {"*V100S*", 1597, 1134, 0},
+    {"* T4", 1590, 320, 0},
+    {"?(* )A[18]00*80GB PCIe*", 1410, 1935, 0},
+    {"?(* )@(A[18]00*80GB*|PG509-210)", 1410, 2039, 0},
+    {"?(* )A[18]00*@(40GB|PG509-200)*", 1410, 1555, 0},
+    {"?(* )A10", 1695, 600, 0},
+    {"* A10G", 1710, 600, 0},
+    {"?(* )A30", 1440, 933, 0},
+    {"?(* )RTX A5000", 1695, 768, 0},
+    {"?(* )A40", 1740, 696, 0},
+    {"?(* )RTX A6000", 1800, 768, 0},
+    {"* RTX 3060", 1777, 360, 11},
+    {"* RTX 3060", 1777, 240, 0},
+    {"* RTX 3080", 1710, 912, 11},
+    {"* RTX 3080", 1710, 760, 0},
+    {"* RTX 3090", 1695, 936, 0},
+    {"* RTX 4090", 2520, 1008, 0},
+    {"* RTX 4080", 2505, 717, 0},
+    {"* RTX 5080", 2617, 960, 0},
+    {"* RTX 5090", 2407, 1792, 0},
+    {"* RTX 6000 Ada*", 2505, 960, 0},
+    {"* L40", 2490, 864, 0},
+    {"* L4", 2040, 300, 0},
+    {"* L40S", 2520, 864, 0},
+    {"* H[18]00 PCIe", 1755, 2039, 0},
+    {"* H100 NVL", 1785, 3938, 0},
+    {"* H100 80GB HBM3", 1980, 3352, 0},
+    {"* H200", 1980, 4917, 0},
+    {"* H200 NVL", 1785, 4890, 0},
+    {"* B200", 1965, 8000, 0},
 };
 
 /* Its row of PEAKS, or NULL. */
@@ -149,7 +154,9 @@ struct device_limits peaks_complete(const char *name, struct device_limits limit
         strstr(name, "MIG"))
         return limits;
     for (size_t i = 0; i < COUNT_OF(MODELS); i++) {
-        if (fnmatch(MODELS[i].pattern, name, FNM_EXTMATCH) != 0)
+        if (fnmatch(MODELS[i].pattern, name, FNM_EXTMATCH) != 0 ||
+            (limits.memory_bytes > 0 &&
+             limits.memory_bytes < MODELS[i].least_gigabytes * INT64_C(1000000000)))
             continue;
         if (limits.clock_khz <= 0)
             limits.clock_khz = MODELS[i].clock_mhz * INT64_C(1000);

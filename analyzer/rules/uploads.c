@@ -1,6 +1,7 @@
 #include "analyzer/rules/uploads.h"
 
 #include "analyzer/analysis/copy_places.h"
+#include "analyzer/symbols/python_stacks.h"
 #include "analyzer/text/text.h"
 
 #include <string.h>
@@ -8,7 +9,7 @@
 /* A step that uploads a model's weights has many of them, and each feeds about one product. */
 enum { LEAST_WEIGHTS = 16, MOST_PRODUCTS_PER_WEIGHT = 2 };
 
-/* Where FSDP, DeepSpeed, Accelerate and Diffusers bring a layer's parameters to the device. */
+/* The ranges in which FSDP and DeepSpeed bring a layer's parameters to the device. */
 static const char *const OFFLOADERS[] = {
     "FSDP::pre_forward",
     "FSDP::pre_backward",
@@ -18,8 +19,15 @@ static const char *const OFFLOADERS[] = {
     "FullyShardedDataParallel._pre_forward",
     "FullyShardedDataParallel._pre_backward",
     "fetch_sub_module",
-    "set_module_tensor_to_device",
-    "onload_",
+};
+
+/* Accelerate and Diffusers open no range, and DeepSpeed's is only in NVTX. */
+static const struct {
+    const char *file, *function;
+} OFFLOADING_FRAMES[] = {
+    {"accelerate/", "set_module_tensor_to_device"},
+    {"diffusers/hooks/group_offloading.py", "onload_"},
+    {"deepspeed/", "fetch_sub_module"},
 };
 
 struct size_use {
@@ -36,10 +44,17 @@ static bool has_unknown_data(const struct operation *op) {
     return is_large_upload(op) && !(op->flags & (OPERATION_SAME_DATA | OPERATION_NEW_DATA));
 }
 
-static bool is_in_offloader(const struct site *site) {
+static bool is_in_offloader(const struct steady_state *steady, const struct site *site) {
     for (size_t i = 0; site->range && i < COUNT_OF(OFFLOADERS); i++)
         if (strstr(site->range->path, OFFLOADERS[i]))
             return true;
+    const struct python_stack *stack =
+        python_stacks_of_call(analysis_python_stacks(steady->analysis), site->stack_id);
+    for (size_t depth = 0; depth < stack->count; depth++)
+        for (size_t i = 0; i < COUNT_OF(OFFLOADING_FRAMES); i++)
+            if (text_ends_with(stack->frames[depth].function, OFFLOADING_FRAMES[i].function) &&
+                python_code_is_in(stack->frames[depth].file, OFFLOADING_FRAMES[i].file))
+                return true;
     return false;
 }
 
@@ -76,7 +91,7 @@ void uploads_mark_repeated(const struct steady_state *steady, const struct categ
         if (has_unknown_data(op)) {
             struct size_use *use = use_of(&sizes, op);
             use->count++;
-            use->is_offloaded = use->is_offloaded || is_in_offloader(op->site);
+            use->is_offloaded = use->is_offloaded || is_in_offloader(steady, op->site);
         }
     }
     /* Data that makes a round trip may still be on its way when the recorder looks at the buffer.

@@ -36,9 +36,10 @@ static const char *const LIBRARY_KERNELS[] = {
     "*::@(moeAllToAllKernel|moeA2ADispatchKernel|moeA2ACombineKernel|allToAllMetadataDevice)",
     "::flashinfer::mixed_comm::*@(allreduce|allgather|reducescatter)_kernel",
     "::flashinfer::comm::@(pcie_ipc|ulysses)::*_kernel",
-    /* DeepEP. Its layout, epilogue and mask kernels are local. */
-    "::deep_ep::*::?(cached_)?(notify_)@(dispatch|combine)",
-    "::deep_ep::*::@(cached_notify|barrier|clean_low_latency_buffer)",
+    /* DeepEP, which is dpsk::ep in DeepSeek's own traces. Its layout, epilogue and mask kernels are
+       local. */
+    "::@(deep_ep|dpsk::ep)::*::?(cached_)?(notify_)@(dispatch|combine)",
+    "::@(deep_ep|dpsk::ep)::*::@(cached_notify|barrier|clean_low_latency_buffer)",
     "::deep_ep::*::@(?(hybrid_)@(dispatch|combine)|barrier|pp_send|pp_recv)_impl",
     "::deep_ep::*::engram_fetch?(_wait)_impl",
     "::hybrid_ep::@(dispatch|combine|device_sync|rdma_sync)_kernel",

@@ -202,11 +202,13 @@ def test_each_function_has_its_own_chains(tmp_path):
 
 def test_uploads_are_repeated_only_where_the_session_shows_it(tmp_path):
     offloaded = {"ranges": ["FSDP::pre_forward (layer)"]}
+    hook = "/env/site-packages/accelerate/utils/modeling.py:330:set_module_tensor_to_device"
     same = (50 * MB, 2000, {"flags": SAME_DATA})
     layer = [(30 * MB, 120), (GEMM, 10), (20 * MB, 80), (GEMM, 10)]
     cases = {
         "same": [same, (GEMM, 400)],
         "offloaded": [(50 * MB, 2000, offloaded), (GEMM, 400)],
+        "hooked": [(50 * MB, 2000, {"stack": ("aten::to", "run.py:3:main", hook)}), (GEMM, 400)],
         "weights": layer * 10,
         "fresh": [(50 * MB, 2000, {"flags": NEW_DATA}), (GEMM, 400)],
         "unknown": [(50 * MB, 2000), (GEMM, 400)],
@@ -214,7 +216,7 @@ def test_uploads_are_repeated_only_where_the_session_shows_it(tmp_path):
         "round_trip": [same, (GEMM, 400), (50 * MB, 2000, {"direction": "DtoH"})],
         "can_hide": [same, (GEMM, 2000)],
     }
-    fire = {"same", "offloaded", "weights"}
+    fire = {"same", "offloaded", "hooked", "weights"}
     assert ceilings(tmp_path, "repeated_upload", cases) == {
         name: [2000] * (name in fire) for name in cases
     }

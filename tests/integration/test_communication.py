@@ -24,6 +24,7 @@ COMMUNICATING = [
     "void flashinfer::trtllm_allreduce_fusion::allreduce_fusion_kernel_oneshot_lamport<1>(int)",
     "void deep_ep::internode_ll::dispatch<true, 7168>(void*)",
     "void deep_ep::legacy::intranode::cached_notify_combine<8>(void**)",
+    "void dpsk::ep::internode::combine<false, 8, __nv_bfloat16>(int4*)",
     "void deep_ep::elastic::hybrid_combine_impl<8>(void*)",
     "void barrier_on_stream_kernel_threadgroup<(threadgroup_t)2>(int, int)",
     "nvshmemi_signal_wait_until_on_stream_kernel(unsigned long volatile*, int, unsigned long)",

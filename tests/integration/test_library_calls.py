@@ -69,6 +69,8 @@ def test_a_product_is_measured_against_the_peak_for_its_type(tmp_path, data_type
     [
         ("bf16", 155_935, A100 | {"name": "NVIDIA A100-SXM4-80GB"}, [155_935, 50]),
         ("bf16", 155_935, A100 | {"name": "NVIDIA A100-SXM4-80GB MIG 1g.10gb"}, [155_935, None]),
+        ("bf16", 155_935, A100 | {"name": "A100-SXM4-40GB"}, [155_935, 50]),
+        ("bf16", 155_935, A100 | {"name": "NVIDIA PG509-210"}, [155_935, 50]),
         ("bf16", 155_935, A100, [155_935, None]),
         ("fp4", 155_935, A100 | A100_RATES, [155_935, None]),
         ("fp32", 155_935, A100 | A100_RATES, [None, None]),
