@@ -217,6 +217,13 @@ static char *note_cost(struct reporter *reporter, const struct tally *all) {
     return note;
 }
 
+static bool has_products(const struct trace *trace) {
+    ARRAY_EACH (call, trace->library_calls)
+        if ((*call)->flops != UNKNOWN)
+            return true;
+    return false;
+}
+
 static char *note_unmeasured(struct reporter *reporter, const struct tally *all) {
     const struct trace *trace = reporter->trace;
     enum { MEMORY, CPU_SAMPLES, GPU_SAMPLES, COUNTERS, CODE, SOURCES }; /* The query's columns. */
@@ -239,7 +246,9 @@ static char *note_unmeasured(struct reporter *reporter, const struct tally *all)
         {!recorded && !has[CPU_SAMPLES], "CPU and GPU samples (record with warpline run)"},
         {recorded && !has[GPU_SAMPLES], "GPU utilisation (no NVML sample was taken)"},
         {kernels.calls && !has[COUNTERS] && !has[CODE],
-         "FLOPs and coalescing (the session holds no kernel code)"},
+         has_products(trace) ? "coalescing, and FLOPs other than matrix products' (the session "
+                               "holds no kernel code)"
+                             : "FLOPs and coalescing (the session holds no kernel code)"},
         {kernels.calls && !has[COUNTERS], "cache hit rate (import an ncu file)"},
     };
     tally_clear(&kernels);

@@ -13,7 +13,7 @@ from planted_plan import COLLECTIVES, PROFILER_STEP
 STREAMS = {"copy": 13, "branch": 17, "collective": 20, "background": 24}
 LAYER_KERNELS = (
     ("aten::mm", "ampere_bf16_s16816gemm_bf16_128x128_ldg8_f2f_stages_32x5_tn"),
-    ("aten::softmax", "void softmax_forward<float, 8>(float*, float const*, int)"),
+    ("aten::cumsum", "void scan_rows<float, 8>(float*, float const*, int)"),
     ("aten::layer_norm", "void layer_norm_forward<float>(float*, float const*, float)"),
     ("aten::gelu", "triton_poi_fused_gelu_3"),
 )

@@ -2,7 +2,7 @@
 
 import pytest
 import synthetic
-from harness import warpline_sql
+from harness import warpline, warpline_sql
 from synthetic import MEMSET, MS, US
 
 A100 = {"compute_major": 8, "compute_minor": 0, "multiprocessors": 108}
@@ -199,3 +199,10 @@ def test_products_side_by_side_save_no_more_than_the_run_took(tmp_path):
                 )
     (finding,) = warpline_sql(tmp_path / "both.sqlite", FINDING)
     assert 0.9 < finding["share"] < 1
+
+
+def test_a_report_with_products_does_not_call_their_flops_unmeasured(tmp_path):
+    report = " ".join(
+        warpline("report", products(tmp_path, SQUARE, "bf16", 200_000)).stdout.split()
+    )
+    assert "FLOPs other than matrix products'" in report
