@@ -4,9 +4,6 @@
 
 #include "analyzer/trace/trace.h"
 
-/* Below this size a copy's time is mostly fixed cost, and pageable memory does not make it wait. */
-enum { SMALL_COPY_BYTES = 64 * 1024 };
-
 static inline bool copy_has_size(const struct operation *op) {
     return op->site->activity->kind == OPERATION_COPY && op->bytes != UNKNOWN;
 }

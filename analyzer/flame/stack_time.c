@@ -7,7 +7,6 @@
 struct time_adder {
     struct call_tree *tree;
     struct stack_paths *paths;
-    bool is_steady;
 };
 
 static size_t add_name(struct time_adder *adder, size_t parent, enum frame_kind kind,
@@ -31,10 +30,10 @@ static size_t gpu_node(struct time_adder *adder, const struct site *site) {
 }
 
 /* It ends in the call that held the host up, where there is one. */
-static size_t idle_node(struct time_adder *adder, const struct site *site, enum idle_cause cause) {
-    size_t node = adder->is_steady
-                      ? ROOT_IDLE
-                      : add_name(adder, ROOT_IDLE, FRAME_UNSTEADY, "[outside steady state]");
+static size_t idle_node(struct time_adder *adder, const struct site *site, enum idle_cause cause,
+                        bool is_steady) {
+    size_t node = is_steady ? ROOT_IDLE
+                            : add_name(adder, ROOT_IDLE, FRAME_UNSTEADY, "[outside steady state]");
     node = add_name(adder, node, FRAME_CAUSE, idle_cause_name(cause));
     node = stack_paths_add(adder->paths, node, site->stack_id, site->range);
     bool is_held_up = !site->activity || (site->activity->kind == OPERATION_COPY &&
@@ -48,23 +47,17 @@ static void add_site(const struct site *site, enum idle_cause cause,
     if (amounts->gpu_ns > 0)
         call_tree_add(adder->tree, gpu_node(adder, site), amounts->gpu_ns);
     if (amounts->idle_ns > 0)
-        call_tree_add(adder->tree, idle_node(adder, site, cause), amounts->idle_ns);
+        call_tree_add(adder->tree, idle_node(adder, site, cause, amounts->steady_idle_ns > 0),
+                      amounts->idle_ns);
 }
 
 void stack_time_add(struct call_tree *tree, struct analysis *analysis,
                     struct binary_cache *binaries) {
     const struct trace *trace = analysis_trace(analysis);
-    struct time_adder adder = {tree, stack_paths_open(trace, binaries, tree), .is_steady = true};
+    struct time_adder adder = {tree, stack_paths_open(trace, binaries, tree)};
     struct host_samples ranges = range_samples_read(trace);
-    const struct intervals *steady = &analysis_steps(analysis)->steady_parts;
-    struct intervals rest = {0};
-    ARRAY_PUSH(rest.list, ALL_TIME);
-    intervals_remove(&rest, steady);
     site_times_visit_work(analysis, add_site, &adder);
-    site_times_visit_idle(analysis, steady, &ranges, add_site, &adder);
-    adder.is_steady = false;
-    site_times_visit_idle(analysis, &rest, &ranges, add_site, &adder);
-    ARRAY_FREE(rest.list);
+    site_times_visit_idle(analysis, &ranges, add_site, &adder);
     host_samples_clear(&ranges);
     stack_paths_close(adder.paths);
 }

@@ -133,7 +133,8 @@ MAP_TABLE(summary_custom_metrics, summary_custom_metric, "metric, position",
 MAP_TABLE(summary_places, place_time, NULL,
     MEMBER(kind), MEMBER(name), MEMBER(detail), MEMBER(line), MEMBER(sessions),
     OF_AMOUNTS(operations), OF_AMOUNTS(gpu_ns), OF_AMOUNTS(backward_gpu_ns), OF_AMOUNTS(latency_ns),
-    OF_AMOUNTS(waits), OF_AMOUNTS(idle_ns), OF_AMOUNTS(calls), OF_AMOUNTS(flops),
+    OF_AMOUNTS(waits), OF_AMOUNTS(idle_ns), OF_AMOUNTS(steady_idle_ns),
+    OF_AMOUNTS(calls), OF_AMOUNTS(flops),
     OF_AMOUNTS(timed_flops), OF_AMOUNTS(running_ns), OF_AMOUNTS(has_time), OF_AMOUNTS(is_estimated))
 
 #define EACH_SUMMARY_ROW(X) \

@@ -5,6 +5,7 @@
 #include "analyzer/analysis/usage.h"
 #include "analyzer/input/stand_in.h"
 #include "analyzer/report/notes.sql.h"
+#include "analyzer/rules/kernel_kinds.h"
 #include "analyzer/rules/unfinished.h"
 #include "analyzer/tables/kernel_notes.h"
 #include "analyzer/text/words.h"
@@ -290,15 +291,30 @@ static void add_coalescing_note(text_list *notes, struct reporter *reporter,
     free(command);
 }
 
+/* For each shape, whether a framework's operator took it from a library. Its user cannot change how
+ * such a kernel reads memory. */
+static bool *find_frameworks_shapes(const struct trace *trace) {
+    bool *are = memory_zeroed(trace->shapes.count, sizeof *are);
+    ARRAY_EACH (site, trace->sites) {
+        const struct activity *activity = (*site)->activity;
+        const struct caller *caller = (*site)->caller;
+        if (activity && activity->kind == OPERATION_KERNEL && caller && caller->operator_name &&
+            !are[activity->by_shape->index])
+            are[activity->by_shape->index] = kernel_is_from_library(*site);
+    }
+    return are;
+}
+
 /* What could not be worked out from the kernels' code, and how to measure it. */
 static void add_code_notes(text_list *notes, struct reporter *reporter) {
     if (!reporter->trace->info.is_recorded)
         return;
     const struct kernel_profiles *profiles = analysis_kernel_profiles(reporter->analysis);
     struct affected unavailable = {0}, incomplete = {0};
+    bool *is_frameworks = find_frameworks_shapes(reporter->trace);
     ARRAY_EACH (profile, profiles->all) {
         const struct ptx_estimate *estimate = (*profile)->estimate;
-        if ((*profile)->measured)
+        if ((*profile)->measured || is_frameworks[(*profile)->activity->by_shape->index])
             continue;
         if (!estimate)
             affect(&unavailable, *profile);
@@ -306,6 +322,7 @@ static void add_code_notes(text_list *notes, struct reporter *reporter) {
                  estimate->totals[PTX_GLOBAL_STORE].basis)
             affect(&incomplete, *profile);
     }
+    free(is_frameworks);
     add_coalescing_note(notes, reporter, unavailable, "unavailable");
     add_coalescing_note(notes, reporter, incomplete, "partial or data-dependent");
     if (profiles->patterns.shapes_passed_over)

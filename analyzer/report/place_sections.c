@@ -48,9 +48,14 @@ static double cell(const struct table *table, size_t row, const char *column) {
     return value_number(cell_at(table, row, column));
 }
 
-static bool is_telling(const struct table *table, size_t row, const char *column) {
+static bool is_telling(const struct table *table, size_t row, const char *column, bool is_brief) {
     double value = cell(table, row, column);
-    if (strcmp(column, "idle_ns") == 0)
+    /* An operator's calls say enough in a brief report, and its name needs the room. */
+    if (is_brief && strcmp(column, "operations") == 0 &&
+        strcmp(table->columns[1].name, "operator") == 0)
+        return cell_at(table, row, "operator")->type != SQLITE_NULL &&
+               !(cell(table, row, "calls") > 0);
+    if (strcmp(column, "steady_idle_ns") == 0)
         return value > LEAST_SHARE * fmax(cell(table, row, "gpu_ns"), 0);
     return strcmp(column, "gpu_low_ns") == 0 ? value < 0.8 * cell(table, row, "gpu_ns") : value > 0;
 }
@@ -81,6 +86,19 @@ static void pool_shapes(const struct table_definition *definition, const struct 
     place_times_clear(&pooled);
 }
 
+/* Of the first `rows`, those that keep their places against later lines that leave the GPU idle. */
+static size_t rows_not_outweighed(const struct table *table, size_t rows, size_t most) {
+    for (rows = MIN(rows, most); rows > 1; rows--) {
+        double ns = cell(table, rows - 1, "gpu_ns") + cell(table, rows - 1, "steady_idle_ns");
+        size_t heavier = 0;
+        for (size_t row = rows; row < table->row_count; row++)
+            heavier += cell(table, row, "steady_idle_ns") > ns;
+        if (heavier <= most - rows)
+            break;
+    }
+    return rows;
+}
+
 /* After the lines with a real share of the GPU's time come those that leave it idle. */
 static size_t choose_rows(struct table *table, size_t most, bool by_idle_time) {
     size_t rows = 0;
@@ -90,11 +108,14 @@ static size_t choose_rows(struct table *table, size_t most, bool by_idle_time) {
         double all_ns = 0;
         for (size_t row = 0; row < table->row_count; row++) {
             if (row >= rows && cell_at(table, row, "location")->type == SQLITE_NULL)
-                *cell_at(table, row, "idle_ns") = value_integer(UNKNOWN);
-            all_ns += fmax(cell(table, row, "gpu_ns"), 0) + fmax(cell(table, row, "idle_ns"), 0);
+                *cell_at(table, row, "steady_idle_ns") = value_integer(UNKNOWN);
+            all_ns +=
+                fmax(cell(table, row, "gpu_ns"), 0) + fmax(cell(table, row, "steady_idle_ns"), 0);
         }
-        table_sort(table, rows, "idle_ns");
-        while (rows < table->row_count && cell(table, rows, "idle_ns") >= LEAST_SHARE * all_ns)
+        rows = rows_not_outweighed(table, rows, most);
+        table_sort(table, rows, "steady_idle_ns");
+        while (rows < table->row_count &&
+               cell(table, rows, "steady_idle_ns") >= LEAST_SHARE * all_ns)
             rows++;
     }
     return MIN(most, rows && most <= BRIEF_ROWS ? rows : table->row_count);
@@ -138,7 +159,7 @@ static void shorten_shapes(struct table *table, size_t rows) {
     }
 }
 
-static void choose_cells(struct table *table, size_t rows, bool is_observed) {
+static void choose_cells(struct table *table, size_t rows, bool is_observed, bool is_brief) {
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         const char *none = strcmp(column->name, "location") == 0   ? "(no line)"
@@ -146,8 +167,8 @@ static void choose_cells(struct table *table, size_t rows, bool is_observed) {
                                                                    : NULL;
         bool is_shown = column->type == COLUMN_TEXT || !column->heading;
         for (size_t row = 0; row < rows && !is_shown; row++)
-            is_shown = is_telling(table, row, column->name) &&
-                       (is_observed || strcmp(column->name, "idle_ns") != 0);
+            is_shown = is_telling(table, row, column->name, is_brief) &&
+                       (is_observed || strcmp(column->name, "steady_idle_ns") != 0);
         for (size_t row = 0; row < rows; row++) {
             struct value *value = &table->cells.items[row * table->column_count + i];
             if (!is_shown)
@@ -158,21 +179,8 @@ static void choose_cells(struct table *table, size_t rows, bool is_observed) {
     }
 }
 
-size_t place_sections_rows_of_calls(const struct table *host_calls, double span_ns,
-                                    size_t most_rows) {
-    size_t most = place_sections_rows(most_rows), rows = 0;
-    while (rows < host_calls->row_count &&
-           cell(host_calls, rows, "total_ns") >= LEAST_SHARE * span_ns)
-        rows++;
-    return most <= BRIEF_ROWS ? MIN(rows, most) : most;
-}
-
-size_t place_sections_rows_of_roofline(const struct table *roofline, size_t most_rows) {
-    size_t rows = MIN(roofline->row_count, most_rows);
-    while (rows && place_sections_rows(most_rows) <= BRIEF_ROWS &&
-           cell_at(roofline, rows - 1, "product")->type != SQLITE_NULL)
-        rows--;
-    return rows;
+bool place_sections_are_brief(size_t most_rows) {
+    return place_sections_rows(most_rows) <= BRIEF_ROWS;
 }
 
 bool place_sections_add(struct report *report,
@@ -188,7 +196,7 @@ bool place_sections_add(struct report *report,
         size_t rows = choose_rows(&table, most, is_observed && kind != PLACE_OF_OPERATOR);
         if (kind == PLACE_OF_OPERATOR)
             shorten_shapes(&table, rows);
-        choose_cells(&table, rows, is_observed);
+        choose_cells(&table, rows, is_observed, most <= BRIEF_ROWS);
         report_add_section(report, definitions[kind], table, rows);
     }
     return report->sections.count > before;

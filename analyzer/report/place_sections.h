@@ -18,9 +18,5 @@ static inline size_t place_sections_rows(size_t most_rows) {
     return most_rows - most_rows / 2;
 }
 
-/* The same for `host_calls`, of which a brief report then needs only those that took real time. */
-size_t place_sections_rows_of_calls(const struct table *host_calls, double span_ns,
-                                    size_t most_rows);
-
-/* The same for `roofline`, which it needs only for kernels that are not a library's products. */
-size_t place_sections_rows_of_roofline(const struct table *roofline, size_t most_rows);
+/* Whether they are few enough to be read whole. */
+bool place_sections_are_brief(size_t most_rows);

@@ -1,5 +1,6 @@
 #include "analyzer/report/report.h"
 
+#include "analyzer/report/beside_places.h"
 #include "analyzer/report/notes.h"
 #include "analyzer/report/place_sections.h"
 #include "analyzer/report/session_tables.h"
@@ -33,25 +34,6 @@ static bool is_of_places(const struct table_definition *definition) {
     return false;
 }
 
-/* Lines and operators say much of what these tables do, in the program's own terms. */
-static bool is_repeated_by_places(const struct table_definition *definition) {
-    return definition == &TABLE_kernel_categories || definition == &TABLE_kernel_statistics ||
-           definition == &TABLE_kernel_shapes || definition == &TABLE_live_allocations ||
-           definition == &TABLE_library_calls;
-}
-
-static size_t rows_beside_places(const struct reporter *reporter,
-                                 const struct table_definition *definition,
-                                 const struct table *table, size_t most_rows) {
-    struct interval span = reporter->trace->selection;
-    if (definition == &TABLE_host_calls)
-        return place_sections_rows_of_calls(table, (double)(span.end_ns - span.start_ns),
-                                            most_rows);
-    if (definition == &TABLE_roofline)
-        return place_sections_rows_of_roofline(table, most_rows);
-    return is_repeated_by_places(definition) ? place_sections_rows(most_rows) : most_rows;
-}
-
 /* Only the table of intervals follows --every, and it shows them all. */
 static void add_sections(struct report *report, struct reporter *reporter, size_t most_rows) {
     int64_t every_ns = reporter->trace->filter->every_ns;
@@ -68,8 +50,9 @@ static void add_sections(struct report *report, struct reporter *reporter, size_
             continue;
         struct table table = definition_empty_table(*definition);
         session_tables_fill(*definition, reporter, of_intervals ? every_ns : UNKNOWN, &table);
-        size_t rows =
-            has_places ? rows_beside_places(reporter, *definition, &table, most_rows) : most_rows;
+        size_t rows = has_places
+                          ? beside_places_rows(report, reporter, *definition, &table, most_rows)
+                          : most_rows;
         if (!rows && has_places)
             table_cut(&table, 0);
         report_add_section(report, *definition, table, of_intervals ? SIZE_MAX : rows);

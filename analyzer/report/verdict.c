@@ -31,26 +31,56 @@ static const char *const IDLE_VERDICTS[IDLE_CAUSES] = {
     [IDLE_UNKNOWN] = "idle for no recorded cause",
 };
 
-char *verdict_program_name(const char *command, const char *source) {
-    if (!command || !*command)
-        return memory_format("%s %s", source,
-                             strcmp(source, "recorded") == 0 ? "program" : "trace");
-    char *words = memory_copy_text(command), *rest = NULL;
-    char *program = strtok_r(words, " '", &rest);
-    if (program && strncmp(basename(program), "python", strlen("python")) == 0)
-        for (char *word; (word = strtok_r(NULL, " '", &rest)) && strcmp(word, "-c") != 0;)
-            if (word[0] != '-') {
-                program = word;
-                break;
-            }
-    char *name = abbreviate_middle(program ? basename(program) : words, PROGRAM_WIDTH);
-    free(words);
+/* The script or module that an interpreter's command runs, or else the interpreter. */
+static const char *python_program(text_list words) {
+    for (size_t i = 1; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (word[0] != '-')
+            return word;
+        const char *option = word + 1;
+        option += *option == '-' ? strlen(option) : strcspn(option, "cmWX");
+        if (*option == 'c' || !word[1])
+            break;
+        if (*option == 'm' && option[1])
+            return option + 1;
+        i += *option && *option != 'm' && !option[1];
+    }
+    return words.items[0];
+}
+
+/* Frees the words, of which there must be one. */
+static char *name_of_command(text_list words) {
+    bool is_python = text_starts_with(basename(words.items[0]), "python");
+    char *name = abbreviate_middle(basename(is_python ? python_program(words) : words.items[0]),
+                                   PROGRAM_WIDTH);
+    ARRAY_FREE_WITH_ITEMS(words);
     return name;
+}
+
+char *verdict_program_name(const char *command, const char *source) {
+    text_list words = {0};
+    for (const char *at = command ? command : ""; *(at += strspn(at, " '"));) {
+        size_t length = strcspn(at, " '");
+        ARRAY_PUSH(words, memory_check(strndup(at, length)));
+        at += length;
+    }
+    if (words.count)
+        return name_of_command(words);
+    return memory_format("%s %s", source, strcmp(source, "recorded") == 0 ? "program" : "trace");
+}
+
+char *verdict_program_of(const struct trace *trace) {
+    text_list words = {0};
+    sqlite3_stmt *row = session_query(trace->session, SQL_LIST_PROGRAM_ARGUMENTS, NO_VALUES);
+    while (session_step(trace->session, row))
+        ARRAY_PUSH(words, memory_copy_text(column_text(row, 0)));
+    return words.count ? name_of_command(words)
+                       : verdict_program_name(trace->info.command, trace->info.source);
 }
 
 char *verdict_subject(struct analysis *analysis) {
     const struct trace *trace = analysis_trace(analysis);
-    char *subject = verdict_program_name(trace->info.command, trace->info.source);
+    char *subject = verdict_program_of(trace);
     struct map models = {0};
     bool *used = memory_zeroed(trace->devices.count, sizeof *used), any = false;
     const struct totals *totals = analysis_totals(analysis);

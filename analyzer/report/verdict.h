@@ -12,6 +12,9 @@ char *verdict_subject(struct analysis *analysis);
 /* The program's file name, or its script's if it is an interpreter. For the caller to free. */
 char *verdict_program_name(const char *command, const char *source);
 
+/* The same, from the separate arguments where the session has them. */
+char *verdict_program_of(const struct trace *trace);
+
 /* "copy-bound" or "communication-bound", or NULL if neither holds or a time is NAN. The times of
  * copies and collectives are those with no compute beside them. */
 const char *verdict_transfer_limit(double compute_ns, double copy_ns, double communication_ns,

@@ -84,6 +84,19 @@ enum pytorch_launches {
     LAUNCHER_KINDS
 };
 
+enum pytorch_wait {
+    WAIT_NOT_KNOWN,
+    WAIT_FOR_ITEM,
+    WAIT_FOR_CONDITION,
+    WAIT_FOR_SIZE, /* Of a result, where that depends on the data. */
+    WAIT_FOR_DOWNLOAD,
+    WAIT_FOR_UPLOAD,
+    WAIT_TO_PRINT,
+    WAIT_IN_SYNCHRONIZE,
+    WAIT_IN_OPTIMIZER,
+    WAIT_IN_SCALER,
+};
+
 struct launch_bound_evidence {
     struct idle_evidence idle;
     enum pytorch_launches pytorch;
@@ -96,19 +109,10 @@ struct launch_bound_evidence {
         LAUNCHES_INCLUDE_GRAPHS
     } pattern;
     double operations, short_share; /* The share that takes under 10 us. */
-};
-
-enum pytorch_wait {
-    WAIT_NOT_KNOWN,
-    WAIT_FOR_ITEM,
-    WAIT_FOR_CONDITION,
-    WAIT_FOR_SIZE, /* Of a result, where that depends on the data. */
-    WAIT_FOR_DOWNLOAD,
-    WAIT_FOR_UPLOAD,
-    WAIT_TO_PRINT,
-    WAIT_IN_SYNCHRONIZE,
-    WAIT_IN_OPTIMIZER,
-    WAIT_IN_SCALER,
+    /* The line with most waits, if they are so many that they cut the launches into short runs. */
+    const char *wait_place;
+    double waits;
+    enum pytorch_wait wait;
 };
 
 struct sync_evidence {

@@ -19,7 +19,8 @@
     GPU_COLUMNS, \
     {"backward_gpu_ns", COLUMN_NS, "backward", "The part of `gpu_ns` that ran in a backward pass"}, \
     {"waits", COLUMN_COUNT, "waits", "Synchronising calls and blocking copies. A copy and its sync count once"}, \
-    {"idle_ns", COLUMN_NS, "idle", "The idle time that it caused, as far as that was observed"}, \
+    {"idle_ns", COLUMN_NS, NULL, "The idle time that it caused, as far as that was observed"}, \
+    {"steady_idle_ns", COLUMN_NS, "steady idle", "The part of that in the steady state, which findings count"}, \
     BASIS_COLUMN
 #define OPERATOR_COLUMNS \
     SESSION_COLUMN, \
@@ -75,7 +76,8 @@ static void add_row(struct table *table, const struct place_time *place, int64_t
     else
         append(&row, VALUES(value_integer(is_timed ? a->backward_gpu_ns : UNKNOWN),
                             value_integer(a->waits),
-                            value_integer(all_ns != UNKNOWN ? a->idle_ns : UNKNOWN)));
+                            value_integer(all_ns != UNKNOWN ? a->idle_ns : UNKNOWN),
+                            value_integer(all_ns != UNKNOWN ? a->steady_idle_ns : UNKNOWN)));
     append(&row, VALUES(value_text(a->is_estimated ? "estimated" : "measured"),
                         value_integer(place->sessions)));
     table_add(table, row.items, table->column_count - 1);

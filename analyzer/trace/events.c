@@ -87,6 +87,13 @@ static void note_operation_call(struct loader *loader, const struct operation *o
         intervals_add(&host->waiting, operation->call_ns, operation->return_ns);
 }
 
+/* The driver passes a large pageable copy on piece by piece, and only the last outlasts the call.
+ */
+static bool runs_during_call(const struct operation *op) {
+    return operation_was_awaited(op) ||
+           (op->flags & OPERATION_PAGEABLE && op->bytes > SMALL_COPY_BYTES);
+}
+
 /* An SQL aggregate that is called with each row of `operations`. Taking rows as arguments costs
  * half as much as stepping a statement to each. */
 static void take_operation(sqlite3_context *context, int count, sqlite3_value **values) {
@@ -119,8 +126,7 @@ static void take_operation(sqlite3_context *context, int count, sqlite3_value **
     if (op.start_ns != UNKNOWN && op.duration_ns != UNKNOWN && !(op.flags & OPERATION_REFUSED)) {
         op.end_ns = op.start_ns + op.duration_ns;
         extend(loader, op.start_ns, op.end_ns);
-        if (op.flags & OPERATION_IDLE_STREAM && !(op.flags & OPERATION_BLOCKING) &&
-            !operation_was_awaited(&op))
+        if (op.flags & OPERATION_IDLE_STREAM && !runs_during_call(&op))
             op.start_ns = MIN(MAX(op.start_ns, op.return_ns), op.end_ns);
         trace->longest_trim_ns =
             MAX(trace->longest_trim_ns, op.duration_ns - (op.end_ns - op.start_ns));

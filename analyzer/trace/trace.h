@@ -131,6 +131,9 @@ enum {
  * after the launch call returned may still be launch latency. */
 #define TIMING_FLOOR_NS (5 * NS_PER_US)
 
+/* Below this size a copy's time is mostly fixed cost, and pageable memory does not make it wait. */
+enum { SMALL_COPY_BYTES = 64 * 1024 };
+
 struct operation {
     int64_t start_ns; /* On an idle stream, no earlier than the return of an asynchronous call. */
     int64_t end_ns;

@@ -2,7 +2,18 @@
 
 import pytest
 from harness import query, warpline, warpline_sql
-from synthetic import ALLOCATE, BLOCKING, IDLE_STREAM, MS, PENDING, SYNC, US, session
+from synthetic import (
+    ALLOCATE,
+    BLOCKING,
+    IDLE_STREAM,
+    MS,
+    PAGEABLE,
+    PENDING,
+    SYNC,
+    US,
+    python_loop,
+    session,
+)
 
 pytestmark = pytest.mark.address
 
@@ -160,15 +171,58 @@ def test_lines_have_their_gpu_time_waits_and_idle_time(tmp_path):
         (21, 0, 0, 0, 0),
     ]
     idle = dict(rows_of(path, "SELECT line, idle_ns FROM line_time"))
-    assert idle[20] == pytest.approx(9 * 3.1 * MS, rel=0.02)
-    assert idle[21] == pytest.approx(9 * 2 * MS, rel=0.02)
-    assert idle[12] == pytest.approx(9 * 400 * US, rel=0.02)
-    assert idle[10] == idle[None] == 0
+    assert idle[20] == pytest.approx(10 * 3.1 * MS, rel=0.02)
+    assert idle[21] == pytest.approx(10 * 2 * MS, rel=0.02)
+    assert idle[12] == pytest.approx(10 * 400 * US, rel=0.04)
+    assert idle[10] <= US and idle[None] == 0
 
 
 def test_a_stall_with_no_samples_is_not_blamed_on_the_next_line(tmp_path):
     idle = dict(rows_of(training(tmp_path / "s.sqlite"), "SELECT line, idle_ns FROM line_time"))
-    assert idle[10] == 0 and idle[None] > 45 * MS
+    assert idle[10] <= US and idle[None] > 50 * MS
+
+
+def test_a_stall_before_the_first_operation_has_its_line(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        s.range("ProfilerStep#1", 0, 300 * MS)
+        s.sample(0, 200 * MS, at(5))
+        for t in range(200 * MS, 300 * MS, 10 * MS):
+            s.operation("k", t, 10 * MS, stack_id=s.stack(at(6)))
+    sql = "SELECT idle_ns, steady_idle_ns FROM line_time WHERE line = 5"
+    assert rows_of(tmp_path / "s.sqlite", sql) == [pytest.approx((200 * MS, 200 * MS), rel=0.001)]
+
+
+def test_the_reports_idle_lines_are_not_those_of_start_up(tmp_path):
+    path = python_loop(tmp_path / "s.sqlite", start_up=500 * MS)
+    sql = "SELECT location, steady_idle_ns FROM line_time ORDER BY idle_ns DESC LIMIT 1"
+    ((start_up, steady_ns),) = rows_of(path, sql)
+    assert start_up.startswith("train.py:8 ") and steady_ns < 10 * MS
+    assert "500 ms" not in report_of(path).split("\nLines\n")[1].split("\n\n")[0]
+
+
+def test_a_stall_on_the_backward_thread_goes_to_the_call_to_backward(tmp_path):
+    with session(tmp_path / "s.sqlite", pid=1) as s:
+        backward = s.stack(at(11), forward=[at(10)], operator="MmBackward0", is_backward=1)
+        s.operation("k", MS, MS, stack_id=s.stack(at(10)))
+        s.sample(2 * MS, 50 * MS, at(11), f"{SITE}/torch/autograd/__init__.py:9:backward")
+        s.sample(2 * MS, 50 * MS, f"{SITE}/torch/_inductor/compile_fx.py:9:compile", thread=2)
+        s.operation("k", 52 * MS, MS, stack_id=backward, thread=2)
+    idle = dict(rows_of(tmp_path / "s.sqlite", "SELECT line, idle_ns FROM line_time"))
+    assert idle[11] == pytest.approx(50 * MS, rel=0.001)
+
+
+def test_a_pageable_upload_runs_during_its_call_although_it_ends_after_it(tmp_path):
+    same_data = 1 << 12
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        for step in range(STEPS):
+            t = step * 11 * MS
+            s.range(f"step {step}", t, 11 * MS)
+            more = {"flags": IDLE_STREAM | PAGEABLE | same_data, "stack_id": s.stack(at(1))}
+            s.copy(t, 10 * MS, 10**8, call=(t, 10 * MS - 50 * US), **more)
+            s.operation("k", t + 10 * MS, MS, stack_id=s.stack(at(2)))
+    sql = "SELECT gpu_low_ns, idle_ns FROM line_time WHERE line = 1"
+    assert rows_of(tmp_path / "s.sqlite", sql) == [(STEPS * (10 * MS - 5 * US), 0)]
+    assert rows_of(tmp_path / "s.sqlite", "SELECT rule FROM findings") == [("repeated_upload",)]
 
 
 def test_an_operator_has_each_calls_flops_once(tmp_path):
@@ -181,8 +235,12 @@ def test_an_operator_has_each_calls_flops_once(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("options", [(), ("--since", "33ms"), ("--kernel", "gemm")])
-def test_lines_and_operators_add_up_to_the_session(tmp_path, options):
+@pytest.mark.parametrize(
+    ("options", "edges_ns"),
+    [((), 5 * MS + 500 * US), (("--since", "33ms"), 500 * US), (("--kernel", "gemm"), 0)],
+)
+def test_lines_and_operators_add_up_to_the_session(tmp_path, options, edges_ns):
+    """`edges_ns` is the steps' time before the first operation and after the last."""
     path = training(tmp_path / "s.sqlite", PREPARE)
     whole, lines, operators = rows_of(
         path,
@@ -192,7 +250,7 @@ def test_lines_and_operators_add_up_to_the_session(tmp_path, options):
         " SELECT sum(operations), sum(gpu_ns), NULL FROM operator_time",
         *options,
     )
-    assert lines == whole and operators[:2] == whole[:2]
+    assert lines == (*whole[:2], whole[2] + edges_ns) and operators[:2] == whole[:2]
 
 
 def test_operations_with_no_row_are_shared_out_as_an_estimate(tmp_path):
@@ -251,10 +309,58 @@ def test_the_report_shows_only_the_lines_and_host_calls_that_matter(tmp_path):
     assert "aten::mm  2x8, 8" in text and "Waits and allocations" not in text
 
 
+def test_a_line_that_stalls_is_not_crowded_out_by_small_ones(tmp_path):
+    with session(tmp_path / "s.sqlite") as s:
+        for line in range(1, 9):
+            s.operation(f"k{line}", line * 10 * MS, (10 - line) * MS, stack_id=s.stack(at(line)))
+        s.sample(82 * MS, 500 * MS, at(20))
+        s.operation("last", 582 * MS, US, stack_id=s.stack(at(9)))
+    shown = report_of(tmp_path / "s.sqlite").split("\nLines\n")[1].splitlines()[1:6]
+    assert [row.split()[0] for row in shown] == [f"train.py:{n}" for n in (1, 2, 3, 4, 20)]
+
+
 def test_a_brief_report_lists_a_product_once(tmp_path):
     path = training(tmp_path / "s.sqlite")
     assert "\nMatrix products\n" in report_of(path) and "\nRoofline\n" not in report_of(path)
     assert "\nRoofline\n" in warpline("report", path, "--rows", "50").stdout
+
+
+def test_a_brief_report_leaves_out_what_is_trivial_or_said_already(tmp_path):
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        stack_id = s.stack(at(1), operator="aten::mm")
+        for i, name in enumerate(["gemm", "softmax", "reduce_kernel", "elementwise_kernel"]):
+            s.operation(name, (i + 1) * 10 * MS, 10 * MS, stack_id=stack_id)
+        s.copy(50 * MS, US, 4, "DtoH", stack_id=stack_id)
+        s.range("zero_grad", 50 * MS, US)
+    brief = report_of(tmp_path / "s.sqlite")
+    whole = warpline("report", tmp_path / "s.sqlite", "--rows", "50").stdout
+    for title in ("Kinds of work", "Copies and memsets", "Ranges"):
+        assert f"\n{title}\n" in whole and f"\n{title}\n" not in brief
+
+
+@pytest.mark.parametrize(("operator", "is_advised"), [("aten::mm", False), ("mylib::op", True)])
+def test_only_a_kernel_that_the_user_can_change_is_sent_to_ncu(tmp_path, operator, is_advised):
+    with session(tmp_path / "s.sqlite", source="recorded") as s:
+        s.operation("k", MS, MS, stack_id=s.stack(at(1), operator=operator))
+    assert ("Coalescing is unavailable" in report_of(tmp_path / "s.sqlite")) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["python", "my runs/it's a.py", "x"], "it's a.py"),
+        (["/opt/my env/python3", "-X", "dev", "-uW", "ignore", "-Wd", "a.py"], "a.py"),
+        (["python", "-um", "pkg.train"], "pkg.train"),
+        (["python", "-mpkg", "x"], "pkg"),
+        (["python", "-uc", "import a"], "python"),
+    ],
+)
+def test_the_verdict_names_the_script(tmp_path, arguments, name):
+    with session(tmp_path / "s.sqlite", command=" ".join(arguments)) as s:
+        for position, text in enumerate(arguments):
+            s.add("command_arguments", position=position, text=text)
+        s.operation("k", MS, MS)
+    assert report_of(tmp_path / "s.sqlite").startswith(f"{name} on Test GPU")
 
 
 def test_the_report_has_the_lines_of_a_package_that_does_the_work(tmp_path):
@@ -409,6 +515,21 @@ def test_launch_advice_follows_who_launches(tmp_path):
     assert found["location"] == "train.py:14 (main)" and "fused=True" in found["recommendation"]
     found = launch_bound(tmp_path / "b.sqlite", [([at(3), f"{SITE}/jax/_src/pjit.py:1:f"], None)])
     assert found["location"] == "train.py:3 (main)" and "torch" not in found["recommendation"]
+
+
+@pytest.mark.parametrize(("every", "is_named"), [(4, True), (40, False)])
+def test_frequent_waits_come_before_a_graph(tmp_path, every, is_named):
+    with session(tmp_path / "s.sqlite") as s:
+        item = s.stack(at(10), "clip.py:3:norm", operator="aten::item")
+        for i in range(400):
+            t = (i + 1) * 30 * US
+            s.operation("k", t, 3 * US, stack_id=s.stack(at(10), operator="aten::norm"))
+            if i % every == 0:
+                s.call("cudaStreamSynchronize", SYNC, t + 10 * US, US, stack_id=item)
+    (found,) = finding(tmp_path / "s.sqlite", "launch_bound")
+    assert ("100 waits in clip.py:3 (aten::item in norm)" in found["evidence"]) == is_named
+    assert (".item()" in found["recommendation"]) == is_named
+    assert ("torch.compile" in found["recommendation"]) != is_named
 
 
 def test_emptying_the_cache_is_named(tmp_path):

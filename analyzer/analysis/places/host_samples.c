@@ -48,6 +48,14 @@ void host_samples_clear(struct host_samples *samples) {
     map_clear(&samples->short_stalls);
 }
 
+int64_t host_samples_stack_at(const struct host_samples *samples, int64_t thread,
+                              int64_t moment_ns) {
+    const host_sample_list *list = map_get(&samples->threads, &thread, sizeof thread);
+    size_t after = list ? COUNT_BELOW(*list, moment_ns + 1) : 0;
+    return after && list->items[after - 1].end_ns > moment_ns ? list->items[after - 1].stack_id
+                                                              : UNKNOWN;
+}
+
 /* Adds the first list's samples in the interval, and asks the other lists about what is left. */
 static void cover(const host_sample_list *const *lists, size_t count, struct interval wanted,
                   host_sample_list *parts) {

@@ -20,6 +20,10 @@ struct host_samples {
 struct host_samples host_samples_read(const struct trace *trace);
 void host_samples_clear(struct host_samples *samples);
 
+/* Of the thread's sample at that moment, or UNKNOWN. */
+int64_t host_samples_stack_at(const struct host_samples *samples, int64_t thread,
+                              int64_t moment_ns);
+
 /* Replaces `parts` with the stalled stretches of a gap that samples explain, in order and with no
  * overlap. A moment goes to the thread that ends the gap, or else to another that feeds the device.
  * Samples that cover most of a stall stand for all of it. A recorded stall that is too short to be

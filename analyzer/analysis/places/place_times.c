@@ -55,7 +55,7 @@ struct place_times place_times_measure(struct analysis *analysis) {
     static const struct caller NOWHERE = {.line = UNKNOWN};
     struct map by_caller = {0};
     site_times_visit_work(analysis, add_to_caller, &by_caller);
-    site_times_visit_idle(analysis, NULL, NULL, add_to_caller, &by_caller);
+    site_times_visit_idle(analysis, NULL, add_to_caller, &by_caller);
     struct place_times times = {0};
     MAP_EACH (const struct place_amounts, amounts, &by_caller) {
         const struct caller *c = *(const struct caller *const *)map_key(amounts);

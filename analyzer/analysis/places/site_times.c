@@ -15,6 +15,7 @@ struct measure {
     const struct trace *trace;
     struct place_amounts *by_site, unplaced;
     const struct host_samples *ranges;
+    bool is_steady;
     site_visitor *visit;
     void *data;
 };
@@ -34,6 +35,7 @@ void place_amounts_add(struct place_amounts *into, const struct place_amounts *f
     add_capped(&into->latency_ns, from->latency_ns);
     add_capped(&into->waits, from->waits);
     add_capped(&into->idle_ns, from->idle_ns);
+    add_capped(&into->steady_idle_ns, from->steady_idle_ns);
     add_capped(&into->calls, from->calls);
     into->flops += from->flops;
     into->timed_flops += from->timed_flops;
@@ -238,7 +240,24 @@ static void share_out_waits(struct measure *m) {
 static void visit_idle(struct measure *m, const struct site *site, enum idle_cause cause,
                        int64_t ns) {
     if (ns)
-        m->visit(site, cause, &(struct place_amounts){.idle_ns = ns}, m->data);
+        m->visit(site, cause,
+                 &(struct place_amounts){.idle_ns = ns, .steady_idle_ns = m->is_steady ? ns : 0},
+                 m->data);
+}
+
+/* What PyTorch's backward thread does by itself, such as compiling, has no line of the user's. The
+ * main thread is then in the call to `backward`. */
+static const struct caller *caller_of_stall(struct measure *m, const struct idle_gap *gap,
+                                            const struct host_sample *part) {
+    const struct caller *own = trace_caller(m->trace, part->stack_id);
+    const struct caller *launcher = idle_gap_neighbour(gap)->site->caller;
+    if ((own && own->file) || !launcher || !launcher->is_backward)
+        return own;
+    int64_t middle_ns = part->start_ns + (part->end_ns - part->start_ns) / 2;
+    const struct caller *waiter =
+        trace_caller(m->trace, host_samples_stack_at(analysis_host_samples(m->analysis),
+                                                     m->trace->info.pid, middle_ns));
+    return waiter ? waiter : own;
 }
 
 /* The launch after a stall did not cause it, so only samples can place one. Returns the rest. */
@@ -254,7 +273,7 @@ static int64_t add_stall(struct measure *m, const struct idle_gap *gap, host_sam
     ARRAY_EACH (part, *parts) {
         int64_t ns = pot_take(&pot, (double)(part->end_ns - part->start_ns));
         struct site site = {.index = NO_SITE,
-                            .caller = trace_caller(m->trace, part->stack_id),
+                            .caller = caller_of_stall(m, gap, part),
                             .range = part->range,
                             .stack_id = part->stack_id};
         visit_idle(m, &site, IDLE_HOST_STALL, ns);
@@ -290,11 +309,18 @@ static void add_idle_time(struct measure *m, const struct intervals *within) {
     ARRAY_FREE(parts);
 }
 
-void site_times_visit_idle(struct analysis *analysis, const struct intervals *parts,
-                           const struct host_samples *ranges, site_visitor *visit, void *data) {
-    struct measure m = {analysis, analysis_trace(analysis), .ranges = ranges, .visit = visit,
-                        .data = data};
-    add_idle_time(&m, parts);
+void site_times_visit_idle(struct analysis *analysis, const struct host_samples *ranges,
+                           site_visitor *visit, void *data) {
+    struct measure m = {analysis,          analysis_trace(analysis), .ranges = ranges,
+                        .is_steady = true, .visit = visit,           .data = data};
+    const struct intervals *steady = &analysis_steps(analysis)->steady_parts;
+    add_idle_time(&m, steady);
+    struct intervals rest = {0};
+    ARRAY_PUSH(rest.list, ALL_TIME);
+    intervals_remove(&rest, steady);
+    m.is_steady = false;
+    add_idle_time(&m, &rest);
+    ARRAY_FREE(rest.list);
 }
 
 void site_times_visit_work(struct analysis *analysis, site_visitor *visit, void *data) {

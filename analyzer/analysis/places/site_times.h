@@ -11,7 +11,7 @@
 struct place_amounts {
     int64_t operations, gpu_ns, backward_gpu_ns;
     int64_t latency_ns; /* Of `gpu_ns`, how much may be launch latency. */
-    int64_t waits, idle_ns;
+    int64_t waits, idle_ns, steady_idle_ns;
     int64_t calls; /* Of its operator, where they can be told apart. */
     double flops;
     double timed_flops, running_ns; /* Of its timed rows, for a rate. */
@@ -31,7 +31,7 @@ typedef void site_visitor(const struct site *site, enum idle_cause cause,
 /* Everything but idle time. */
 void site_times_visit_work(struct analysis *analysis, site_visitor *visit, void *data);
 
-/* The idle time in these parts of the run, as `idle_walk_begin` takes them. `ranges` places the
- * stalls that have no samples. It may be NULL. */
-void site_times_visit_idle(struct analysis *analysis, const struct intervals *parts,
-                           const struct host_samples *ranges, site_visitor *visit, void *data);
+/* The idle time of the steady state, edges included, and in visits of its own the rest. `ranges`
+ * places the stalls that have no samples. It may be NULL. */
+void site_times_visit_idle(struct analysis *analysis, const struct host_samples *ranges,
+                           site_visitor *visit, void *data);

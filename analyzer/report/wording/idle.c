@@ -113,6 +113,15 @@ void wording_launch_bound(const struct wording *w, const struct launch_bound_evi
         wording_evidence(w, " %s of it comes before %s.",
                          words_share((double)e->top_operator_ns / (double)e->idle.ns).text,
                          e->top_operator);
+    if (e->wait_place && e->pattern == LAUNCHES_ARE_MANY) {
+        char *place = wording_place(w, e->wait_place, false);
+        wording_evidence(w, " The host cannot get ahead, with %s%s in %s.",
+                         words_counted(e->waits / w->steps, "wait").text, w->a_step, place);
+        wording_advice(w, "Remove those waits first: a CUDA graph cannot hold them.%s%s",
+                       e->wait ? " " : "", e->wait ? pytorch_advice_on_wait(e->wait) : "");
+        free(place);
+        return;
+    }
     advise(w, e->pattern == LAUNCHES_ARE_MANY ? pytorch_advice_on_launches(e->pytorch) : NULL,
            ADVICE[e->pattern]);
 }
