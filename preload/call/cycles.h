@@ -36,10 +36,13 @@ void cycles_note_return(struct cycles *cycles, struct cycle_slot *slot, uint32_t
                         int64_t now_ns);
 
 /* `what` is any number that is the same whenever the call is. */
+static inline struct cycle_slot *cycles_slot(struct cycle_watch *watch, uint64_t what) {
+    return &watch->slots[what * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CYCLE_SLOT_BITS)];
+}
+
 static inline void cycles_note_call(struct cycles *cycles, struct cycle_watch *watch, uint64_t what,
                                     int64_t now_ns) {
-    struct cycle_slot *slot =
-        &watch->slots[what * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CYCLE_SLOT_BITS)];
+    struct cycle_slot *slot = cycles_slot(watch, what);
     uint32_t now_ms = (uint32_t)(now_ns / NS_PER_MS), absence_ms = now_ms - slot->seen_ms;
     if (slot->seen_ms && absence_ms >= CYCLE_SHORTEST_MS)
         cycles_note_return(cycles, slot, absence_ms, now_ns);

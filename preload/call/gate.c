@@ -60,9 +60,8 @@ struct record_decision gate_decide(void) {
     return (struct record_decision){true, window != 0, window ? window + openings : 0, now_ns};
 }
 
-bool gate_picks_launch(const struct call_tally *tally, uint64_t *random) {
-    return sampling_picks(&sampling, tally ? tally->timed_launches : 0,
-                          tally ? tally->typical_ns : 0, random);
+bool gate_picks_launch(struct timing_history history, uint64_t *random) {
+    return sampling_picks(&sampling, history.timed_launches, history.typical_ns, random);
 }
 
 void gate_update_sampling(struct recorder_cost total_cost, int64_t row_cost_ns) {

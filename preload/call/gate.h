@@ -22,8 +22,8 @@ struct record_decision gate_decide(void);
 bool gate_is_open(void);
 
 /* Under sampled timing: whether a kernel or graph launch outside every window gets a row after all.
- * `tally` is NULL for a new one, and `random` is the calling thread's own state. */
-bool gate_picks_launch(const struct call_tally *tally, uint64_t *random);
+ * `random` is the calling thread's own state. */
+bool gate_picks_launch(struct timing_history history, uint64_t *random);
 
 /* Under sampled timing, on the writer, at each tick: opens windows as the budget allows. */
 void gate_update_sampling(struct recorder_cost total_cost, int64_t row_cost_ns);

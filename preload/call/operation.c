@@ -42,6 +42,7 @@ bool operation_enter(struct operation_call *operation, struct call_route route) 
     operation->function = NULL;
     operation->used_stream = NULL;
     operation->timing = NULL;
+    operation->known = NULL;
     operation->tally = NULL;
     operation->record = NULL;
     return true;
@@ -64,6 +65,8 @@ static struct cuda_context *context_of(const struct operation_call *operation) {
 
 /* The tally for the operation as it is described now, or NULL if memory has run out. */
 static struct call_tally *tally_of(struct operation_call *operation) {
+    if (operation->known)
+        return operation->tally;
     if (!operation->tally ||
         memcmp(&operation->tally->key, &operation->key, sizeof operation->key) != 0)
         operation->tally = tallies_get(&operation->call.thread->tallies, &operation->key);
@@ -85,6 +88,15 @@ static void find_stream(struct operation_call *operation) {
 /* Names the kernel if this thread has launched it in that context before. */
 static void find_cached_kernel(struct operation_call *operation) {
     struct program_thread *thread = operation->call.thread;
+    operation->known = launch_memo_find(&thread->launches, operation->function,
+                                        context_of(operation), &operation->key);
+    if (operation->known) {
+        operation->key.kernel = operation->known->kernel;
+        operation->tally = operation->known->tally;
+        memset(operation->key.shape.cluster, 0, sizeof operation->key.shape.cluster);
+        tallies_prefetch(operation->tally);
+        return;
+    }
     operation->key.kernel =
         kernels_cache_find(&thread->kernels, operation->function, context_of(operation));
     clusters_complete_from_cache(&thread->clusters, &operation->key);
@@ -97,8 +109,10 @@ static bool is_picked_for_sampling(struct operation_call *operation) {
         return false;
     if (role == ROLE_KERNEL && !operation->key.kernel)
         return true;
+    if (operation->known)
+        return gate_picks_launch(operation->known->history, &thread->sampling_random);
     operation->tally = tallies_find(&thread->tallies, &operation->key);
-    return gate_picks_launch(operation->tally, &thread->sampling_random);
+    return gate_picks_launch(tallies_history(operation->tally), &thread->sampling_random);
 }
 
 /* Timing needs a definite answer. The query fails for the legacy stream while a blocking stream
@@ -116,6 +130,10 @@ static void find_polling(struct operation_call *operation, bool is_accepted) {
                            operation->parameters, operation->extra, is_accepted, &operation->latch);
 }
 
+static uint64_t identity_of(const struct operation_call *operation) {
+    return (uintptr_t)operation->function + operation->call.entry;
+}
+
 /* Tells sampling, and PyTorch's backward threads, what the program is doing. */
 static void note_pace(const struct operation_call *operation) {
     const struct driver_call *call = &operation->call;
@@ -124,7 +142,7 @@ static void note_pace(const struct operation_call *operation) {
     int64_t coarse_ns = call->decision.coarse_ns;
     if (coarse_ns) {
         cost_meter_increase(&thread->cost.operations, 1);
-        gate_note_call(&thread->cycles, (uintptr_t)operation->function + call->entry, coarse_ns);
+        __builtin_prefetch(cycles_slot(&thread->cycles, identity_of(operation)), 1);
     }
     if (!thread->as_caller && !call->decision.has_row)
         ranges_follow_caller(thread->ranges);
@@ -138,6 +156,8 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     struct driver_call *call = &operation->call;
     enum timing_mode mode = settings_get()->timing;
     operation->handle = stream;
+    if (operation->function)
+        launch_memo_prefetch(&call->thread->launches, operation->function, &operation->key.shape);
     note_pace(operation);
     observer_follow_gate(call->is_in_window);
     if (phase_get() == PHASE_RUNNING)
@@ -228,8 +248,9 @@ void operation_describe_kernel(struct operation_call *operation) {
     if (!operation->key.kernel)
         resolve_kernel(operation);
     const struct kernel_info *kernel = operation->key.kernel;
-    clusters_complete(&thread->clusters, &operation->key, operation->function,
-                      call_resolve_stream(&operation->call, operation->handle));
+    if (!operation->known)
+        clusters_complete(&thread->clusters, &operation->key, operation->function,
+                          call_resolve_stream(&operation->call, operation->handle));
     if (!operation->record || !kernel || !images_request_store(kernel->image))
         return;
     struct call_tally *tally = tally_of(operation);
@@ -275,6 +296,15 @@ static void discard_record(struct operation_call *operation) {
     records_free(operation->record);
 }
 
+static void remember_launch(struct operation_call *operation, struct call_tally *tally) {
+    struct program_thread *thread = operation->call.thread;
+    if (operation->known)
+        operation->known->history = tallies_history(tally);
+    else if (operation->used_stream && memcmp(&tally->key, &operation->key, sizeof tally->key) == 0)
+        launch_memo_add(&thread->launches, operation->function, context_of(operation), tally,
+                        &thread->kernels);
+}
+
 CUresult operation_leave(struct operation_call *operation) {
     struct driver_call *call = &operation->call;
     bool has_run = call->result == CUDA_SUCCESS && !operation->is_captured;
@@ -291,6 +321,10 @@ CUresult operation_leave(struct operation_call *operation) {
         tallies_count(tally, operation->bytes, call->decision.has_row);
     else if (operation->record)
         discard_record(operation);
+    if (tally && has_run && operation->function)
+        remember_launch(operation, tally);
+    if (call->decision.coarse_ns)
+        gate_note_call(&call->thread->cycles, identity_of(operation), call->decision.coarse_ns);
     if (operation->flags & OPERATION_BLOCKING)
         timing_thread_waited(call->thread->timing);
     atomic_store_explicit(&call->thread->is_submitting, false, memory_order_relaxed);

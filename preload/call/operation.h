@@ -30,6 +30,7 @@ struct operation_call {
     CUstream handle;                       /* As the program gave it. */
     const struct used_stream *used_stream; /* NULL if the stream is not known. */
     struct timing_stream *timing;          /* Set if `timing_before` was called. */
+    struct known_launch *known;            /* If set, the key is final and `tally` is its own. */
     struct call_tally *tally;
     struct record *record;
 };

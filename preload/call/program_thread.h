@@ -13,6 +13,7 @@
 #include "preload/call/thread_streams.h"
 #include "preload/cuda/clusters.h"
 #include "preload/cuda/kernels.h"
+#include "preload/cuda/launch_memo.h"
 #include "preload/origin/python/pulse.h"
 #include "preload/queue/inbox.h"
 #include "preload/queue/tallies.h"
@@ -30,6 +31,7 @@ struct program_thread {
 
     uint64_t sampling_random;
     struct thread_streams streams;
+    struct launch_memo launches;
     struct tally_table tallies;
     struct kernel_cache kernels;
     struct kernel_cache small_kernels; /* Those that may be latches, with their parameters. */

@@ -29,7 +29,7 @@ struct handle_info {
 
 static struct map handles; /* void * -> struct handle_info */
 static struct map kernels; /* fingerprint -> struct kernel_info, its parameters, its symbol */
-static _Atomic uint32_t generation; /* Changes whenever a launched handle changes its meaning. */
+static _Atomic uint32_t generation;
 
 static struct handle_info *find(const void *handle) {
     return map_get(&handles, &handle, sizeof handle);
@@ -339,6 +339,10 @@ struct kernel_cache_key {
     CUfunction handle;
     const struct cuda_context *context;
 };
+
+uint32_t kernels_generation(void) {
+    return generation;
+}
 
 const struct kernel_info *kernels_cache_find(struct kernel_cache *cache, CUfunction handle,
                                              const struct cuda_context *context) {

@@ -52,6 +52,9 @@ const struct kernel_info *kernels_resolve_parameters(CUfunction handle, int devi
 /* Asks the driver nothing. NULL for a handle that we never saw handed out. */
 const struct kernel_info *kernels_find_name(CUfunction handle);
 
+/* Changes whenever a launched handle changes its meaning. */
+uint32_t kernels_generation(void);
+
 /* The kernels that one thread has launched, so that it needs no lock to launch them again. A zeroed
  * one is empty. */
 struct kernel_cache {

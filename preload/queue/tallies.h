@@ -5,6 +5,7 @@
 #pragma once
 
 #include "preload/queue/activity_key.h"
+#include "support/macros.h"
 #include "support/map.h"
 
 #include <stdatomic.h>
@@ -40,6 +41,24 @@ void tallies_count_host_call(struct tally_table *table, uint16_t entry, int32_t 
 /* On the tally's own thread, when a launch is handed to the timing source. */
 static inline void tallies_note_timed_launch(struct call_tally *tally) {
     tally->timed_launches += tally->timed_launches < UINT32_MAX;
+}
+
+/* The driver's call then hides the wait for its figures. */
+static inline void tallies_prefetch(const struct call_tally *tally) {
+    __builtin_prefetch(&tally->calls, 1);
+    __builtin_prefetch(&tally->timed_launches, 1);
+}
+
+/* What sampling needs of a tally, in a word. Each figure stops at its largest value. */
+struct timing_history {
+    uint32_t timed_launches : 3, typical_ns : 29;
+};
+
+/* On the tally's own thread. NULL stands for a new one. */
+static inline struct timing_history tallies_history(const struct call_tally *tally) {
+    int64_t typical_ns = tally ? tally->typical_ns : 0;
+    return (struct timing_history){tally ? MIN(tally->timed_launches, 7) : 0,
+                                   MIN(typical_ns, (1 << 29) - 1)};
 }
 
 /* On the timing source's thread. A first launch counts only until there is a better figure. */
