@@ -65,7 +65,7 @@ static struct session_identity identity_of(struct analysis *analysis,
     lost_operation_list lost = unmeasured_lost(trace);
     struct session_identity identity = {
         .id = memory_copy_text(trace->info.id),
-        .program = verdict_program_of(trace),
+        .program = verdict_program_name(trace->session, trace->info.command, trace->info.source),
         .subject = verdict_subject(analysis),
         .command = memory_copy_text(trace->info.command),
         .host = memory_copy_text(trace->info.host),

@@ -1,6 +1,5 @@
 #include "analyzer/live/board.h"
 
-#include "analyzer/report/verdict.h"
 #include "analyzer/text/words.h"
 #include "analyzer/trace/statistics.h"
 
@@ -121,9 +120,9 @@ static void add_row(struct board *board, const char *name, const struct board_ro
 }
 
 static char *name_of(const struct watch *watch) {
-    if (!watch->source)
+    if (!watch->program)
         return memory_copy_text(basename(watch->path));
-    char *name = verdict_program_name(watch->command, watch->source);
+    char *name = memory_copy_text(watch->program);
     if (watch->rank != UNKNOWN)
         words_append(&name, " rank %" PRId64, watch->rank);
     else if (watch->pid != UNKNOWN)

@@ -1,6 +1,7 @@
 #include "analyzer/live/watch.h"
 
 #include "analyzer/live/watch.sql.h"
+#include "analyzer/report/verdict.h"
 #include "support/clock.h"
 #include "support/hash.h"
 #include "support/process.h"
@@ -114,6 +115,10 @@ static void read_session(struct refresh *refresh) {
         refresh->committed_unix_ns = column_integer(row, 9);
         watch->dropped_count = column_integer(row, 10);
     }
+    free(watch->program);
+    watch->program = watch->source
+                         ? verdict_program_name(refresh->session, watch->command, watch->source)
+                         : NULL;
 }
 
 static void read_levels(const struct refresh *refresh) {
@@ -255,8 +260,8 @@ static void start_over(struct watch *watch, char *path) {
 }
 
 static void release(struct watch *watch) {
-    char *texts[] = {watch->source, watch->command, watch->host, watch->timing_mode,
-                     watch->call_name};
+    char *texts[] = {watch->source, watch->command,     watch->program,
+                     watch->host,   watch->timing_mode, watch->call_name};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
     ARRAY_EACH (watched, watch->names)

@@ -50,7 +50,7 @@ struct unfinished {
 struct watch {
     enum watch_state state;
     struct error failure; /* If it is unreadable. */
-    char *path, *source, *command, *host, *timing_mode;
+    char *path, *source, *command, *program, *host, *timing_mode;
     int64_t pid, rank, dropped_count;
     ARRAY(struct watched_name) names;
     ARRAY(struct watched_device) devices;

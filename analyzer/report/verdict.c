@@ -57,9 +57,12 @@ static char *name_of_command(text_list words) {
     return name;
 }
 
-char *verdict_program_name(const char *command, const char *source) {
+char *verdict_program_name(struct session *session, const char *command, const char *source) {
     text_list words = {0};
-    for (const char *at = command ? command : ""; *(at += strspn(at, " '"));) {
+    sqlite3_stmt *row = session_query(session, SQL_LIST_PROGRAM_ARGUMENTS, NO_VALUES);
+    while (session_step(session, row))
+        ARRAY_PUSH(words, memory_copy_text(column_text(row, 0)));
+    for (const char *at = command && !words.count ? command : ""; *(at += strspn(at, " '"));) {
         size_t length = strcspn(at, " '");
         ARRAY_PUSH(words, memory_check(strndup(at, length)));
         at += length;
@@ -69,18 +72,9 @@ char *verdict_program_name(const char *command, const char *source) {
     return memory_format("%s %s", source, strcmp(source, "recorded") == 0 ? "program" : "trace");
 }
 
-char *verdict_program_of(const struct trace *trace) {
-    text_list words = {0};
-    sqlite3_stmt *row = session_query(trace->session, SQL_LIST_PROGRAM_ARGUMENTS, NO_VALUES);
-    while (session_step(trace->session, row))
-        ARRAY_PUSH(words, memory_copy_text(column_text(row, 0)));
-    return words.count ? name_of_command(words)
-                       : verdict_program_name(trace->info.command, trace->info.source);
-}
-
 char *verdict_subject(struct analysis *analysis) {
     const struct trace *trace = analysis_trace(analysis);
-    char *subject = verdict_program_of(trace);
+    char *subject = verdict_program_name(trace->session, trace->info.command, trace->info.source);
     struct map models = {0};
     bool *used = memory_zeroed(trace->devices.count, sizeof *used), any = false;
     const struct totals *totals = analysis_totals(analysis);

@@ -9,11 +9,9 @@ void verdict_write(struct report *report, struct reporter *reporter);
 /* "train.py on NVIDIA H100", for the caller to free. */
 char *verdict_subject(struct analysis *analysis);
 
-/* The program's file name, or its script's if it is an interpreter. For the caller to free. */
-char *verdict_program_name(const char *command, const char *source);
-
-/* The same, from the separate arguments where the session has them. */
-char *verdict_program_of(const struct trace *trace);
+/* The program's file name, or its script's if it is an interpreter. For the caller to free.
+ * The command is used only where the session lacks the separate arguments. */
+char *verdict_program_name(struct session *session, const char *command, const char *source);
 
 /* "copy-bound" or "communication-bound", or NULL if neither holds or a time is NAN. The times of
  * copies and collectives are those with no compute beside them. */

@@ -227,6 +227,14 @@ def test_a_snapshot_gives_the_union_of_busy_time_and_exact_totals(tmp_path):
     assert fields(text, "memcpy") == ["memcpy HtoD", "20.0 MB", "1", "1.00 ms", "20.0"]
 
 
+def test_a_script_is_named_whole_although_it_has_a_space(tmp_path):
+    with session(tmp_path / "a.sqlite", command="python my runs/a b.py") as s:
+        for position, text in enumerate(["python", "my runs/a b.py"]):
+            s.add("command_arguments", position=position, text=text)
+        s.operation("k", 0, MS)
+    assert fields(warpline("top", tmp_path).stdout, "a b.py")[:2] == ["a b.py", "ended"]
+
+
 def test_a_file_that_has_only_just_appeared_is_running(tmp_path):
     with session(tmp_path / "a.sqlite", source="recorded", clean_exit=None):
         pass
