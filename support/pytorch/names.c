@@ -60,6 +60,19 @@ bool pytorch_is_wrapper_node(const char *name) {
     return false;
 }
 
+bool pytorch_builds_graph(const char *name, bool has_sequence, bool previous_builds_graph) {
+    static const char *const FACTORIES[] = {
+        "aten::arange",   "aten::empty",    "aten::empty_strided", "aten::eye",  "aten::full",
+        "aten::linspace", "aten::logspace", "aten::ones",          "aten::rand", "aten::randint",
+        "aten::randn",    "aten::randperm", "aten::scalar_tensor", "aten::zeros"};
+    if (has_sequence || !previous_builds_graph)
+        return has_sequence;
+    for (size_t i = 0; i < COUNT_OF(FACTORIES); i++)
+        if (strcmp(name, FACTORIES[i]) == 0)
+            return true;
+    return false;
+}
+
 bool pytorch_is_backward(const char *name) {
     return strstr(name, "autograd::") || (strstr(name, "Backward") && !strchr(name, ' '));
 }

@@ -20,6 +20,11 @@ const char *pytorch_operator_name(const char *name);
 /* Whether a node stands for a whole part of a model, so that the operators in it say more. */
 bool pytorch_is_wrapper_node(const char *name);
 
+/* Whether an operator inside a node is forward work, as when a checkpoint runs it again. Gradients
+ * are then on, which gives it a sequence number. One that takes no tensor never has a number, so it
+ * is taken to be like the operator before it. */
+bool pytorch_builds_graph(const char *name, bool has_sequence, bool previous_builds_graph);
+
 /* Whether a range that may be either is the framework's operator, and not the user's annotation. */
 bool pytorch_is_operator(const char *name);
 

@@ -103,6 +103,39 @@ def test_an_event_that_holds_a_whole_model_hides_no_operator(tmp_path):
     ]
 
 
+def test_what_a_checkpoint_runs_again_in_a_node_has_its_own_operator_and_line(tmp_path):
+    def inside(name, start, **more):
+        call = operator(name, start, 9, [[start]], tid=AUTOGRAD, **more)
+        return [call, *launch(start + 3, tid=AUTOGRAD)]
+
+    node = {"tid": AUTOGRAD, "Sequence_number": 7}
+    session = imported(
+        tmp_path,
+        function("train.py(3): main", 10, 900),
+        function("model.py(12): head", 100, 50),
+        operator("aten::relu", 103, 20, Sequence_number=7),
+        operator(EVALUATE + "ReluBackward0", 300, 200, **node),
+        operator("ReluBackward0", 301, 190, [[4]], **node),
+        function("model.py(30): block", 305, 90) | {"tid": AUTOGRAD},
+        inside("aten::linear", 310, Sequence_number=0),
+        operator("aten::addmm", 311, 7, tid=AUTOGRAD, Sequence_number=0),
+        inside("aten::ones", 330),
+        operator("Twice", 349, 20, tid=AUTOGRAD, Sequence_number=1),
+        inside("aten::add", 350),
+        inside("aten::threshold_backward", 400),
+        inside("aten::zeros", 420),
+        inside("aten::mul", 440, Sequence_number=2),
+    )
+    assert rows(session, f"SELECT operator, shapes, line, is_backward, {OPENS} {OPERATIONS}") == [
+        ("aten::linear", "[[310]]", 30, 1, 1),
+        ("aten::ones", "[[330]]", 30, 1, 1),
+        ("aten::add", "[[350]]", 30, 1, 1),
+        ("ReluBackward0", "[[4]]", 12, 1, 1),
+        ("ReluBackward0", "[[4]]", 12, 1, 0),
+        ("aten::mul", "[[440]]", 12, 1, 1),
+    ]
+
+
 def training_step(*more):
     node = {"tid": AUTOGRAD, "Sequence_number": 7, "Fwd_thread_id": 1}
     return [

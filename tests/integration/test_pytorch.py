@@ -125,7 +125,13 @@ def test_operators_have_their_shapes_ranges_and_forward_lines(record):
             for row in rows
             if row["path"].startswith(way) and (mark := marks[row["line"]])
         ]
-    assert all(row["is_backward"] == row["path"].endswith("backward") for row in rows)
+    passes = ("backward", "again", "graph")
+    assert all(row["is_backward"] == row["path"].endswith(passes) for row in rows)
+    again = [("aten::add", "SUM"), ("aten::full", "SCALE"), ("aten::mul", "AGAIN")]
+    again += [("aten::exp", "AGAIN"), ("ExpBackward0", "AGAIN"), ("MulBackward0", "AGAIN")]
+    assert [
+        (row["operator"], marks[row["line"]].strip()) for row in rows if row["path"] in passes[1:]
+    ] == [*again, ("TwiceBackward", "")] * 2 + [("aten::mul", "EXPONENTIAL")]
     assert [row["path"] for row in rows if row["operator"] == "aten::neg"] == ["second"]
     # The profiler's events do not show the shapes in a list.
     profiled = json.loads(run.stdout)

@@ -32,6 +32,23 @@ def block(x):
     return torch.tanh(x)  # BLOCK
 
 
+def recomputed(x):
+    x = Twice.apply(x)
+    scale = torch.full((8, 35), 2.0, device="cuda")  # SCALE
+    return (x * scale).exp()  # AGAIN
+
+
+def other_passes():
+    leaf = ones.clone().requires_grad_()
+    for has_threads in (True, False):
+        y = checkpoint(recomputed, leaf, use_reentrant=False)
+        with torch.autograd.set_multithreading_enabled(has_threads), record_function("again"):
+            torch.autograd.grad(y, leaf, ones)
+    y = leaf.exp()  # EXPONENTIAL
+    with record_function("graph"):
+        torch.autograd.grad(y, leaf, ones, create_graph=True)
+
+
 def step():
     with record_function("forward"):
         x = layer(batch)  # LAYER
@@ -71,6 +88,7 @@ assert os.wait()[1] == 0
 
 with torch.cuda.nvtx.range("plain"):
     step()
+other_passes()
 cpu = [torch.profiler.ProfilerActivity.CPU]
 profile = torch.profiler.profile(activities=cpu, record_shapes=True)
 with profile, torch.cuda.nvtx.range("profiled"):

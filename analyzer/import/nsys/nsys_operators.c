@@ -31,7 +31,9 @@ void nsys_operators_add_range(struct staging *staging, struct host_event range) 
     add_library_call(staging, range);
     if (emit_nvtx_is_operator(name, fields)) {
         range.kind = HOST_OPERATOR;
-        range.role = pytorch_operator_role(name, emit_nvtx_sequence(fields) >= 0);
+        range.sequence = emit_nvtx_sequence(fields);
+        range.has_sequence = range.sequence >= 0;
+        range.role = pytorch_operator_role(name, range.has_sequence);
     }
     staging_add_host_event(staging, &range);
     free(sizes);

@@ -9,13 +9,16 @@ enum { MOST_DEPTH = 512, MOST_FORWARD_OPERATORS = 1 << 18 };
 struct operator_call {
     int64_t number, name_id, shapes_id, forward_stack_id;
     bool is_backward;
-    bool is_final; /* The operators in it are only its implementation. */
+    bool builds_graph;    /* It is forward work inside a node, or part of such work. */
+    bool hides_operators; /* Its node has the work of those that build no graph. */
 };
 
 struct open_operator {
     int64_t end_ns, number;
     enum operator_role role;
-    bool is_evaluated; /* A node in the engine's event for it, with which it shares its call. */
+    bool is_dispatched;    /* It is one of the dispatcher's, or inside one with no node between. */
+    bool last_built_graph; /* That holds for the latest operator directly in it. */
+    bool is_evaluated;     /* A node in the engine's event for it, with which it shares its call. */
     struct operator_call call;
 };
 
@@ -114,9 +117,26 @@ static struct operator_call begin_node(struct call_origins *origins,
                                        const struct host_event_row *event, int64_t number) {
     const char *name = staging_text(origins->conversion->staging, event->name_id);
     struct operator_call call = {number, event->name_id, event->detail_id, .is_backward = true,
-                                 .is_final = !pytorch_is_wrapper_node(name)};
+                                 .hides_operators = !pytorch_is_wrapper_node(name)};
     link_forward(origins, &origins->by_sequence, event->sequence, &call);
     return call;
+}
+
+static void open_inner(struct call_origins *origins, struct open_operator *outer,
+                       struct open_operator *open, const struct host_event_row *event) {
+    bool is_implementation = outer && outer->is_dispatched;
+    open->is_dispatched = is_implementation || open->role == OPERATOR_DISPATCHED;
+    if (is_implementation)
+        return;
+    if (outer && open->call.is_backward && !open->call.builds_graph)
+        outer->last_built_graph = open->call.builds_graph =
+            pytorch_builds_graph(staging_text(origins->conversion->staging, event->name_id),
+                                 event->sequence != UNKNOWN, outer->last_built_graph);
+    if (open->call.hides_operators && !open->call.builds_graph)
+        return;
+    open->call.number = open->number;
+    open->call.name_id = event->name_id;
+    open->call.shapes_id = event->detail_id;
 }
 
 static void open_operator(struct call_origins *origins, struct thread_origin *thread,
@@ -135,11 +155,8 @@ static void open_operator(struct call_origins *origins, struct thread_origin *th
         open.call.shapes_id = outer->call.shapes_id = event->detail_id;
     } else if (open.role >= OPERATOR_NODE) {
         open.call = begin_node(origins, event, open.number);
-    } else if (!open.call.is_final) {
-        open.call.number = open.number;
-        open.call.name_id = event->name_id;
-        open.call.shapes_id = event->detail_id;
-        open.call.is_final = open.role == OPERATOR_DISPATCHED;
+    } else {
+        open_inner(origins, outer, &open, event);
     }
     if (open.role < OPERATOR_NODE)
         note_forward(origins, &origins->by_sequence, event->sequence, thread, event->start_ns);
@@ -187,6 +204,10 @@ void call_origins_attribute(struct call_origins *origins, struct thread_origin *
         within = (struct operator_call){.name_id = call->operator_id,
                                         .shapes_id = call->detail_id,
                                         .is_backward = call->is_backward};
+    if (within.builds_graph &&
+        python_thread_has_frames(conversion, &thread->python, call->start_ns))
+        within.forward_stack_id =
+            python_thread_stack(conversion, &thread->python, NULL, call->start_ns);
     const struct stack_parts parts = {
         .api_id = call->name_id,
         .python_stack_id = call->frames_id ? stack_rows_listed_frames(conversion, call->frames_id)

@@ -4,7 +4,8 @@
  *
  * A call's operator is the backward node that it is in, or else the outermost of the dispatcher's
  * operators, which is the one that the user wrote. Failing both, it is the innermost operator of
- * any kind. So an event that holds a whole model, such as a compiled region, hides nothing. */
+ * any kind. So an event that holds a whole model, such as a compiled region, hides nothing. Nor
+ * does a node hide the forward work that a checkpoint runs again in it. */
 #pragma once
 
 #include "analyzer/import/write/python_thread.h"

@@ -39,14 +39,13 @@ static void open_operator(struct program_thread *thread, const void *key, const 
         forward_links_add((uintptr_t)thread->as_caller, sequence,
                           stacks_capture_python(thread->stacks));
     struct open_operator *opened =
-        open_operators_open(&thread->pytorch->operators, key, role, name);
+        open_operators_open(&thread->pytorch->operators, key, role, name, sequence >= 0);
     if (!opened)
         return;
     size_t length = 0;
     const char *sizes = emit_nvtx_sizes(fields, &length);
     if (sizes && length < SHAPES_SIZE)
         *(char *)mempcpy(opened->shapes, sizes, length) = '\0';
-    opened->builds_graph = role < OPERATOR_NODE && sequence >= 0;
     if (role == OPERATOR_NODE)
         opened->forward_id = find_forward(thread, opened, sequence);
 }

@@ -78,19 +78,20 @@ static void open_record(struct program_thread *thread, const struct pytorch_reco
         return;
     const char *name = pytorch.name(record);
     enum operator_role role = role_of(record, name);
-    struct open_operator *opened = open_operators_open(&own->operators, record, role, name);
+    int64_t sequence = pytorch_sequence_of(record);
+    struct open_operator *opened =
+        open_operators_open(&own->operators, record, role, name, sequence >= 0);
     if (!opened)
         return;
-    int64_t sequence = pytorch_sequence_of(record);
     opened->is_doubted = own->doubts_left && is_doubted(thread, role);
-    opened->builds_graph = role < OPERATOR_NODE && sequence >= 0;
     if (!opened->is_hidden)
         shapes_read(record, opened->shapes);
     if (role == OPERATOR_NODE)
         opened->forward_id = forward_links_find(pytorch_forward_thread_of(record), sequence);
     else if (role == OPERATOR_DISPATCHED)
         opened->first_sequence = (int64_t)pytorch.next_sequence();
-    else if (opened->builds_graph) /* An autograd.Function makes its node at once. */
+    else if (role == OPERATOR_OTHER &&
+             sequence >= 0) /* An autograd.Function makes its node at once. */
         link_nodes(thread, record, sequence, sequence + 1);
 }
 

@@ -53,12 +53,10 @@ static void add_operator(struct open_operator *current, struct stack_parts *part
 }
 
 /* A backward thread's own frames are those of a hook, a `backward` method or a checkpoint. They
- * stand in for a forward stack that is not known, and are the forward stack of what is run again.
- */
-static void complete_on_backward_thread(struct program_thread *thread, bool is_recomputing,
-                                        struct stack_parts *parts) {
+ * stand in for a forward stack that is not known. */
+static void complete_on_backward_thread(struct program_thread *thread, struct stack_parts *parts) {
     uint32_t own_id = parts->python_id;
-    if (own_id && (!parts->forward_id || is_recomputing))
+    if (!parts->forward_id)
         parts->forward_id = own_id;
     parts->python_id = read_caller(thread, own_id);
     parts->is_backward |= parts->python_id || parts->forward_id;
@@ -76,9 +74,10 @@ void pytorch_thread_complete(struct program_thread *thread, struct stack_parts *
         parts->forward_id = node->forward_id;
         parts->is_backward = true;
     }
+    if (node && parts->python_id && open_operators_is_recomputing(open))
+        parts->forward_id = parts->python_id;
     if (!thread->as_caller)
-        complete_on_backward_thread(thread, node && open_operators_is_recomputing(open, node),
-                                    parts);
+        complete_on_backward_thread(thread, parts);
     else if (parts->python_id)
         show_python_thread(thread->as_caller);
 }

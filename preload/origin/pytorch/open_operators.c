@@ -12,7 +12,8 @@ struct open_operator *open_operators_node(struct open_operators *open) {
 }
 
 struct open_operator *open_operators_open(struct open_operators *open, const void *key,
-                                          enum operator_role role, const char *name) {
+                                          enum operator_role role, const char *name,
+                                          bool has_sequence) {
     struct open_operator *outer = open->count ? &open->items[open->count - 1] : NULL;
     bool is_backward = role >= OPERATOR_NODE;
     if (!is_backward && open_operators_is_dispatching(open))
@@ -25,12 +26,16 @@ struct open_operator *open_operators_open(struct open_operators *open, const voi
         outer->is_doubted = true;
         return NULL;
     }
-    const struct open_operator *node = is_backward ? NULL : open_operators_node(open);
+    struct open_operator *node = is_backward ? NULL : open_operators_node(open);
+    bool is_in_recomputation = open_operators_is_recomputing(open);
     struct open_operator *opened = &open->items[open->count++];
     memset(opened, 0, offsetof(struct open_operator, name));
     opened->key = key;
     opened->role = role;
-    opened->is_hidden = node && !node->is_wrapper;
+    if (node)
+        node->last_built_graph = opened->builds_graph =
+            is_in_recomputation || pytorch_builds_graph(name, has_sequence, node->last_built_graph);
+    opened->is_hidden = node && !node->is_wrapper && !opened->builds_graph;
     opened->is_wrapper = is_backward && pytorch_is_wrapper_node(name);
     opened->awaits_node = role == OPERATOR_EVALUATION;
     name = opened->is_hidden ? "" : is_backward ? pytorch_operator_name(name) : name;
@@ -50,12 +55,4 @@ struct open_operator *open_operators_current(struct open_operators *open) {
     if (current && current->is_hidden && !current->is_doubted)
         current = open_operators_node(open);
     return current && !current->is_doubted ? current : NULL;
-}
-
-bool open_operators_is_recomputing(const struct open_operators *open,
-                                   const struct open_operator *node) {
-    for (const struct open_operator *inner = node + 1; inner < open->items + open->count; inner++)
-        if (inner->builds_graph)
-            return true;
-    return false;
 }
