@@ -2,7 +2,7 @@
 
 import pytest
 from binding import FORMS, build_with_every_reference
-from harness import ROOT, listable
+from harness import ROOT, listable, warpline_sql
 from truth import assert_matches_log
 
 pytestmark = pytest.mark.aarch64
@@ -54,3 +54,20 @@ def test_every_kind_of_reference_is_recorded_and_they_stay_equal(sim, tmp_path, 
     plain, recorded = emulate(sim, program, preloads=()), emulate(sim, program)
     assert recorded.stdout == plain.stdout
     assert len(assert_matches_log(recorded)) == len(plain.operations())
+
+
+def test_pytorchs_observer_names_operators(sim):
+    run = emulate(sim, "observed", "inputs", CROSS / "programs/libtorch-stand-in.so")
+    assert run.stdout == "packed\n"
+    assert warpline_sql(run.session, "SELECT operator FROM profiling_data") == [
+        {"operator": "aten::left"}
+    ]
+
+
+@pytest.mark.parametrize("scenario", ["products modes", "products lt", "collectives step"])
+def test_library_calls_are_described_as_natively(sim, scenario):
+    sql = "SELECT * FROM library_signatures ORDER BY id"
+    emulated, native = emulate(sim, *scenario.split()), sim.record(*scenario.split())
+    assert emulated.stdout == native.stdout
+    assert emulated.query(sql) == native.query(sql)
+    assert emulated.query(sql) or scenario == "collectives step"  # Old NVTX has no payloads.
