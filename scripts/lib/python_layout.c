@@ -102,6 +102,7 @@ int main(void) {
     VALUE(minor, PY_MINOR_VERSION);
     FIELD(object_type, PyObject, ob_type);
     FIELD(type_size, PyTypeObject, tp_basicsize);
+    FIELD(type_destructor, PyTypeObject, tp_dealloc);
     FIELD(type_members, PyTypeObject, tp_members);
     VALUE(member_size, sizeof(PyMemberDef));
     FIELD(member_offset, PyMemberDef, offset);

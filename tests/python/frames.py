@@ -114,6 +114,9 @@ def short_lived():
         run_once("\n" * i + f"def work():\n{body}", "same.py")
     for i in range(10 * ROUNDS):
         run_once("def work():\n" + "\n" * (3 + i % 20) + body, "same.py")
+    start = "def work():\n" + "    x = [1, 2]\n" * 40
+    for i in range(10 * ROUNDS):
+        run_once(start + "\n" * (3 + i % 20) + body, "edited_far_down.py")
 
 
 def odd_code():

@@ -71,10 +71,11 @@ static bool walk(const struct python_layout *layout, enum python_access access, 
 }
 
 static ALWAYS_INLINE uint64_t fingerprint_chain(const struct python_layout *layout,
-                                                uintptr_t code_type, uintptr_t address) {
+                                                const struct python_interpreter *python,
+                                                uintptr_t address) {
     uint64_t hash = 0;
-    struct fingerprint_files files;
-    memset(files.addresses, 0, sizeof files.addresses);
+    uintptr_t code_type = python->code_type;
+    bool frees_are_counted = layout->code_version == NO_FIELD && code_frees_are_counted(python);
     for (; address; address = object_word((const char *)address, layout->frame_previous)) {
         struct python_frame frame;
         if (!read_frame(layout, address, (const char *)address, &frame))
@@ -83,7 +84,7 @@ static ALWAYS_INLINE uint64_t fingerprint_chain(const struct python_layout *layo
         if (!code || object_word(code, layout->object_type) != code_type)
             return 0;
         hash = hash * 0x2545F4914F6CDD1D +
-               fingerprint_frame(layout, ACCESS_DIRECT, &frame, code, &files);
+               fingerprint_frame(layout, ACCESS_DIRECT, &frame, code, frees_are_counted);
     }
     return hash;
 }
@@ -131,7 +132,7 @@ bool frames_fingerprint_own(const struct python_interpreter *python, struct pyth
         return false;
 #define TRY_LAYOUT(index)                                                                          \
     if (python->layout_index == (index))                                                           \
-        *fingerprint = fingerprint_chain(&PYTHON_LAYOUTS[index], python->code_type, frame);
+        *fingerprint = fingerprint_chain(&PYTHON_LAYOUTS[index], python, frame);
     EACH_PYTHON_LAYOUT(TRY_LAYOUT)
     return true;
 }

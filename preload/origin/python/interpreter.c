@@ -2,6 +2,7 @@
 
 #include "preload/base/loaded_object.h"
 #include "preload/base/loader.h"
+#include "preload/origin/python/code_frees.h"
 #include "preload/origin/python/layout_table.h"
 #include "preload/queue/notes.h"
 #include "support/macros.h"
@@ -183,6 +184,7 @@ void python_interpreter_search(void) {
         loaded_objects_freeze(judge, &is_readable);
     if (is_readable) {
         keep_loaded();
+        code_frees_start(&interpreter);
         python_interpreter_found = &interpreter;
     }
     searched_loads = loads;

@@ -11,7 +11,7 @@ struct python_layout {
     int minor;       /* The N of 3.N. */
     int object_type; /* Larger in a free-threaded build. */
 
-    int type_size, type_members;
+    int type_size, type_destructor, type_members;
     int member_size, member_offset; /* The size of a PyMemberDef, and a field of one. */
 
     int thread_id;

@@ -107,7 +107,8 @@ bool locations_find(struct location_cache *cache, const struct python_interprete
                     enum python_access access, const struct python_frame *frames, int count,
                     const struct python_location **locations) {
     const struct python_layout *layout = &python->layout;
-    struct fingerprint_files files = {0};
+    /* What another thread's frame points to may have been freed and counted already. */
+    bool frees_are_counted = access == ACCESS_DIRECT && code_frees_are_counted(python);
     if (cache->size_bytes > MAX_CACHE_BYTES) {
         map_clear(&cache->known);
         cache->size_bytes = 0;
@@ -118,7 +119,7 @@ bool locations_find(struct location_cache *cache, const struct python_interprete
         if (!code || object_word(code, layout->object_type) != python->code_type ||
             (access == ACCESS_DIRECT && python->is_finalizing()))
             return false;
-        uint64_t key = fingerprint_frame(layout, access, &frames[i], code, &files);
+        uint64_t key = fingerprint_frame(layout, access, &frames[i], code, frees_are_counted);
         const struct known_location *known = map_get(&cache->known, &key, sizeof key);
         if (!known && !(known = describe(cache, layout, access, &frames[i], code, key)))
             return false;
