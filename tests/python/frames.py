@@ -7,6 +7,7 @@ import functools
 import os
 import sys
 import threading
+import time
 import types
 
 import driver
@@ -202,13 +203,21 @@ def greenlets():
     fill(seen("greenlet"))
 
 
+def fork():
+    """GCC 12's ASan does not take its allocator's locks for a fork, so the child hangs if another
+    thread holds one. The writer allocates most while it opens its session."""
+    if "asan" in os.environ.get("LD_PRELOAD", ""):
+        time.sleep(0.5)
+    return os.fork()
+
+
 def forks():
     """The first child starts CUDA. Its own child only ends."""
     driver.cuda.cuCtxSynchronize()
-    if os.fork() == 0:
+    if fork() == 0:
         driver.start()
         ordinary()
-        if os.fork() == 0:
+        if fork() == 0:
             sys.exit()
         assert os.wait()[1] == 0
         fill(seen("after a fork"))
