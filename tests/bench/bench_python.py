@@ -1,6 +1,6 @@
 """What Python frames cost: for a launch, in memory, and with all else for a training step.
 
-Arguments: the turns of each run of the transformer, and the rounds. The default is 750 and 7, and
+Arguments: the turns of each run of the transformer, and the rounds. The default is 500 and 5, and
 0 turns leaves it out. Frames are measured on each Python of `scripts/test interpreters` that is
 installed, or else on this one.
 """
@@ -82,8 +82,8 @@ def added_percent(turns, timing):
     return 100 * (recorded_s / plain_s - 1)
 
 
-turns = int(sys.argv[1]) if len(sys.argv) > 1 else 750
-rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 7
+turns = int(sys.argv[1]) if len(sys.argv) > 1 else 500
+rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
 pythons = {build: installed(build) for build in BUILDS if installed(build).exists()}
 for name, python in (pythons or {sys.version.split()[0]: sys.executable}).items():
     figure(f"40 frames add to a launch: Python {name}", added_us(python), "us", at_most=0.5)

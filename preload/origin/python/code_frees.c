@@ -18,7 +18,8 @@ static void count_and_free(void *code) {
 void code_frees_start(const struct python_interpreter *python) {
     if (python->layout.code_version != NO_FIELD)
         return;
-    destructor found = pythons_own = *slot_of(python);
+    destructor found = atomic_load(slot_of(python));
+    pythons_own = found;
     atomic_compare_exchange_strong(slot_of(python), &found, count_and_free);
 }
 
