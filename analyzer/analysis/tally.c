@@ -143,12 +143,6 @@ void tally_add_elapsed(struct tally *tally, int64_t duration_ns) {
     memory_require(distribution_add(&tally->timed, duration_ns));
 }
 
-/* Any number of sessions may be merged, so sums stop at the largest integer. */
-static void add_capped(int64_t *sum, int64_t amount) {
-    if (__builtin_add_overflow(*sum, amount, sum))
-        *sum = INT64_MAX;
-}
-
 void tally_merge(struct tally *into, const struct tally *from) {
     add_failures(into, from->failures, from->first_error);
     add_capped(&into->calls, from->calls);

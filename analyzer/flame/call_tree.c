@@ -1,5 +1,7 @@
 #include "analyzer/flame/call_tree.h"
 
+#include "analyzer/trace/statistics.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -47,11 +49,6 @@ size_t call_tree_child(struct call_tree *tree, size_t parent, struct tree_frame 
         ARRAY_PUSH(tree->nodes, (struct tree_node){.parent = parent, .frame = own});
     }
     return *child;
-}
-
-static void add_capped(int64_t *sum_ns, int64_t ns) {
-    if (__builtin_add_overflow(*sum_ns, ns, sum_ns))
-        *sum_ns = INT64_MAX;
 }
 
 void call_tree_add(struct call_tree *tree, size_t node, int64_t ns) {

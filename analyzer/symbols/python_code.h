@@ -15,9 +15,5 @@ enum python_owner {
 /* A shortened path does not say where it was installed, so there a package must be a known one. */
 enum python_owner python_code_owner(const char *file);
 
-static inline bool python_code_is_users(const char *file) {
-    return python_code_owner(file) == PYTHON_USER;
-}
-
 /* Whether the file is, or lies under, this part of a package: "torch/optim/", "queue.py". */
 bool python_code_is_in(const char *file, const char *part);

@@ -1,10 +1,16 @@
-/* Medians, percentiles and deviations of durations. */
+/* Sums, medians, percentiles and deviations of durations. */
 #pragma once
 
 #include "schema/distribution.h"
 #include "support/array.h"
 
 typedef ARRAY(int64_t) duration_list;
+
+/* Any number of sessions may be added up, so sums stop at the largest integer. */
+static inline void add_capped(int64_t *sum, int64_t amount) {
+    if (__builtin_add_overflow(*sum, amount, sum))
+        *sum = INT64_MAX;
+}
 
 /* By nearest rank, of sorted values. UNKNOWN when there are none. */
 int64_t statistics_quantile(const int64_t *values, size_t count, double share);

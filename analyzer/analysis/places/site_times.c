@@ -3,6 +3,7 @@
 #include "analyzer/analysis/places/blame.h"
 #include "analyzer/analysis/places/site_times.sql.h"
 #include "analyzer/trace/sort.h"
+#include "analyzer/trace/statistics.h"
 
 #include <math.h>
 
@@ -21,12 +22,6 @@ struct measure {
 };
 
 static const struct site NOWHERE = {.index = NO_SITE, .stack_id = UNKNOWN};
-
-/* Any number of sessions may be added, so sums stop at the largest integer. */
-static void add_capped(int64_t *sum, int64_t amount) {
-    if (__builtin_add_overflow(*sum, amount, sum))
-        *sum = INT64_MAX;
-}
 
 void place_amounts_add(struct place_amounts *into, const struct place_amounts *from) {
     add_capped(&into->operations, from->operations);

@@ -4,6 +4,7 @@
 #include "preload/base/loader.h"
 #include "preload/origin/python/code_frees.h"
 #include "preload/origin/python/layout_table.h"
+#include "preload/origin/python/objects.h"
 #include "preload/queue/notes.h"
 #include "support/macros.h"
 
@@ -62,24 +63,18 @@ static struct python_version read_version(void) {
     return version;
 }
 
-static uintptr_t word_at(const char *address) {
-    uintptr_t word = 0;
-    memcpy(&word, address, sizeof word);
-    return word;
-}
-
 static bool has_size(const struct python_layout *layout, const char *type_name, int size) {
     const char *type = variable(type_name);
-    return type && word_at(type + layout->object_type) == (uintptr_t)variable("PyType_Type") &&
-           word_at(type + layout->type_size) == (uintptr_t)size;
+    return type && object_word(type, layout->object_type) == (uintptr_t)variable("PyType_Type") &&
+           object_word(type, layout->type_size) == (uintptr_t)size;
 }
 
 /* The type of code objects lists some of their fields, so that Python code can read them. */
 static bool has_member(const struct python_layout *layout, const char *name, int offset) {
-    const char *member = (const char *)word_at(variable("PyCode_Type") + layout->type_members);
-    for (int i = 0; i < MAX_MEMBERS && member && word_at(member); i++) {
-        if (strcmp((const char *)word_at(member), name) == 0)
-            return word_at(member + layout->member_offset) == (uintptr_t)offset;
+    const char *member = (const char *)object_word(variable("PyCode_Type"), layout->type_members);
+    for (int i = 0; i < MAX_MEMBERS && member && object_word(member, 0); i++) {
+        if (strcmp((const char *)object_word(member, 0), name) == 0)
+            return object_word(member, layout->member_offset) == (uintptr_t)offset;
         member += layout->member_size;
     }
     return false;
