@@ -1,9 +1,12 @@
 #include "preload/base/clock.h"
 
+#include "preload/base/hot.h"
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int64_t clock_origin_ns, clock_process_start_ns;
+HOT_DATA int64_t clock_origin_ns;
+int64_t clock_process_start_ns;
 
 bool clock_sleep_briefly(int64_t deadline_ns) {
     if (clock_now_ns() >= deadline_ns)

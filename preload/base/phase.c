@@ -1,6 +1,8 @@
 #include "preload/base/phase.h"
 
-_Atomic enum recorder_phase phase_current;
+#include "preload/base/hot.h"
+
+HOT_DATA _Atomic enum recorder_phase phase_current;
 
 bool phase_advance(enum recorder_phase from, enum recorder_phase to) {
     return atomic_compare_exchange_strong(&phase_current, &from, to);

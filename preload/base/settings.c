@@ -1,14 +1,15 @@
 #include "preload/base/settings.h"
 
+#include "preload/base/hot.h"
 #include "preload/base/warnings.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-const struct settings *_Atomic settings_in_force;
+HOT_DATA const struct settings *_Atomic settings_in_force;
 
-static struct settings settings;
+static HOT_DATA struct settings settings;
 static struct error problem;
 static bool is_valid, forced_sampling;
 

@@ -50,10 +50,14 @@ void call_show_in_progress(struct driver_call *call);
 void call_capture_origin(struct driver_call *call);
 
 /* Turns a stream 0 into the handle of the default stream that this entry point means by it. */
-static inline CUstream call_resolve_stream(const struct driver_call *call, CUstream stream) {
+static inline CUstream call_route_stream(struct call_route route, CUstream stream) {
     if (stream)
         return stream;
-    return call->route.entry->form & FORM_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    return route.entry->form & FORM_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+static inline CUstream call_resolve_stream(const struct driver_call *call, CUstream stream) {
+    return call_route_stream(call->route, stream);
 }
 
 /* As `thread_streams_get`, for a stream as the program gave it. */

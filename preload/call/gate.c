@@ -1,8 +1,9 @@
 #include "preload/call/gate.h"
 
 #include "preload/base/clock.h"
+#include "preload/base/hot.h"
 #include "preload/base/settings.h"
-#include "preload/call/sampling.h"
+#include "preload/call/sampling/sampling.h"
 #include "preload/queue/notes.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ static atomic_bool profiler_on, any_counted;
 static atomic_int open_triggers;
 static _Atomic uint32_t openings;
 static _Atomic int64_t first_open_ns = UNKNOWN;
-static struct sampling sampling = SAMPLING_AT_START;
+static HOT_DATA struct sampling sampling = SAMPLING_AT_START;
 
 static bool is_gated(const struct settings *settings) {
     return settings->delay_ns || settings->duration_ns || settings->profiler_api || settings->range;
@@ -28,7 +29,7 @@ static void note_opening(const struct settings *settings, int64_t since_ns) {
                                    MAX(since_ns, clock_process_start_ns + settings->delay_ns));
 }
 
-static bool is_open(const struct settings *settings) {
+static __attribute__((noinline)) bool is_open(const struct settings *settings) {
     if (!is_switched_on(settings))
         return false;
     int64_t now_ns = clock_now_ns();
@@ -43,7 +44,7 @@ bool gate_is_open(void) {
     return !is_gated(settings_get()) || is_open(settings_get());
 }
 
-struct record_decision gate_decide(void) {
+HOT_CODE struct record_decision gate_decide(void) {
     const struct settings *settings = settings_get();
     bool gated = is_gated(settings);
     if (gated && !is_open(settings))
@@ -60,7 +61,13 @@ struct record_decision gate_decide(void) {
     return (struct record_decision){true, window != 0, window ? window + openings : 0, now_ns};
 }
 
-bool gate_picks_launch(struct timing_history history, uint64_t *random) {
+bool gate_is_sparse(void) {
+    enum timing_mode mode = settings_get()->timing;
+    return mode == TIMING_SAMPLED ? !sampling_window(&sampling, clock_coarse_now_ns())
+                                  : mode == TIMING_OFF;
+}
+
+HOT_CODE bool gate_picks_launch(struct timing_history history, uint64_t *random) {
     return sampling_picks(&sampling, history.timed_launches, history.typical_ns, random);
 }
 
@@ -71,7 +78,7 @@ void gate_update_sampling(struct recorder_cost total_cost, int64_t row_cost_ns) 
                                                        .row_cost_ns = row_cost_ns});
 }
 
-void gate_note_call(struct cycle_watch *watch, uint64_t what, int64_t coarse_ns) {
+HOT_CODE void gate_note_call(struct cycle_watch *watch, uint64_t what, int64_t coarse_ns) {
     cycles_note_call(&sampling.cycles, watch, what, coarse_ns);
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "preload/call/cost_meter.h"
-#include "preload/call/cycles.h"
+#include "preload/call/sampling/cycles.h"
 #include "preload/queue/tallies.h"
 
 struct record_decision {
@@ -20,6 +20,9 @@ struct record_decision gate_decide(void);
 
 /* Whether a call would be counted now. It opens no window. */
 bool gate_is_open(void);
+
+/* Whether the timing mode gives few calls a row now: it is off, or between sampled windows. */
+bool gate_is_sparse(void);
 
 /* Under sampled timing: whether a kernel or graph launch outside every window gets a row after all.
  * `random` is the calling thread's own state. */

@@ -85,21 +85,30 @@ static void find_stream(struct operation_call *operation) {
         operation->is_captured = call_is_captured(&operation->call, operation->handle);
 }
 
+/* Kernels, and memsets that do not block. Nothing else about them is in their keys. */
+static bool is_repeatable(const struct operation_call *operation) {
+    const struct entry_point *entry = operation->call.route.entry;
+    return operation->used_stream &&
+           (operation->function || (entry->role == ROLE_MEMSET && !(entry->form & FORM_BLOCKING)));
+}
+
 /* Names the kernel if this thread has launched it in that context before. */
-static void find_cached_kernel(struct operation_call *operation) {
+static void recall(struct operation_call *operation) {
     struct program_thread *thread = operation->call.thread;
-    operation->known = launch_memo_find(&thread->launches, operation->function,
-                                        context_of(operation), &operation->key);
+    operation->known =
+        launch_memo_find(&thread->launches, operation->function, context_of(operation),
+                         operation->key.entry, &operation->key.shape);
     if (operation->known) {
-        operation->key.kernel = operation->known->kernel;
+        launch_memo_note_use(&thread->launches, operation->known);
         operation->tally = operation->known->tally;
+        operation->key.kernel = operation->tally->key.kernel;
         memset(operation->key.shape.cluster, 0, sizeof operation->key.shape.cluster);
         tallies_prefetch(operation->tally);
-        return;
+    } else if (operation->function) {
+        operation->key.kernel =
+            kernels_cache_find(&thread->kernels, operation->function, context_of(operation));
+        clusters_complete_from_cache(&thread->clusters, &operation->key);
     }
-    operation->key.kernel =
-        kernels_cache_find(&thread->kernels, operation->function, context_of(operation));
-    clusters_complete_from_cache(&thread->clusters, &operation->key);
 }
 
 static bool is_picked_for_sampling(struct operation_call *operation) {
@@ -131,7 +140,7 @@ static void find_polling(struct operation_call *operation, bool is_accepted) {
 }
 
 static uint64_t identity_of(const struct operation_call *operation) {
-    return (uintptr_t)operation->function + operation->call.entry;
+    return cycles_identity(operation->function, operation->call.entry);
 }
 
 /* Tells sampling, and PyTorch's backward threads, what the program is doing. */
@@ -156,14 +165,12 @@ void operation_start(struct operation_call *operation, CUstream stream) {
     struct driver_call *call = &operation->call;
     enum timing_mode mode = settings_get()->timing;
     operation->handle = stream;
-    if (operation->function)
-        launch_memo_prefetch(&call->thread->launches, operation->function, &operation->key.shape);
     note_pace(operation);
     observer_follow_gate(call->is_in_window);
     if (phase_get() == PHASE_RUNNING)
         find_stream(operation);
-    if (operation->used_stream && operation->function)
-        find_cached_kernel(operation);
+    if (is_repeatable(operation))
+        recall(operation);
     if (mode == TIMING_SAMPLED && call->decision.is_counted && !call->decision.has_row &&
         is_picked_for_sampling(operation))
         call_give_row(call);
@@ -300,7 +307,7 @@ static void remember_launch(struct operation_call *operation, struct call_tally 
     struct program_thread *thread = operation->call.thread;
     if (operation->known)
         operation->known->history = tallies_history(tally);
-    else if (operation->used_stream && memcmp(&tally->key, &operation->key, sizeof tally->key) == 0)
+    else if (memcmp(&tally->key, &operation->key, sizeof tally->key) == 0)
         launch_memo_add(&thread->launches, operation->function, context_of(operation), tally,
                         &thread->kernels);
 }
@@ -321,7 +328,7 @@ CUresult operation_leave(struct operation_call *operation) {
         tallies_count(tally, operation->bytes, call->decision.has_row);
     else if (operation->record)
         discard_record(operation);
-    if (tally && has_run && operation->function)
+    if (tally && has_run && is_repeatable(operation))
         remember_launch(operation, tally);
     if (call->decision.coarse_ns)
         gate_note_call(&call->thread->cycles, identity_of(operation), call->decision.coarse_ns);

@@ -8,8 +8,8 @@
 
 #include "preload/call/call_in_progress.h"
 #include "preload/call/cost_meter.h"
-#include "preload/call/cycles.h"
 #include "preload/call/graphs.h"
+#include "preload/call/sampling/cycles.h"
 #include "preload/call/thread_streams.h"
 #include "preload/cuda/clusters.h"
 #include "preload/cuda/kernels.h"
@@ -26,12 +26,16 @@ struct program_thread {
     _Atomic int32_t id;        /* The operating system's; 0 while no thread has this state. */
     struct inbox records;      /* For the writer. */
     struct call_in_progress in_progress;
-    struct cost_meter cost;
     struct thread_pulse pulse;
+    struct cost_meter cost;
 
+    /* Every launch needs these. */
     uint64_t sampling_random;
-    struct thread_streams streams;
     struct launch_memo launches;
+    struct range_stack *ranges;
+    struct backward_caller *as_caller; /* NULL on a backward thread. */
+    struct thread_streams streams;
+
     struct tally_table tallies;
     struct kernel_cache kernels;
     struct kernel_cache small_kernels; /* Those that may be latches, with their parameters. */
@@ -39,9 +43,7 @@ struct program_thread {
     struct graph_cache graphs;
     struct timing_thread *timing;
     struct stack_cache *stacks;
-    struct range_stack *ranges;
-    struct backward_caller *as_caller; /* NULL on a backward thread. */
-    struct pytorch_thread *pytorch;    /* NULL until it is needed. */
+    struct pytorch_thread *pytorch; /* NULL until it is needed. */
     struct argument_buffer *arguments;
     bool last_call_failed[ENTRY_POINT_COUNT];
     struct cycle_watch cycles;

@@ -5,10 +5,9 @@
 
 enum { SWEEP_EVERY = 64 };
 
-/* A default stream's handle means another stream in each context. */
 struct stream_key {
     CUstream handle;
-    CUcontext context; /* NULL for any other stream. */
+    CUcontext context; /* NULL unless it is a default stream. */
 };
 
 static void remove_stream(struct thread_streams *table, struct used_stream *used) {
@@ -60,7 +59,7 @@ look_up(struct thread_streams *table, struct stream_key key, struct timing_threa
 
 const struct used_stream *thread_streams_get(struct thread_streams *table, CUstream handle,
                                              struct timing_thread *timing) {
-    bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+    bool is_default = streams_is_default(handle);
     struct stream_key key = {handle, is_default ? driver_current_context() : NULL};
     const struct used_stream *latest = table->latest;
     if (latest && latest->handle == handle &&

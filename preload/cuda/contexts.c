@@ -2,6 +2,7 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/driver.h"
+#include "preload/base/hot.h"
 #include "preload/base/lock.h"
 #include "preload/cuda/devices.h"
 
@@ -10,6 +11,7 @@
 #define SUSPEND_TIMEOUT_NS (500 * NS_PER_MS)
 
 static struct cuda_context *_Atomic first;
+HOT_DATA atomic_int contexts_alive;
 
 static struct cuda_context *find(CUcontext handle) {
     struct cuda_context *context = first;
@@ -69,6 +71,7 @@ struct cuda_context *contexts_get(CUcontext handle, CUstream stream) {
     if (!known) {
         fresh->next = first;
         first = fresh;
+        contexts_alive++;
     }
     lock_release();
     if (known)
@@ -92,6 +95,7 @@ bool contexts_end(struct cuda_context *context) {
     for (struct cuda_context *_Atomic *link = &first; *link; link = &(*link)->next) {
         if (*link == context) {
             *link = context->next;
+            contexts_alive--;
             break;
         }
     }

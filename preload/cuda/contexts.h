@@ -33,6 +33,13 @@ bool contexts_is_usable_here(const struct cuda_context *context);
 
 struct cuda_context *contexts_first(void);
 
+extern atomic_int contexts_alive; /* For the next. */
+
+/* Of those that are known, and have not ended. */
+static inline bool contexts_is_only_one(void) {
+    return contexts_alive == 1;
+}
+
 /* From now on none of its handles is used. False if it had ended already. Any thread. */
 bool contexts_end(struct cuda_context *context);
 

@@ -2,6 +2,7 @@
 
 #include "preload/base/clock.h"
 #include "preload/base/driver.h"
+#include "preload/base/hot.h"
 #include "preload/queue/messages.h"
 #include "preload/queue/notes.h"
 
@@ -15,7 +16,8 @@ struct device_message {
     struct device_limits limits;
 };
 
-static atomic_bool described[DEVICE_LIMIT], has_clusters[DEVICE_LIMIT], only_one, any_used;
+static atomic_bool described[DEVICE_LIMIT], has_clusters[DEVICE_LIMIT], any_used;
+HOT_DATA atomic_bool devices_only_one;
 static struct used_device used[DEVICE_LIMIT];
 static atomic_bool is_used[DEVICE_LIMIT]; /* Set once its entry of `used` is filled in. */
 
@@ -80,7 +82,7 @@ void devices_describe(int device) {
     if (device < 0 || device >= DEVICE_LIMIT || described[device])
         return;
     int count = 0;
-    only_one = driver->device_get_count(&count) == CUDA_SUCCESS && count == 1;
+    devices_only_one = driver->device_get_count(&count) == CUDA_SUCCESS && count == 1;
     struct device_message body = {.ordinal = device, .limits = read_limits(device)};
     has_clusters[device] = body.limits.compute_major >= 9;
     driver->device_get_name(body.name, sizeof body.name - 1, device);
@@ -103,8 +105,4 @@ bool devices_any_used(void) {
 
 bool devices_has_clusters(int device) {
     return device >= 0 && device < DEVICE_LIMIT && has_clusters[device];
-}
-
-bool devices_is_only_one(void) {
-    return only_one;
 }

@@ -1,6 +1,7 @@
 /* Describes each device that the program uses, and only those, in the session. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,5 +24,9 @@ bool devices_any_used(void);
 /* Whether its launches can have clusters of blocks. */
 bool devices_has_clusters(int device);
 
+extern atomic_bool devices_only_one; /* For the next. */
+
 /* Whether the process can see just one device. */
-bool devices_is_only_one(void);
+static inline bool devices_is_only_one(void) {
+    return devices_only_one;
+}

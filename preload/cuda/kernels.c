@@ -1,6 +1,7 @@
 #include "preload/cuda/kernels.h"
 
 #include "preload/base/driver.h"
+#include "preload/base/hot.h"
 #include "preload/base/lock.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/devices.h"
@@ -29,7 +30,7 @@ struct handle_info {
 
 static struct map handles; /* void * -> struct handle_info */
 static struct map kernels; /* fingerprint -> struct kernel_info, its parameters, its symbol */
-static _Atomic uint32_t generation;
+HOT_DATA _Atomic uint32_t kernels_changes;
 
 static struct handle_info *find(const void *handle) {
     return map_get(&handles, &handle, sizeof handle);
@@ -37,7 +38,7 @@ static struct handle_info *find(const void *handle) {
 
 static void forget(struct handle_info *handle) {
     if (handle->launched_on)
-        generation++;
+        kernels_changes++;
     if (handle->owns_image)
         images_release(handle->image);
     free(handle->symbol);
@@ -155,7 +156,7 @@ void kernels_forget_attributes(void) {
     lock_acquire();
     MAP_EACH (struct handle_info, handle, &handles)
         handle->described = NULL;
-    generation++;
+    kernels_changes++;
     lock_release();
 }
 
@@ -340,15 +341,11 @@ struct kernel_cache_key {
     const struct cuda_context *context;
 };
 
-uint32_t kernels_generation(void) {
-    return generation;
-}
-
 const struct kernel_info *kernels_cache_find(struct kernel_cache *cache, CUfunction handle,
                                              const struct cuda_context *context) {
     struct kernel_cache_key key = {handle, context};
-    const struct kernel_info **held =
-        map_get(cache_validate(&cache->answers, generation, MAX_CACHED), &key, sizeof key);
+    const struct kernel_info **held = map_get(
+        cache_validate(&cache->answers, kernels_generation(), MAX_CACHED), &key, sizeof key);
     return held ? *held : NULL;
 }
 

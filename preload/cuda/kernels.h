@@ -7,6 +7,7 @@
 #include "preload/base/cache.h"
 
 #include <cuda.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -52,8 +53,12 @@ const struct kernel_info *kernels_resolve_parameters(CUfunction handle, int devi
 /* Asks the driver nothing. NULL for a handle that we never saw handed out. */
 const struct kernel_info *kernels_find_name(CUfunction handle);
 
+extern _Atomic uint32_t kernels_changes; /* For the next. */
+
 /* Changes whenever a launched handle changes its meaning. */
-uint32_t kernels_generation(void);
+static inline uint32_t kernels_generation(void) {
+    return kernels_changes;
+}
 
 /* The kernels that one thread has launched, so that it needs no lock to launch them again. A zeroed
  * one is empty. */

@@ -1,6 +1,7 @@
 #include "preload/cuda/streams.h"
 
 #include "preload/base/driver.h"
+#include "preload/base/hot.h"
 #include "preload/base/lock.h"
 #include "preload/base/phase.h"
 #include "preload/base/settings.h"
@@ -25,7 +26,7 @@ static struct map legacy_streams; /* struct cuda_context * -> struct cuda_stream
 static struct map unused_names;   /* CUstream, or CUcontext for its legacy stream -> text */
 static int last_number;
 
-static atomic_bool captures_expected;
+HOT_DATA atomic_bool streams_captures_expected;
 
 static void store(const void *body, struct session *session) {
     INSERT_ROW(session, stream_row, &((const struct stream_message *)body)->row);
@@ -121,7 +122,7 @@ static enum stream_kind ask_kind(CUstream handle) {
 
 /* Nothing says that asking about the legacy stream is safe while a blocking stream captures. */
 static int64_t ask_priority(CUstream handle) {
-    if (handle == CU_STREAM_LEGACY && captures_expected)
+    if (handle == CU_STREAM_LEGACY && streams_may_capture())
         return UNKNOWN;
     int priority = 0;
     CUstreamCaptureMode mode = driver_relax_capture_mode();
@@ -235,10 +236,10 @@ void streams_forget_context(const struct cuda_context *context) {
 
 bool streams_is_capturing(CUstream handle) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return captures_expected && driver->stream_is_capturing(handle, &status) == CUDA_SUCCESS &&
+    return streams_may_capture() && driver->stream_is_capturing(handle, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void streams_expect_captures(void) {
-    captures_expected = true;
+    streams_captures_expected = true;
 }

@@ -55,6 +55,11 @@ void streams_forget_unused_names(void);
 void streams_forget(CUstream handle);
 void streams_forget_context(const struct cuda_context *context);
 
+/* Such a handle means another stream in each context. */
+static inline bool streams_is_default(CUstream handle) {
+    return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
 static inline bool streams_is_gone(const struct cuda_stream *stream) {
     return stream->is_destroyed || stream->context->has_ended;
 }
@@ -63,6 +68,12 @@ static inline bool streams_is_gone(const struct cuda_stream *stream) {
  * once `streams_expect_captures` has been called. */
 bool streams_is_capturing(CUstream handle);
 void streams_expect_captures(void);
+
+extern atomic_bool streams_captures_expected; /* For the next. */
+
+static inline bool streams_may_capture(void) {
+    return streams_captures_expected;
+}
 
 struct stream_submission {
     uint64_t ordinal;    /* Among the stream's submissions, from 1. */

@@ -10,7 +10,7 @@
 extern const char THUNKS[] __attribute__((visibility("hidden")));
 _Thread_local uint32_t thunk_taken;
 
-static void *_Atomic targets[ENTRY_POINT_COUNT * THUNK_SLOTS];
+void *_Atomic thunk_targets[(ENTRY_POINT_COUNT + BLAS_FUNCTION_COUNT) * THUNK_SLOTS];
 
 struct call_route thunks_route(void) {
     static atomic_bool has_loaded;
@@ -20,8 +20,7 @@ struct call_route thunks_route(void) {
         lifecycle_load();
         has_loaded = true;
     }
-    return (struct call_route){&ENTRY_POINTS[thunk / THUNK_SLOTS],
-                               atomic_load_explicit(&targets[thunk], memory_order_acquire)};
+    return thunks_route_of(thunk);
 }
 
 void *thunks_address(size_t thunk) {
@@ -29,7 +28,8 @@ void *thunks_address(size_t thunk) {
 }
 
 bool thunks_contain(const void *address) {
-    return (uintptr_t)address - (uintptr_t)THUNKS < COUNT_OF(targets) * THUNK_SIZE;
+    return (uintptr_t)address - (uintptr_t)THUNKS <
+           (size_t)ENTRY_POINT_COUNT * THUNK_SLOTS * THUNK_SIZE;
 }
 
 static size_t first_slot(const struct entry_point *entry) {
@@ -41,11 +41,11 @@ void *thunks_wrap(const struct entry_point *entry, void *target) {
         return target;
     size_t first = first_slot(entry);
     for (size_t thunk = first; thunk < first + THUNK_SLOTS; thunk++)
-        if (targets[thunk] == target)
+        if (thunk_targets[thunk] == target)
             return thunks_address(thunk);
     for (size_t thunk = first; thunk < first + THUNK_SLOTS; thunk++) {
         void *held = NULL;
-        if (atomic_compare_exchange_strong(&targets[thunk], &held, target) || held == target)
+        if (atomic_compare_exchange_strong(&thunk_targets[thunk], &held, target) || held == target)
             return thunks_address(thunk);
     }
     notes_post_coverage_gap(entry->symbol);
@@ -53,7 +53,7 @@ void *thunks_wrap(const struct entry_point *entry, void *target) {
 }
 
 void *thunks_unwrap(void *address) {
-    return thunks_contain(address) ? targets[((const char *)address - THUNKS) / THUNK_SIZE]
+    return thunks_contain(address) ? thunk_targets[((const char *)address - THUNKS) / THUNK_SIZE]
                                    : address;
 }
 
@@ -61,8 +61,8 @@ void thunks_keep_only(const struct entry_point *entry, void *const *live, int co
     for (size_t thunk = first_slot(entry); thunk < first_slot(entry) + THUNK_SLOTS; thunk++) {
         bool is_live = false;
         for (int i = 0; i < count; i++)
-            is_live |= targets[thunk] == live[i];
+            is_live |= thunk_targets[thunk] == live[i];
         if (!is_live)
-            targets[thunk] = NULL;
+            thunk_targets[thunk] = NULL;
     }
 }

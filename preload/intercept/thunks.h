@@ -20,7 +20,15 @@
 
 extern _Thread_local uint32_t thunk_taken;
 
+/* What each thunk stands for, or NULL. */
+extern void *_Atomic thunk_targets[];
+
 void *thunks_address(size_t thunk);
+
+/* For a thunk of the driver's. */
+static inline struct call_route thunks_route_of(uint32_t thunk) {
+    return (struct call_route){&ENTRY_POINTS[thunk / THUNK_SLOTS], thunk_targets[thunk]};
+}
 
 /* The entry point and target of the thunk just taken. A wrapper calls this before anything else. */
 struct call_route thunks_route(void);

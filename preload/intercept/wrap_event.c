@@ -27,7 +27,7 @@ WRAP_WAIT(event_wait, (CUevent event), (event),
 WRAP_WAIT(stream_wait, (CUstream stream), (stream),
     dependencies_before_host_waits_for_stream(&call, stream))
 
-WRAP_CALL(event_query, (CUevent event), (event), , )
+WRAP_QUIET(event_query, (CUevent event), (event), true, )
 WRAP_CALL(event_destroy, (CUevent event), (event), program_events_note_destruction(event), )
 
 /* Any process that has an interprocess event may record it. */

@@ -37,6 +37,20 @@ static void prepare_ex(struct operation_call *operation, const CUlaunchConfig *c
     operation_set_kernel(operation, function, &shape, parameters, extra);
 }
 
+/* Whether no attribute matters to a launch that is only counted. */
+static inline bool is_plain(const CUlaunchConfig *config) {
+    for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        const CUlaunchAttributeValue *value = &attribute->value;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+                ? (value->clusterDim.x | value->clusterDim.y | value->clusterDim.z) > 1
+                : attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+                      attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            return false;
+    }
+    return config;
+}
+
 /* The work is said to be missing, and is charged neither to a neighbour nor to an idle device. */
 static void note_unrecorded(const struct driver_call *call) {
     notes_post_coverage_gap(call->route.entry->symbol);
@@ -49,24 +63,26 @@ static void note_unrecorded(const struct driver_call *call) {
 #define WRAP_UNRECORDED(wrapper, parameters, arguments)                                            \
     WRAP_CALL(wrapper, parameters, arguments, timing_stream_disturbed(NULL), note_unrecorded(&call))
 
+#define WRAP_LAUNCH(wrapper, parameters, arguments, stream, shape, before)                         \
+    WRAP_REPEATABLE(wrapper, parameters, arguments, stream, function, function ? (shape) : NULL,   \
+                    0, before, operation_describe_kernel(&operation))
+
 // clang-format off
-WRAP_OPERATION(launch,
+WRAP_LAUNCH(launch,
     (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters, void **extra),
-    (function, SHAPE_ARGUMENTS, stream, parameters, extra), stream,
-    operation_set_kernel(&operation, function, SHAPE, parameters, extra),
-    operation_describe_kernel(&operation))
+    (function, SHAPE_ARGUMENTS, stream, parameters, extra), stream, SHAPE,
+    operation_set_kernel(&operation, function, SHAPE, parameters, extra))
 
-WRAP_OPERATION(launch_cooperative,
+WRAP_LAUNCH(launch_cooperative,
     (CUfunction function, SHAPE_PARAMETERS, CUstream stream, void **parameters),
-    (function, SHAPE_ARGUMENTS, stream, parameters), stream,
-    operation_set_kernel(&operation, function, SHAPE, parameters, NULL),
-    operation_describe_kernel(&operation))
+    (function, SHAPE_ARGUMENTS, stream, parameters), stream, SHAPE,
+    operation_set_kernel(&operation, function, SHAPE, parameters, NULL))
 
-WRAP_OPERATION(launch_ex,
+WRAP_LAUNCH(launch_ex,
     (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),
     (config, function, parameters, extra), config ? config->hStream : NULL,
-    prepare_ex(&operation, config, function, parameters, extra),
-    operation_describe_kernel(&operation))
+    is_plain(config) ? &(struct launch_dimensions)DIMENSIONS_OF(config) : NULL,
+    prepare_ex(&operation, config, function, parameters, extra))
 
 WRAP_OPERATION(launch_graph, (CUgraphExec graph, CUstream stream), (graph, stream), stream,
     operation_set_graph(&operation, graph), )

@@ -6,8 +6,9 @@
 #define WRAP_MEMSETS(bits, type)                                                                   \
     WRAP_OPERATION(set_##bits, (CUdeviceptr to, type value, size_t count), (to, value, count),     \
         NULL, , transfer_set_memset(&operation, to, count * sizeof value))                         \
-    WRAP_OPERATION(set_##bits##_async, (CUdeviceptr to, type value, size_t count, CUstream stream),\
-        (to, value, count, stream), stream, ,                                                      \
+    WRAP_REPEATABLE(set_##bits##_async,                                                            \
+        (CUdeviceptr to, type value, size_t count, CUstream stream), (to, value, count, stream),   \
+        stream, NULL, &(struct launch_dimensions){0}, count * sizeof value, ,                      \
         transfer_set_memset(&operation, to, count * sizeof value))                                 \
     WRAP_OPERATION(set_2d_##bits,                                                                  \
         (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height),                   \

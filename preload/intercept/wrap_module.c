@@ -18,9 +18,13 @@ static void learn_functions(CUfunction *listed, unsigned count, CUmodule module)
         kernels_register_function(listed[i], module, NULL);
 }
 
+static bool is_cluster_size(CUfunction_attribute attribute) {
+    return attribute >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
+           attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH;
+}
+
 static void note_attribute(CUfunction_attribute attribute) {
-    if (attribute >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
-        attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)
+    if (is_cluster_size(attribute))
         kernels_forget_attributes();
 }
 
@@ -72,10 +76,11 @@ WRAP_CALL(library_get_module, (CUmodule *out, CUlibrary library), (out, library)
 WRAP_CALL(kernel_get_function, (CUfunction *out, CUkernel kernel), (out, kernel), ,
     kernels_register_instance(*out, kernel))
 
-WRAP_CALL(function_set_attribute, (CUfunction function, CUfunction_attribute attribute, int value),
-    (function, attribute, value), , note_attribute(attribute))
+WRAP_QUIET(function_set_attribute,
+    (CUfunction function, CUfunction_attribute attribute, int value),
+    (function, attribute, value), !is_cluster_size(attribute), note_attribute(attribute))
 
-WRAP_CALL(kernel_set_attribute,
+WRAP_QUIET(kernel_set_attribute,
     (CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device),
-    (attribute, value, kernel, device), , note_attribute(attribute))
+    (attribute, value, kernel, device), !is_cluster_size(attribute), note_attribute(attribute))
 // clang-format on

@@ -1,10 +1,12 @@
 /* Declares each wrapper with the toolkit's type for its entry points, so that the compiler checks
- * every signature, and has the three macros that wrappers are written with. A wrapper runs on the
+ * every signature, and has the macros that wrappers are written with. A wrapper runs on the
  * program's thread, and returns what the driver did. */
 #pragma once
 
+#include "preload/base/hot.h"
 #include "preload/base/reentry.h"
 #include "preload/call/operation.h"
+#include "preload/call/repeats.h"
 #include "preload/intercept/signatures.h"
 #include "preload/intercept/thunks.h"
 #include "preload/life/lifecycle.h"
@@ -38,25 +40,34 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
 
 /* What all wrappers share. `module` is `call` or `operation`. Its functions record the call, and
  * `body` finds the state in a variable of the same name. */
+#define RECORD(wrapper, arguments, type, module, body)                                             \
+    if (!reentry_acquire())                                                                        \
+        return TARGET(route, wrapper) arguments;                                                   \
+    int program_errno = errno;                                                                     \
+    type module;                                                                                   \
+    if (!module##_enter(&module, route)) {                                                         \
+        reentry_release();                                                                         \
+        errno = program_errno;                                                                     \
+        return TARGET(route, wrapper) arguments;                                                   \
+    }                                                                                              \
+    body;                                                                                          \
+    lifecycle_notice_devices();                                                                    \
+    CUresult result = module##_leave(&module);                                                     \
+    reentry_release();                                                                             \
+    errno = program_errno;                                                                         \
+    return result
+
 #define WRAP(wrapper, parameters, arguments, type, module, body)                                   \
     CUresult wrap_##wrapper parameters {                                                           \
         struct call_route route = thunks_route();                                                  \
-        if (!reentry_acquire())                                                                    \
-            return TARGET(route, wrapper) arguments;                                               \
-        int program_errno = errno;                                                                 \
-        type module;                                                                               \
-        if (!module##_enter(&module, route)) {                                                     \
-            reentry_release();                                                                     \
-            errno = program_errno;                                                                 \
-            return TARGET(route, wrapper) arguments;                                               \
-        }                                                                                          \
-        body;                                                                                      \
-        lifecycle_notice_devices();                                                                \
-        CUresult result = module##_leave(&module);                                                 \
-        reentry_release();                                                                         \
-        errno = program_errno;                                                                     \
-        return result;                                                                             \
+        RECORD(wrapper, arguments, type, module, body);                                            \
     }
+
+#define CALL_STEPS(wrapper, arguments, before, after)                                              \
+    before;                                                                                        \
+    call_start(&call);                                                                             \
+    bool succeeded = wrapper_note_result(&call, call_stop(&call, FORWARD(wrapper, arguments)));    \
+    after
 
 /* A host call whose `after` runs whatever the result, which it finds in `succeeded`. Both `before`
  * and `after` can use `call`.
@@ -65,29 +76,65 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
  * as soon as the driver has let go, so `before` sets it aside and `after` may put it back.
  */
 #define WRAP_FINALLY(wrapper, parameters, arguments, before, after)                                \
-    WRAP(wrapper, parameters, arguments, struct driver_call, call, {                               \
-        before;                                                                                    \
-        call_start(&call);                                                                         \
-        bool succeeded =                                                                           \
-            wrapper_note_result(&call, call_stop(&call, FORWARD(wrapper, arguments)));             \
-        after;                                                                                     \
-    })
+    WRAP(wrapper, parameters, arguments, struct driver_call, call,                                 \
+         CALL_STEPS(wrapper, arguments, before, after))
 
 /* Any other host call. `before` runs first, and `after` runs if it succeeded. */
 #define WRAP_CALL(wrapper, parameters, arguments, before, after)                                   \
     WRAP_FINALLY(                                                                                  \
         wrapper, parameters, arguments, before, if (succeeded) { after; })
 
+#define OPERATION_STEPS(wrapper, arguments, stream, before, after)                                 \
+    before;                                                                                        \
+    operation_start(&operation, stream);                                                           \
+    bool succeeded = operation_stop(&operation, FORWARD(wrapper, arguments));                      \
+    if (wrapper_note_result(&operation.call, succeeded) && operation_accept(&operation)) {         \
+        after;                                                                                     \
+    }
+
 /* A call that submits an operation. `before` and `after` describe it in `operation`. `after` runs
  * outside the timed interval, and only once the driver has accepted the arguments. */
 #define WRAP_OPERATION(wrapper, parameters, arguments, stream, before, after)                      \
-    WRAP(wrapper, parameters, arguments, struct operation_call, operation, {                       \
-        before;                                                                                    \
-        operation_start(&operation, stream);                                                       \
-        bool succeeded = operation_stop(&operation, FORWARD(wrapper, arguments));                  \
-        if (wrapper_note_result(&operation.call, succeeded) && operation_accept(&operation)) {     \
-            after;                                                                                 \
-        }                                                                                          \
-    })
+    WRAP(wrapper, parameters, arguments, struct operation_call, operation,                         \
+         OPERATION_STEPS(wrapper, arguments, stream, before, after))
+
+/* An operation that tries the short way of repeats.h first. `shape` points to its dimensions, or is
+ * NULL where it needs more than that way does. */
+#define WRAP_REPEATABLE(wrapper, parameters, arguments, stream, kernel, shape, size, before,       \
+                        after)                                                                     \
+    static __attribute__((noinline)) CUresult record_##wrapper parameters {                        \
+        struct call_route route = thunks_route();                                                  \
+        RECORD(wrapper, arguments, struct operation_call, operation,                               \
+               OPERATION_STEPS(wrapper, arguments, stream, before, after));                        \
+    }                                                                                              \
+                                                                                                   \
+    HOT_CODE CUresult wrap_##wrapper parameters {                                                  \
+        uint32_t thunk = thunk_taken;                                                              \
+        const struct launch_dimensions *dimensions = shape;                                        \
+        struct repeat repeat;                                                                      \
+        repeat.route = thunks_route_of(thunk);                                                     \
+        repeat.bytes = (int64_t)(size);                                                            \
+        if (dimensions && repeats_enter(&repeat, kernel, dimensions, stream))                      \
+            return repeats_leave(&repeat, TARGET(repeat.route, wrapper) arguments);                \
+        thunk_taken = thunk; /* Another interposer may have taken a thunk for our questions. */    \
+        return record_##wrapper arguments;                                                         \
+    }
+
+/* As `WRAP_CALL`, for a frequent call. Where `is_quiet`, it matters only if it fails or ends a run
+ * of failures, and `after` may be left out. */
+#define WRAP_QUIET(wrapper, parameters, arguments, is_quiet, after)                                \
+    static __attribute__((noinline)) CUresult record_##wrapper parameters {                        \
+        struct call_route route = thunks_route();                                                  \
+        RECORD(wrapper, arguments, struct driver_call, call,                                       \
+               CALL_STEPS(                                                                         \
+                   wrapper, arguments, , if (succeeded) { after; }));                              \
+    }                                                                                              \
+                                                                                                   \
+    HOT_CODE CUresult wrap_##wrapper parameters {                                                  \
+        struct call_route route = thunks_route_of(thunk_taken);                                    \
+        if ((is_quiet) && repeats_enter_quiet(route))                                              \
+            return repeats_leave_quiet(route, TARGET(route, wrapper) arguments);                   \
+        return record_##wrapper arguments;                                                         \
+    }
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,5 +1,6 @@
 #include "preload/origin/backward.h"
 
+#include "preload/base/hot.h"
 #include "support/macros.h"
 
 #include <stdlib.h>
@@ -26,11 +27,11 @@ struct backward_thread {
     const struct backward_caller *caller; /* Or NULL. */
     uint32_t forward_launches;            /* What the caller had launched when it was chosen. */
     bool is_proven;                       /* It came back after a pass, and was chosen again. */
-    struct path_copy path;
     struct known_caller known[MAX_CALLERS + 1]; /* By their index. */
+    struct path_copy path;
 };
 
-static struct backward_caller *_Atomic first_caller;
+static HOT_DATA struct backward_caller *_Atomic first_caller;
 static _Atomic uint32_t caller_count;
 static atomic_bool has_thread[MAX_DEVICES];
 
@@ -101,7 +102,7 @@ static bool look(struct backward_thread *thread) {
     return is_stale;
 }
 
-static void choose(struct backward_thread *thread) {
+static __attribute__((noinline)) void choose(struct backward_thread *thread) {
     const struct backward_caller *best = NULL;
     int64_t best_ns = 0;
     bool best_is_doubted = true;
@@ -126,7 +127,7 @@ static void choose(struct backward_thread *thread) {
     }
 }
 
-bool backward_refresh(struct backward_thread *thread) {
+HOT_CODE bool backward_refresh(struct backward_thread *thread) {
     const struct backward_caller *before = thread->caller;
     if (look(thread))
         choose(thread);

@@ -1,5 +1,6 @@
 #include "preload/origin/ranges.h"
 
+#include "preload/base/hot.h"
 #include "preload/origin/range_notes.h"
 #include "preload/origin/range_paths.h"
 #include "preload/origin/started_ranges.h"
@@ -268,7 +269,7 @@ static int count_inherited(const struct range_stack *stack) {
     return stack->as_backward ? backward_caller_path(stack->as_backward)->count : 0;
 }
 
-void ranges_follow_caller(struct range_stack *stack) {
+HOT_CODE void ranges_follow_caller(struct range_stack *stack) {
     if (stack->as_backward && backward_refresh(stack->as_backward))
         stack->path = 0;
 }

@@ -1,5 +1,7 @@
 #include "preload/queue/tallies.h"
 
+#include "preload/base/hot.h"
+
 enum { MAX_EXACT_TALLIES = 1 << 14 };
 
 static struct call_tally *_Atomic first;
@@ -30,7 +32,7 @@ struct call_tally *tallies_get(struct tally_table *table, const struct activity_
     return tally;
 }
 
-void tallies_count(struct call_tally *tally, int64_t amount, bool dropped) {
+HOT_CODE void tallies_count(struct call_tally *tally, int64_t amount, bool dropped) {
     if (amount)
         tally->amount += amount;
     if (dropped)

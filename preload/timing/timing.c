@@ -29,6 +29,10 @@ void timing_stop(void) {
     harvester_stop();
 }
 
+void timing_set_sparse(bool is_sparse) {
+    harvester_set_sparse(is_sparse);
+}
+
 struct timing_thread *timing_create_thread(const atomic_bool *is_submitting) {
     struct timing_thread *thread = malloc(sizeof *thread);
     if (thread && (thread->events = lanes_create_thread(is_submitting)))

@@ -28,6 +28,9 @@ const char *timing_source_name(void);
 void timing_start(void);
 void timing_stop(void);
 
+/* Whether few operations are to be timed from now on, so that the source may rest. Any thread. */
+void timing_set_sparse(bool is_sparse);
+
 /* What the source keeps for one of the program's threads, and for that thread's use of one stream.
  * Only that thread may pass them in. The functions that create them return NULL when memory has run
  * out. */

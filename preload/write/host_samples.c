@@ -15,7 +15,8 @@
 #include <stdlib.h>
 
 #define TICK_NS (2 * NS_PER_MS)
-#define SLOW_TICK_NS (10 * NS_PER_MS) /* While no short stall could be seen. */
+#define SLOW_TICK_NS (10 * NS_PER_MS)   /* While no short stall could be seen. */
+#define SPARSE_TICK_NS (40 * NS_PER_MS) /* And no window is open. */
 #define SHORTEST_STALL_NS (500 * NS_PER_US)
 /* Between the windows of sampled timing, where no rows lie on either side of a stall. */
 #define SHORTEST_LONE_STALL_NS (50 * NS_PER_MS)
@@ -43,6 +44,8 @@ static void run(void);
 static struct worker worker = {.name = "warpline-stalls", .run = run};
 static struct map watched; /* struct program_thread * -> struct watched_thread */
 static struct stack_cache *stacks;
+static atomic_bool is_between_windows;
+static _Atomic int64_t opened_ns; /* Of the last window. */
 
 static void store(const void *body, struct session *session) {
     INSERT_ROW(session, host_sample_row, body);
@@ -154,8 +157,9 @@ static int64_t tick(void) {
         sample(thread, known, since_ns, now_ns);
     }
     int64_t work_ns = cpu_ns ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0;
-    bool is_calm = now_ns - recent.in_window_ns > SHORTEST_LONE_STALL_NS;
-    return MAX(is_calm ? SLOW_TICK_NS : TICK_NS, work_ns * REST_PER_WORK);
+    bool is_calm = now_ns - MAX(recent.in_window_ns, opened_ns) > SHORTEST_LONE_STALL_NS;
+    int64_t calm_tick_ns = is_between_windows && !cpu_ns ? SPARSE_TICK_NS : SLOW_TICK_NS;
+    return MAX(is_calm ? calm_tick_ns : TICK_NS, work_ns * REST_PER_WORK);
 }
 
 static void run(void) {
@@ -173,6 +177,13 @@ void host_samples_start(void) {
         return;
     has_tried = true;
     worker_start(&worker);
+}
+
+void host_samples_set_sparse(bool is_sparse) {
+    if (!atomic_exchange(&is_between_windows, is_sparse) || is_sparse)
+        return;
+    opened_ns = clock_now_ns();
+    worker_wake(&worker);
 }
 
 void host_samples_stop(void) {

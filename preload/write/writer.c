@@ -14,6 +14,7 @@
 #include "preload/origin/thread_names.h"
 #include "preload/queue/messages.h"
 #include "preload/queue/stalls.h"
+#include "preload/timing/timing.h"
 #include "preload/write/cpu_samples.h"
 #include "preload/write/custody.h"
 #include "preload/write/host_samples.h"
@@ -31,6 +32,7 @@
 #include <unistd.h>
 
 #define TICK_NS (20 * NS_PER_MS)
+#define SPARSE_TICK_NS (100 * NS_PER_MS)
 #define COMMIT_EVERY_NS (200 * NS_PER_MS)
 #define FIRST_COMMIT_EVERY_NS (4 * NS_PER_MS)
 #define RETRY_EVERY_NS (2 * NS_PER_S)
@@ -268,13 +270,23 @@ static void follow_costs(void) {
         gate_update_sampling(threads_total_cost(), row_cost_ns);
 }
 
+/* Each time that one of our threads wakes, it may take the core of one of the program's. So they
+ * all rest between windows. Returns whether they may. */
+static bool follow_windows(void) {
+    bool is_sparse = gate_is_sparse();
+    timing_set_sparse(is_sparse);
+    host_samples_set_sparse(is_sparse);
+    return is_sparse;
+}
+
 /* The first rows are committed at once and the next ones ever later: many a crash is early. */
 static void keep_writing(void) {
     int64_t due_ns = 0, resume_ns = 0, rows_due_ns = 0, rows_every_ns = FIRST_COMMIT_EVERY_NS;
     int64_t tick_ns = FIRST_COMMIT_EVERY_NS;
     for (bool behind = false; worker_sleep(&worker, behind ? 0 : tick_ns);) {
-        tick_ns = MIN(tick_ns + tick_ns / 16, TICK_NS);
         follow_costs();
+        int64_t longest_ns = follow_windows() ? SPARSE_TICK_NS : TICK_NS;
+        tick_ns = MIN(tick_ns + tick_ns / 16, longest_ns);
         host_samples_start();
         if (asked != answered)
             answer_callers();

@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import PROGRAMS, figure, finish, query, simulate
 
 LAUNCHES = 20_000
+COUNTED_LAUNCHES = 20_000_000
 ROUNDS = 5
 WARM_UP = 2000
 # Each kernel's length and the host's pause after each launch, in nanoseconds.
@@ -36,6 +37,17 @@ def ratio(loop, mode, **baseline):
     with tempfile.TemporaryDirectory() as out:
         return statistics.median(
             launch_ns(loop, output=out, WARPLINE_TIMING=mode) / launch_ns(loop, **baseline)
+            for _ in range(ROUNDS)
+        )
+
+
+def counting_ns(mode):
+    """What a counted launch adds on a driver that costs nothing, with any windows shared out."""
+    command = ("workloads", "loop", COUNTED_LAUNCHES, *LOOPS["back to back"])
+    with tempfile.TemporaryDirectory() as out:
+        return statistics.median(
+            float(simulate(*command, output=out, WARPSIM_QUEUE=0, WARPLINE_TIMING=mode).stdout)
+            - float(simulate(*command, WARPSIM_QUEUE=0).stdout)
             for _ in range(ROUNDS)
         )
 
@@ -81,6 +93,8 @@ for name in LOOPS:
     figure(f"launch, all, stacks on, over the floor: {name}", cost, "x", at_most=1.10)
 for name in ("back to back", "idle stream"):
     figure(f"launch, off, over no preload: {name}", ratio(name, "off"), "x", at_most=1.15)
+for mode in ("off", "sampled"):
+    figure(f"a launch that is only counted adds: {mode}", counting_ns(mode), "ns", at_most=100)
 for kernel_us in (10, 50):
     costs = [[stated_cost_ns(1000 * kernel_us, n) for n in (1024, 0)] for _ in range(ROUNDS)]
     name = f"stated cost, full queue over no limit: {kernel_us} us kernels"

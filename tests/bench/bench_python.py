@@ -1,10 +1,11 @@
 """What Python frames cost: for a launch, in memory, and with all else for a training step.
 
-Arguments: the turns of each run of the transformer, and the rounds. The default is 500 and 5, and
+Arguments: the turns of each run of the transformer, and the rounds. The default is 300 and 12, and
 0 turns leaves it out. Frames are measured on each Python of `scripts/test interpreters` that is
 installed, or else on this one.
 """
 
+import math
 import statistics
 import subprocess
 import sys
@@ -70,10 +71,10 @@ def take_turn_s(process):
     return float(process.stdout.readline())
 
 
-def added_percent(turns, timing):
+def added_percent(turns, **settings):
     """Two processes take turns here too. Each runs half of the time, so the budget is halved."""
     with tempfile.TemporaryDirectory() as out:
-        recording = {"WARPLINE_OUTPUT": out, "WARPLINE_TIMING": timing, "WARPLINE_BUDGET": "0.5%"}
+        recording = {"WARPLINE_OUTPUT": out, "WARPLINE_BUDGET": "0.5%", **settings}
         pair = [start_training(turns), start_training(turns, LD_PRELOAD=PRELOAD, **recording)]
         times_s = [[take_turn_s(process) for process in pair] for _ in range(turns)]
         for process in pair:
@@ -82,8 +83,16 @@ def added_percent(turns, timing):
     return 100 * (recorded_s / plain_s - 1)
 
 
-turns = int(sys.argv[1]) if len(sys.argv) > 1 else 500
-rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+def show_added(name, settings, **target):
+    """Two processes of one program stay a percent or two apart, so each round has new ones."""
+    added = [added_percent(turns, **settings) for _ in range(rounds)]
+    figure(f"{name} adds to the transformer's step", statistics.mean(added), "%", **target)
+    if rounds > 1:
+        figure("  its standard error", statistics.stdev(added) / math.sqrt(rounds), "pts")
+
+
+turns = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 12
 pythons = {build: installed(build) for build in BUILDS if installed(build).exists()}
 for name, python in (pythons or {sys.version.split()[0]: sys.executable}).items():
     figure(f"40 frames add to a launch: Python {name}", added_us(python), "us", at_most=0.5)
@@ -93,8 +102,7 @@ figure(f"memory for {2 * NEW_STACKS:,} different stacks", second_mb - without_mb
 figure("of that, for the second half of them", second_mb - first_mb, "MB", at_most=8)
 
 if turns:
-    added = [added_percent(turns, "sampled") for _ in range(rounds)]
-    figure("sampled adds to the transformer's step", statistics.median(added), "%", at_most=1)
-    figure("from the least to the most that a round gave", max(added) - min(added), "pts")
-    figure("all adds to it", added_percent(turns // 3, "all"), "%")
+    show_added("sampled", {"WARPLINE_TIMING": "sampled"}, at_most=1)
+    show_added("off with --no-python", {"WARPLINE_TIMING": "off", "WARPLINE_NO_PYTHON": 1})
+    figure("all adds to it", added_percent(turns // 2, WARPLINE_TIMING="all"), "%")
 finish()

@@ -3,6 +3,7 @@
 After warm-up, each turn waits for a line of input, takes a few steps and prints their seconds.
 """
 
+import gc
 import itertools
 import sys
 import time
@@ -21,6 +22,8 @@ def end_step(*_):
     step = next(steps)
     if step < 0 or step % STEPS_A_TURN:
         return
+    if not step:
+        gc.freeze()  # A full collection would make one turn several times as long.
     print(time.perf_counter() - start_s if step else 0, flush=True)
     sys.stdin.readline()
     start_s = time.perf_counter()

@@ -1,5 +1,6 @@
 #include "preload/call/graph/origins.h"
 
+#include "preload/base/hot.h"
 #include "preload/base/lock.h"
 #include "preload/base/settings.h"
 #include "preload/call/call.h"
@@ -26,7 +27,7 @@ struct source_graph {
     LIST_HEAD(, source_node) nodes;
 };
 
-atomic_int origins_open_captures;
+HOT_DATA atomic_int origins_open_captures;
 
 /* Both are under the lock. */
 static struct map nodes;  /* CUgraphNode -> struct source_node, oldest first */

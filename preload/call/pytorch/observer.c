@@ -1,6 +1,7 @@
 #include "preload/call/pytorch/observer.h"
 
 #include "preload/base/clock.h"
+#include "preload/base/hot.h"
 #include "preload/base/loaded_object.h"
 #include "preload/base/phase.h"
 #include "preload/base/settings.h"
@@ -27,7 +28,7 @@ enum {
  * that work does. tests/bench/bench_operators.py compares the result with the truth. */
 enum { COST_IN_EMPTY_RECORDS = 3, COST_IN_OWN_TIMES = 6, MAX_USUAL_NS = 2000 };
 
-_Atomic enum observer_state observer_state;
+HOT_DATA _Atomic enum observer_state observer_state;
 _Atomic uint32_t observer_switches;
 
 static atomic_bool is_busy; /* One thread at a time searches, switches, forks or exits. */

@@ -40,6 +40,12 @@ static inline void observer_follow_gate(bool is_in_window) {
         observer_switch(on);
 }
 
+/* Whether it is off, and may stay so for as long as calls get no rows. */
+static inline bool observer_is_at_rest(void) {
+    return atomic_load_explicit(&observer_state, memory_order_relaxed) != OBSERVER_ON &&
+           !observer_is_wanted(false);
+}
+
 static inline bool observer_is_used(void) {
     return observer_state != OBSERVER_UNUSED;
 }

@@ -102,8 +102,7 @@ static void describe_groups(const struct blas_call *call, struct blas_product pr
     }
 }
 
-bool blas_gemm_describe(const void *arguments, struct library_signature *signature) {
-    const struct blas_call *call = arguments;
+bool blas_gemm_describe(const struct blas_call *call, struct library_signature *signature) {
     const struct blas_function *function = call->function;
     const struct blas_form *form = function->form;
     struct blas_modes modes;

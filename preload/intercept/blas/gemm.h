@@ -2,6 +2,7 @@
  * cuBLAS has read by the time that it launches. */
 #pragma once
 
+#include "preload/intercept/blas/forms.h"
 #include "preload/origin/library_calls.h"
 
-library_describer blas_gemm_describe; /* Given a struct blas_call. */
+bool blas_gemm_describe(const struct blas_call *call, struct library_signature *signature);

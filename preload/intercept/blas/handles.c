@@ -1,5 +1,7 @@
 #include "preload/intercept/blas/handles.h"
 
+#include "preload/base/hot.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -19,21 +21,35 @@ static bool is_of(uint64_t word, uint64_t handle) {
     return word && (word ^ handle << MODE_BITS) >> MODE_BITS == 0;
 }
 
-void blas_handles_set(uint64_t handle, struct blas_modes modes) {
+static inline void change(uint64_t handle, unsigned mask, unsigned bits) {
     _Atomic uint64_t *words = buckets[bucket_of(handle)].words;
-    unsigned bits = (modes.math & MATH_MASK) | (modes.has_device_scalars ? DEVICE_SCALARS : 0);
-    uint64_t wanted = bits ? handle << MODE_BITS | bits : 0;
-    bool is_stored = !wanted;
+    bool is_stored = !bits;
     for (int way = 0; way < WAYS; way++) {
         uint64_t held = words[way];
-        if (is_of(held, handle))
-            is_stored |=
-                held == wanted || atomic_compare_exchange_strong(&words[way], &held, wanted);
+        if (!is_of(held, handle))
+            continue;
+        uint64_t wanted = (held & ~(uint64_t)mask) | bits;
+        if (wanted != held)
+            atomic_compare_exchange_strong(&words[way], &held, (uint8_t)wanted ? wanted : 0);
+        is_stored = true;
     }
     for (int way = 0; way < WAYS && !is_stored; way++)
-        is_stored = atomic_compare_exchange_strong(&words[way], &(uint64_t){0}, wanted);
+        is_stored =
+            atomic_compare_exchange_strong(&words[way], &(uint64_t){0}, handle << MODE_BITS | bits);
     if (!is_stored)
         has_overflowed[bucket_of(handle)] = true;
+}
+
+HOT_CODE void blas_handles_set_math(uint64_t handle, int mode) {
+    change(handle, MATH_MASK, (unsigned)mode & MATH_MASK);
+}
+
+HOT_CODE void blas_handles_set_pointers(uint64_t handle, bool has_device_scalars) {
+    change(handle, DEVICE_SCALARS, has_device_scalars ? DEVICE_SCALARS : 0);
+}
+
+void blas_handles_forget(uint64_t handle) {
+    change(handle, MATH_MASK | DEVICE_SCALARS, 0);
 }
 
 bool blas_handles_get(uint64_t handle, struct blas_modes *modes) {

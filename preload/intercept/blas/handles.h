@@ -11,7 +11,9 @@ struct blas_modes {
     bool has_device_scalars;
 };
 
-void blas_handles_set(uint64_t handle, struct blas_modes modes);
+void blas_handles_set_math(uint64_t handle, int mode);
+void blas_handles_set_pointers(uint64_t handle, bool has_device_scalars);
+void blas_handles_forget(uint64_t handle);
 
 /* False if they are not known, and may be any. */
 bool blas_handles_get(uint64_t handle, struct blas_modes *modes);

@@ -10,20 +10,28 @@
 static struct blas_library libraries[THUNK_SLOTS];
 static atomic_bool has_gaps;
 
-static void *thunk_of(const struct blas_library *library, int function) {
-    return thunks_address((size_t)(ENTRY_POINT_COUNT + function) * THUNK_SLOTS +
-                          (size_t)(library - libraries));
+static size_t number_of(const struct blas_library *library, int function) {
+    return (size_t)(ENTRY_POINT_COUNT + function) * THUNK_SLOTS + (size_t)(library - libraries);
 }
 
-struct blas_call blas_libraries_route(const uint64_t *words) {
-    return (struct blas_call){&BLAS_FUNCTIONS[thunk_taken / THUNK_SLOTS - ENTRY_POINT_COUNT],
-                              &libraries[thunk_taken % THUNK_SLOTS], words};
+static void *thunk_of(const struct blas_library *library, int function) {
+    return thunks_address(number_of(library, function));
+}
+
+static void *target_of(const struct blas_library *library, int function) {
+    return thunk_targets[number_of(library, function)];
+}
+
+struct blas_call blas_libraries_route(uint32_t thunk, const uint64_t *words) {
+    return (struct blas_call){&BLAS_FUNCTIONS[thunk / THUNK_SLOTS - ENTRY_POINT_COUNT],
+                              &libraries[thunk % THUNK_SLOTS], words};
 }
 
 static void *choose_thunk(const char *name, void *target, void *data) {
     const struct blas_library *library = data;
     for (int i = 0; i < BLAS_FUNCTION_COUNT; i++)
-        if (library->targets[i] == target && (!name || strcmp(name, BLAS_FUNCTIONS[i].symbol) == 0))
+        if (target_of(library, i) == target &&
+            (!name || strcmp(name, BLAS_FUNCTIONS[i].symbol) == 0))
             return thunk_of(library, i);
     return NULL;
 }
@@ -32,8 +40,8 @@ static bool change_references(const struct loaded_object *object, void *data) {
     const struct blas_library *library = data;
     uintptr_t low = UINTPTR_MAX, high = 0;
     for (int i = 0; i < BLAS_FUNCTION_COUNT; i++) {
-        low = library->targets[i] ? MIN(low, (uintptr_t)library->targets[i]) : low;
-        high = MAX(high, (uintptr_t)library->targets[i] + 1);
+        low = target_of(library, i) ? MIN(low, (uintptr_t)target_of(library, i)) : low;
+        high = MAX(high, (uintptr_t)target_of(library, i) + 1);
     }
     struct redirect redirect = {.object = object};
     redirect_references(&redirect, low, high, choose_thunk, data);
@@ -86,7 +94,7 @@ static bool take_over_if_new(const struct loaded_object *object, void *unused) {
         void *function = loaded_object_address(object, symbol);
         if (function == thunk_of(library, i)) /* From an attempt that failed in part. */
             continue;
-        library->targets[i] = function;
+        thunk_targets[number_of(library, i)] = function;
         if (symbol)
             redirect_definition(&redirect, symbol, thunk_of(library, i));
     }

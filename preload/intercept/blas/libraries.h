@@ -13,7 +13,6 @@ typedef int blas_attribute_getter(const void *descriptor, int attribute, void *v
 /* Valid for as long as the library is loaded, as it is while a thread is inside it. */
 struct blas_library {
     const void *dynamic; /* Its dynamic section, which tells it from others. */
-    void *targets[BLAS_FUNCTION_COUNT];
     blas_attribute_getter *get_layout, *get_product; /* Only cuBLASLt has them. */
     atomic_bool has_read_environment, logs_calls;    /* For lt.h. */
 };
@@ -24,9 +23,5 @@ void blas_libraries_take_over_new(void);
 /* Whether the system has refused a change, so that some calls may go unseen. */
 bool blas_libraries_have_gaps(void);
 
-/* The function and library of the thunk just taken. A wrapper calls this before anything else. */
-struct blas_call blas_libraries_route(const uint64_t *words);
-
-static inline void *blas_call_target(const struct blas_call *call) {
-    return call->library->targets[call->function - BLAS_FUNCTIONS];
-}
+/* The function and library of a thunk. */
+struct blas_call blas_libraries_route(uint32_t thunk, const uint64_t *words);

@@ -93,8 +93,7 @@ static bool read_product(const struct blas_call *call, struct blas_product *prod
     return !reader.has_failed && product->m && product->n;
 }
 
-bool blas_lt_describe(const void *arguments, struct library_signature *signature) {
-    const struct blas_call *call = arguments;
+bool blas_lt_describe(const struct blas_call *call, struct library_signature *signature) {
     struct blas_product product = {0};
     signature->library = "cublasLt";
     signature->function = call->function->name;

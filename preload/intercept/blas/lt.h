@@ -7,7 +7,7 @@
 #include "preload/intercept/blas/libraries.h"
 #include "preload/origin/library_calls.h"
 
-library_describer blas_lt_describe; /* Given a struct blas_call. */
+bool blas_lt_describe(const struct blas_call *call, struct library_signature *signature);
 
 /* Before the program sets the log's level or mask. Any thread. */
 void blas_lt_note_log_level(struct blas_library *library, int level);

@@ -1,5 +1,6 @@
 #include "preload/origin/python/interpreter.h"
 
+#include "preload/base/hot.h"
 #include "preload/base/loaded_object.h"
 #include "preload/base/loader.h"
 #include "preload/origin/python/code_frees.h"
@@ -26,7 +27,7 @@ struct python_home {
     bool is_found, has_pypy;
 };
 
-const struct python_interpreter *_Atomic python_interpreter_found;
+HOT_DATA const struct python_interpreter *_Atomic python_interpreter_found;
 
 static struct python_interpreter interpreter;
 static struct python_home home;

@@ -21,6 +21,7 @@
 
 #define BUSY_POLL_NS (2 * NS_PER_MS)
 #define IDLE_POLL_NS (10 * NS_PER_MS)
+#define SPARSE_POLL_NS (80 * NS_PER_MS)
 #define DRAINING_POLL_NS (200 * NS_PER_US)
 #define SLOWEST_POLL_NS (200 * NS_PER_MS)
 #define BACKLOG_NS (100 * NS_PER_US)
@@ -91,7 +92,7 @@ struct harvest_queue {
 static struct harvester harvesters[DEVICE_LIMIT]; /* In order of their devices' first use. */
 static struct harvester *by_device[DEVICE_LIMIT]; /* Under the lock, like the next. */
 static int devices_served;
-static atomic_bool is_stopping;
+static atomic_bool is_stopping, is_work_sparse;
 static struct posted_bracket brackets[RECORD_LIMIT]; /* By `records_index`. */
 static struct map
     timed_contexts; /* struct cuda_context * -> struct timed_context; under the lock */
@@ -368,16 +369,19 @@ static struct harvester *find_self(void) {
                 return each;
 }
 
-static int64_t pause_ns(int64_t last_busy_ns) {
+/* An unfinished operation keeps the pace up, since launches rely on `has_backlog`. */
+static int64_t pause_ns(const struct harvester *harvester, int64_t last_busy_ns) {
     if (drainers)
         return DRAINING_POLL_NS;
+    if (is_work_sparse && !harvester->active)
+        return SPARSE_POLL_NS;
     return clock_now_ns() - last_busy_ns < NS_PER_S ? BUSY_POLL_NS : IDLE_POLL_NS;
 }
 
 static void run(void) {
     struct harvester *harvester = find_self();
     int64_t last_busy_ns = 0;
-    while (worker_sleep(&harvester->worker, pause_ns(last_busy_ns)) && !is_stopping) {
+    while (worker_sleep(&harvester->worker, pause_ns(harvester, last_busy_ns)) && !is_stopping) {
         int64_t now_ns = clock_now_ns();
         if (collect(harvester, now_ns))
             last_busy_ns = now_ns;
@@ -417,6 +421,17 @@ void harvester_stop(void) {
                                  "finish when the program ended. --exit-wait sets how long that "
                                  "is waited for.");
     }
+}
+
+static void wake_all(void) {
+    for (struct harvester *each = harvesters; each < harvesters + DEVICE_LIMIT; each++)
+        if (each->worker.started)
+            worker_wake(&each->worker);
+}
+
+void harvester_set_sparse(bool is_sparse) {
+    if (atomic_exchange(&is_work_sparse, is_sparse) && !is_sparse)
+        wake_all();
 }
 
 bool harvester_is_running(const struct harvest_queue *queue) {
@@ -525,11 +540,9 @@ void harvester_drain(const struct cuda_context *context, int64_t deadline_ns) {
         return;
     uint64_t since_passes[DEVICE_LIMIT];
     drainers++;
-    for (int i = 0; i < DEVICE_LIMIT; i++) {
+    for (int i = 0; i < DEVICE_LIMIT; i++)
         since_passes[i] = harvesters[i].passes_done;
-        if (harvesters[i].worker.started)
-            worker_wake(&harvesters[i].worker);
-    }
+    wake_all();
     for (int i = 0; i < DEVICE_LIMIT; i++) {
         const struct harvester *harvester = &harvesters[i];
         if (harvester->worker.started && (!timed || timed->harvester == harvester))

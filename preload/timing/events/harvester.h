@@ -2,7 +2,7 @@
  * device in use.
  *
  * They only query events: they never wait for one, and never touch a stream. Every function here
- * is for the program's threads. */
+ * is for the program's threads, unless timing/timing.h says otherwise. */
 #pragma once
 
 #include "preload/queue/records.h"
@@ -50,6 +50,7 @@ bool harvester_has_backlog(const struct harvest_queue *queue);
 void harvester_clear_backlog(struct harvest_queue *queue);
 
 /* Each has the contract of its counterpart in timing/timing.h. */
+void harvester_set_sparse(bool is_sparse);
 void harvester_drain(const struct cuda_context *context, int64_t deadline_ns);
 void harvester_forget_context(const struct cuda_context *context);
 struct late_cost harvester_late_cost(void);

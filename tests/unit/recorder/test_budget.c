@@ -1,5 +1,5 @@
 /* The accounts of sampled timing, on runs whose costs are given. */
-#include "preload/call/budget.h"
+#include "preload/call/sampling/budget.h"
 #include "support/macros.h"
 #include "tests/unit/unit.h"
 

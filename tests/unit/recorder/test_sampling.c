@@ -1,5 +1,5 @@
 /* When sampled timing opens windows, and which launches it picks between them. */
-#include "preload/call/sampling.h"
+#include "preload/call/sampling/sampling.h"
 #include "tests/unit/unit.h"
 
 #define TICK_NS (20 * NS_PER_MS)

@@ -1,5 +1,6 @@
-#include "preload/call/sampling.h"
+#include "preload/call/sampling/sampling.h"
 
+#include "preload/base/hot.h"
 #include "support/hash.h"
 
 #include <math.h>
@@ -23,16 +24,16 @@ static const double USUAL_BUDGET = 0.01;     /* Under a smaller one, patience la
 
 enum { ALWAYS_TIMED_LAUNCHES = 3 }; /* More than one, since the first is seldom typical. */
 
-uint32_t sampling_window(const struct sampling *sampling, int64_t now_ns) {
+HOT_CODE uint32_t sampling_window(const struct sampling *sampling, int64_t now_ns) {
     int64_t end_ns = sampling->window_end_ns;
     return end_ns == UNKNOWN || now_ns < end_ns ? sampling->window : 0;
 }
 
-bool sampling_picks(const struct sampling *sampling, uint32_t timed_launches, int64_t typical_ns,
-                    uint64_t *random) {
+HOT_CODE bool sampling_picks(const struct sampling *sampling, uint32_t timed_launches,
+                             int64_t typical_ns, uint64_t *random) {
     if (timed_launches < ALWAYS_TIMED_LAUNCHES)
         return !sampling->is_overdrawn;
-    *random = hash_bytes(*random, "", 1);
+    *random = *random * UINT64_C(6364136223846793005) + 1; /* Knuth's multiplier. */
     double uniform = (double)(*random >> 11) * 0x1p-53;
     return uniform * sampling->pick_period_ns < (double)typical_ns;
 }

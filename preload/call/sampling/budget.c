@@ -1,4 +1,4 @@
-#include "preload/call/budget.h"
+#include "preload/call/sampling/budget.h"
 
 #include "support/macros.h"
 

@@ -1,22 +1,27 @@
-#include "preload/call/cycles.h"
+#include "preload/call/sampling/cycles.h"
 
-#include <math.h>
+#include "preload/base/hot.h"
 
 enum {
     CLOCK_ERROR_MS = 4,
-    CLASSES_AN_OCTAVE = 4,
+    CLASS_BITS = 2,    /* Within an octave. */
     MISSED_ROUNDS = 8, /* Steps of uneven length do not show every time. */
 };
 
-void cycles_note_return(struct cycles *cycles, struct cycle_slot *slot, uint32_t absence_ms,
-                        int64_t now_ns) {
+static int class_of(uint64_t length_ms) {
+    int shift = 63 - __builtin_clzll(length_ms) - CLASS_BITS;
+    return (shift << CLASS_BITS) + (int)(length_ms >> shift) - CYCLE_SHORTEST_MS;
+}
+
+HOT_CODE void cycles_note_return(struct cycles *cycles, struct cycle_slot *slot,
+                                 uint32_t absence_ms, int64_t now_ns) {
     int64_t shorter_ms = MIN(absence_ms, slot->absence_ms);
     int64_t longer_ms = MAX(absence_ms, slot->absence_ms);
     slot->absence_ms = absence_ms;
     if (!shorter_ms || longer_ms > shorter_ms + shorter_ms / 2 + CLOCK_ERROR_MS)
         return;
     int64_t length_ms = (shorter_ms + longer_ms) / 2;
-    int index = (int)(CLASSES_AN_OCTAVE * log2((double)length_ms / CYCLE_SHORTEST_MS));
+    int index = class_of((uint64_t)length_ms);
     if (index >= CYCLE_CLASSES)
         return;
     struct seen_cycle *cycle = &cycles->classes[index];

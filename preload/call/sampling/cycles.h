@@ -35,6 +35,10 @@ struct cycles {
 void cycles_note_return(struct cycles *cycles, struct cycle_slot *slot, uint32_t absence_ms,
                         int64_t now_ns);
 
+static inline uint64_t cycles_identity(const void *kernel, uint16_t entry) {
+    return (uintptr_t)kernel + entry;
+}
+
 /* `what` is any number that is the same whenever the call is. */
 static inline struct cycle_slot *cycles_slot(struct cycle_watch *watch, uint64_t what) {
     return &watch->slots[what * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CYCLE_SLOT_BITS)];

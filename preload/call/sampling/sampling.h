@@ -12,9 +12,9 @@
  * and any thread may ask the two questions, or add to `cycles`, meanwhile. */
 #pragma once
 
-#include "preload/call/budget.h"
 #include "preload/call/cost_meter.h"
-#include "preload/call/cycles.h"
+#include "preload/call/sampling/budget.h"
+#include "preload/call/sampling/cycles.h"
 #include "support/macros.h"
 
 struct window_plan {
@@ -63,5 +63,5 @@ struct sampling_input {
     int64_t row_cost_ns;             /* Of an operation in a window, or UNKNOWN. */
 };
 
-/* Call it about every 20 ms. It opens, extends and shuts windows. */
+/* Call it about every 20 ms, or between windows every 100. It opens, extends and shuts windows. */
 void sampling_update(struct sampling *sampling, struct sampling_input input);
