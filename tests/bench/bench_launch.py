@@ -43,7 +43,7 @@ def ratio(loop, mode, **baseline):
 
 def counting_ns(mode):
     """What a counted launch adds on a driver that costs nothing, with any windows shared out."""
-    command = ("workloads", "loop", COUNTED_LAUNCHES, *LOOPS["back to back"])
+    command = ("workloads", "loop", COUNTED_LAUNCHES, 1, 0)
     with tempfile.TemporaryDirectory() as out:
         return statistics.median(
             float(simulate(*command, output=out, WARPSIM_QUEUE=0, WARPLINE_TIMING=mode).stdout)

@@ -103,6 +103,6 @@ figure("of that, for the second half of them", second_mb - first_mb, "MB", at_mo
 
 if turns:
     show_added("sampled", {"WARPLINE_TIMING": "sampled"}, at_most=1)
-    show_added("off with --no-python", {"WARPLINE_TIMING": "off", "WARPLINE_NO_PYTHON": 1})
+    show_added("sampled with --no-python", {"WARPLINE_TIMING": "sampled", "WARPLINE_NO_PYTHON": 1})
     figure("all adds to it", added_percent(turns // 2, WARPLINE_TIMING="all"), "%")
 finish()
