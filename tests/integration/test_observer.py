@@ -56,6 +56,18 @@ def test_a_capture_keeps_the_observer_on_while_recording_is_shut_out(sim):
     assert sum(row["nodes"] for row in rows) == OPERATORS - DOUBTED
 
 
+@pytest.mark.parametrize("setting", [{"WARPLINE_TIMING": "off"}, {"WARPLINE_RANGE": "first"}])
+@pytest.mark.parametrize(("capacity", "observers"), [(4, "empty\n"), (3, "listed\n")])
+def test_ranges_are_in_pytorchs_list_only_if_its_records_are_unknown(
+    sim, setting, capacity, observers
+):
+    run = sim.record("observed", "ranges", STAND_IN, STAND_IN_CAPACITY=capacity, **setting)
+    assert (run.stdout, run.stderr) == (observers, "")
+    sql = "SELECT path FROM ranges r JOIN range_paths p ON p.id = r.range_id ORDER BY start_ns"
+    wanted = ["first"] if "WARPLINE_RANGE" in setting else ["first", "last"]
+    assert [row["path"] for row in run.query(sql)] == wanted
+
+
 @pytest.mark.parametrize("minor", [8, 9])
 def test_inputs_are_not_asked_of_a_release_that_can_fail_to_pack_them(sim, minor):
     run = sim.record("observed", "inputs", STAND_IN, STAND_IN_MINOR=minor)

@@ -100,8 +100,6 @@ FUNCTION(_ZNK2at14RecordFunction4nameEv, abort())
 FUNCTION(_ZNK3c106IValue12isTensorListEv, abort())
 FUNCTION(_ZN2at15sequence_number4peekEv, abort())
 FUNCTION(_ZN5torch8autograd25get_current_graph_task_idEv, abort())
-FUNCTION(_ZN2at16reenableCallbackEm, abort())
-FUNCTION(_ZN2at15disableCallbackEm, abort())
 FUNCTION(_ZN2at14removeCallbackEm, abort())
 FUNCTION(_ZN2at18hasGlobalCallbacksEv, abort())
 """

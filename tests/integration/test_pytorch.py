@@ -220,3 +220,17 @@ def test_the_demo_says_where_it_ran_and_prints_a_report():
     assert "transformer.py" in done.stdout
     assert ("on the simulator" in done.stderr) == ("(simulated)" in done.stdout)
     assert ("on the GPU" in done.stderr) != ("(simulated)" in done.stdout)
+
+
+def test_ranges_are_recorded_with_no_observer_in_pytorchs_list(record):
+    script = """if True:
+        import ctypes, torch
+        ones = torch.ones(8, device="cuda")
+        with torch.profiler.record_function("work"):
+            ones + 1
+        has_observers = ctypes.CDLL("libtorch_cpu.so")._ZN2at18hasGlobalCallbacksEv
+        has_observers.restype = ctypes.c_bool
+        print(has_observers())
+    """
+    run = record("python", "-c", script, WARPLINE_TIMING="off")
+    assert (run.stdout, run.value("SELECT path FROM range_paths")) == ("False\n", "work")

@@ -1,6 +1,6 @@
 /* Keeps observers as PyTorch does: in a list under a lock, which each thread copies when it has
  * changed, and which is freed by an exit handler that its first use adds. STAND_IN_MINOR
- * chooses the release. */
+ * chooses the release, and STAND_IN_CAPACITY how many observers a record says that it holds. */
 #include "tests/programs/program.h"
 #include "tests/programs/torch_stand_in.h"
 
@@ -10,12 +10,10 @@
     __attribute__((visibility("default"))) type name parameters __asm__(symbol);                   \
     type name parameters
 
-enum entry_state { ABSENT, DISABLED, ENABLED };
-
 struct observers {
     uint64_t version;
     struct callback callbacks[MAX_CALLBACKS];
-    enum entry_state states[MAX_CALLBACKS];
+    uint64_t handles[MAX_CALLBACKS]; /* 0 where there is none. */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -25,6 +23,7 @@ static uint64_t added;
 static _Atomic uint64_t version = 1, last_thread;
 static _Thread_local struct observers own;
 static _Thread_local uint64_t own_thread, own_locks;
+static _Thread_local bool is_disabled;
 
 static uint64_t minor_release(void) {
     const char *text = getenv("STAND_IN_MINOR");
@@ -44,54 +43,68 @@ static void lock(void) {
         atexit(free_list);
     is_used = true;
     for (int i = 0; is_freed && i < MAX_CALLBACKS; i++)
-        if (all.states[i] != ABSENT)
+        if (all.handles[i])
             abort();
 }
 
-static void set_state(uint64_t handle, enum entry_state state) {
-    lock();
-    if (all.states[handle - 1] == ABSENT)
-        fputs("Requested callback is not found\n", stderr);
-    else
-        all.states[handle - 1] = state;
-    version++;
-    pthread_mutex_unlock(&mutex);
+static int find(uint64_t handle) {
+    int place = MAX_CALLBACKS - 1;
+    while (place >= 0 && all.handles[place] != handle)
+        place--;
+    return place;
 }
 
 FUNCTION(uint64_t, add, (struct callback callback),
          "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") {
     lock();
-    all.callbacks[added] = callback;
-    all.states[added] = ENABLED;
-    uint64_t handle = ++added;
+    int place = find(0);
+    if (place < 0)
+        abort();
+    all.callbacks[place] = callback;
+    uint64_t handle = all.handles[place] = ++added;
     version++;
     pthread_mutex_unlock(&mutex);
     return handle;
 }
 
-FUNCTION(void, enable, (uint64_t handle), "_ZN2at16reenableCallbackEm") {
-    set_state(handle, ENABLED);
-}
-
-FUNCTION(void, disable, (uint64_t handle), "_ZN2at15disableCallbackEm") {
-    set_state(handle, DISABLED);
-}
-
 FUNCTION(void, take_out, (uint64_t handle), "_ZN2at14removeCallbackEm") {
-    set_state(handle, ABSENT);
+    lock();
+    int place = find(handle);
+    if (place < 0)
+        fputs("Requested callback is not found\n", stderr);
+    else
+        all.handles[place] = 0;
+    version++;
+    pthread_mutex_unlock(&mutex);
 }
 
 FUNCTION(bool, has_any, (void), "_ZN2at18hasGlobalCallbacksEv") {
     bool has_any = false;
     lock();
     for (int i = 0; i < MAX_CALLBACKS; i++)
-        has_any |= all.states[i] == ENABLED;
+        has_any |= all.handles[i] != 0;
     pthread_mutex_unlock(&mutex);
     return has_any;
 }
 
+FUNCTION(void, set_enabled, (bool on), "_ZN2at20enableRecordFunctionEb") {
+    is_disabled = !on;
+}
+
+FUNCTION(bool, is_enabled, (void), "_ZN2at23isRecordFunctionEnabledEv") {
+    return !is_disabled;
+}
+
 FUNCTION(uint64_t, thread_number, (void), "_ZN2at14RecordFunction15currentThreadIdEv") {
     return own_thread ? own_thread : (own_thread = ++last_thread);
+}
+
+FUNCTION(void, construct_with, (struct record * record, struct record_observers *observers),
+         "_ZN2at14RecordFunctionC1EONS_13StepCallbacksE") {
+    const char *capacity = getenv("STAND_IN_CAPACITY");
+    *record = (struct record){.observers = *observers, .sequence = -1};
+    record->observers.first = record->observers.pairs;
+    record->observers.capacity = capacity ? (uint32_t)atoi(capacity) : MAX_CALLBACKS;
 }
 
 FUNCTION(void, construct, (struct record * record, uint8_t scope), RECORD_CONSTRUCT) {
@@ -101,23 +114,33 @@ FUNCTION(void, construct, (struct record * record, uint8_t scope), RECORD_CONSTR
         own.version = version;
         pthread_mutex_unlock(&mutex);
     }
-    *record = (struct record){.thread = thread_number(), .scope = scope, .sequence = -1};
-    for (int i = 0; i < MAX_CALLBACKS; i++)
-        if (own.states[i] == ENABLED && own.callbacks[i].scopes[scope])
-            record->callbacks[record->count++] = own.callbacks[i];
+    struct record_observers observers = {.thread = thread_number(), .scope = scope};
+    for (int i = 0; i < MAX_CALLBACKS && !is_disabled; i++) {
+        const struct callback *callback = &own.callbacks[i];
+        if (!own.handles[i] || !callback->scopes[scope])
+            continue;
+        observers.pairs[observers.count++] = (struct observer_pair){callback->start, callback->end};
+        observers.needs_inputs |= callback->needs_inputs;
+    }
+    construct_with(record, &observers);
+}
+
+/* As PyTorch's own code does, it calls the constructor by name. */
+FUNCTION(void, make_record, (struct record * record, uint8_t scope), "stand_in_make_record") {
+    construct(record, scope);
 }
 
 FUNCTION(void, begin, (struct record * record, struct record_name name, int64_t sequence),
          RECORD_START) {
     record->name = name.text;
     record->sequence = sequence;
-    for (int i = 0; i < record->count; i++)
-        record->callbacks[i].start(record);
+    for (uint32_t i = 0; i < record->observers.count; i++)
+        record->observers.pairs[i].start(record);
 }
 
 FUNCTION(void, destroy, (struct record * record), RECORD_DESTROY) {
-    for (int i = 0; record->name && i < record->count; i++)
-        record->callbacks[i].end(record, NULL);
+    for (uint32_t i = 0; record->name && i < record->observers.count; i++)
+        record->observers.pairs[i].end(record, NULL);
 }
 
 FUNCTION(void, set_async, (struct record * record), "_ZN2at14RecordFunction9_setAsyncEv") {
@@ -145,10 +168,7 @@ FUNCTION(uint64_t, release, (void), "aoti_torch_abi_version") {
 }
 
 FUNCTION(bool, packs_inputs, (const struct record *record), "stand_in_packs_inputs") {
-    bool is_needed = false;
-    for (int i = 0; i < record->count; i++)
-        is_needed |= record->callbacks[i].needs_inputs;
-    return is_needed;
+    return record->observers.needs_inputs;
 }
 
 /* How often the calling thread has taken the lock. */

@@ -1,5 +1,6 @@
-/* Launches from inside the records of PyTorch's observers. The first argument is PyTorch's library,
- * or its stand-in. The kernel `left` runs in `aten::left` and so on, and `bare` in no operator. */
+/* Launches from inside the records of PyTorch's observers. The first argument is the stand-in for
+ * PyTorch's library. The kernel `left` runs in `aten::left` and so on, and `bare` in no operator.
+ */
 #include "tests/programs/program.h"
 #include "tests/programs/torch_stand_in.h"
 
@@ -17,7 +18,7 @@ static CUfunction left, right, bare;
 static void load_pytorch(void) {
     library = dlopen(arguments[0], RTLD_NOW);
     EXPECT(library != NULL, true);
-    construct = dlsym(library, RECORD_CONSTRUCT);
+    construct = dlsym(library, "stand_in_make_record");
     destroy = dlsym(library, RECORD_DESTROY);
     begin = dlsym(library, RECORD_START);
 }
@@ -115,6 +116,23 @@ static void inputs(void) {
     destroy(&record);
 }
 
+/* Prints whether PyTorch's list has an observer. The second range opens while records are disabled.
+ */
+static void ranges(void) {
+    load_pytorch();
+    start_cuda();
+    bool (*has_observers)(void) = dlsym(library, "_ZN2at18hasGlobalCallbacksEv");
+    void (*set_enabled)(bool) = dlsym(library, "_ZN2at20enableRecordFunctionEb");
+    for (int i = 0; i < 3; i++) {
+        struct record range;
+        set_enabled(i != 1);
+        open_record(&range, SCOPE_USER, (const char *[]){"first", "hidden", "last"}[i]);
+        run_operator("aten::left", left, NULL);
+        destroy(&range);
+    }
+    puts(has_observers() ? "listed" : "empty");
+}
+
 static void *run_on_host(void *unused) {
     struct record range;
     open_record(&range, SCOPE_USER, "host");
@@ -176,4 +194,4 @@ static void forking(void) {
 }
 
 SCENARIOS(SCENARIO(rounds), SCENARIO(threads), SCENARIO(captured), SCENARIO(inputs),
-          SCENARIO(late_operator), SCENARIO(forking))
+          SCENARIO(ranges), SCENARIO(late_operator), SCENARIO(forking))

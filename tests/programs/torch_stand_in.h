@@ -21,12 +21,23 @@ struct callback {
     bool scopes[SCOPE_COUNT], needs_inputs, needs_outputs, needs_ids;
 };
 
-/* The fields with no comment are where PyTorch has them. */
-struct record {
-    char before_thread[88];
+struct record_observers {
+    struct observer_pair *first;
+    uint32_t count, capacity;
+    struct observer_pair {
+        struct record_context (*start)(const struct record *record);
+        void (*end)(const struct record *record, void *context);
+    } pairs[MAX_CALLBACKS];
     uint64_t thread;
     uint8_t scope;
-    char before_sequence[103];
+    bool needs_inputs;
+};
+
+/* The fields with no comment are where PyTorch has them. */
+struct record {
+    const void *methods;
+    struct record_observers observers;
+    char before_sequence[96];
     int64_t sequence;
     const void *inputs;
     size_t input_count;
@@ -35,9 +46,7 @@ struct record {
     bool is_async;
     /* The stand-in's own, and room for the rest of PyTorch's. */
     const char *name;
-    int count;
-    struct callback callbacks[MAX_CALLBACKS];
-    char room[256];
+    char room[512];
 };
 
 /* A `std::variant` that holds a `std::string_view`. */

@@ -145,15 +145,32 @@ static void on_end(const struct pytorch_record *record) {
 
 PYTORCH_START_FUNCTION(observer_start_entry, on_start);
 
-/* PyTorch prints a warning for a handle that it does not have. A program can clear all observers,
- * which shows in that of ranges being gone too. What other threads note during the change is out of
- * date as well. */
+static void add_observer(void) {
+    handle = pytorch_observe((struct pytorch_observer){
+        .start = (void (*)(void))observer_start_entry,
+        .end = on_end,
+        .scopes = 1 << SCOPE_FUNCTION | 1 << SCOPE_BACKWARD,
+        .needs_inputs = true,
+    });
+}
+
+/* PyTorch prints a warning for a handle that it does not have, and a program can clear all
+ * observers.
+ */
+static void remove_observer(uint64_t *own) {
+    if (*own && pytorch.has_observers())
+        pytorch.remove(*own);
+    *own = 0;
+}
+
+/* An observer that is merely disabled still slows the backward pass. What other threads note during
+ * the change is out of date as well. */
 static void set_state(enum observer_state state) {
     observer_switches++;
-    if (!pytorch.has_observers())
-        state = OBSERVER_UNUSED;
+    if (state == OBSERVER_ON)
+        add_observer();
     else
-        (state == OBSERVER_ON ? pytorch.enable : pytorch.disable)(handle);
+        remove_observer(&handle);
     observer_switches++;
     observer_state = state;
 }
@@ -210,11 +227,8 @@ static void stop_observing(void) {
         return;
     observer_switches++;
     observer_state = OBSERVER_UNUSED;
-    if (pytorch.has_observers()) {
-        if (handle)
-            pytorch.remove(handle);
-        pytorch.remove(ranges_handle);
-    }
+    remove_observer(&handle);
+    remove_observer(&ranges_handle);
     is_busy = false;
 }
 
@@ -228,12 +242,7 @@ static void start_observing(bool is_cuda_starting) {
     dispatch_ns = COST_IN_EMPTY_RECORDS * pytorch_time_record_ns();
     trusted_generation = is_cuda_starting ? 1 : UINT32_MAX;
     observer_switches = 1;
-    handle = pytorch_observe((struct pytorch_observer){
-        .start = (void (*)(void))observer_start_entry,
-        .end = on_end,
-        .scopes = 1 << SCOPE_FUNCTION | 1 << SCOPE_BACKWARD,
-        .needs_inputs = true,
-    });
+    add_observer();
     observer_state = OBSERVER_ON;
 }
 

@@ -4,6 +4,7 @@
 #include "preload/call/annotations.h"
 #include "preload/call/pytorch/pytorch_thread.h"
 #include "preload/call/threads.h"
+#include "preload/origin/pytorch/user_records.h"
 #include "support/hash.h"
 
 #include <sched.h>
@@ -68,10 +69,9 @@ static void on_end(const struct pytorch_record *record) {
 PYTORCH_START_FUNCTION(user_ranges_start_entry, on_start);
 
 uint64_t user_ranges_observe(void) {
-    return pytorch_observe(
-        (struct pytorch_observer){.start = (void (*)(void))user_ranges_start_entry,
-                                  .end = on_end,
-                                  .scopes = 1 << SCOPE_USER});
+    struct pytorch_observer observer = {
+        .start = (void (*)(void))user_ranges_start_entry, .end = on_end, .scopes = 1 << SCOPE_USER};
+    return user_records_observe(observer) ? 0 : pytorch_observe(observer);
 }
 
 bool user_ranges_claim_latest(struct program_thread *thread, const char *name) {

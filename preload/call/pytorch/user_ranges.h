@@ -4,7 +4,8 @@
 
 #include "preload/call/program_thread.h"
 
-/* Once, when PyTorch has been found usable. Returns the observer's handle. */
+/* Once, when PyTorch has been found usable. Returns the observer's handle, or 0 if it needs none.
+ */
 uint64_t user_ranges_observe(void);
 
 /* Closes the calling thread's ranges that another thread has ended. */

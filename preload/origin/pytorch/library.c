@@ -5,7 +5,6 @@
 #include "preload/queue/notes.h"
 #include "support/macros.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 enum { FIRST_MINOR = 4, LAST_UNNUMBERED_MINOR = 6 };
@@ -33,16 +32,13 @@ struct callback {
     bool scopes[10], needs_inputs, needs_outputs, needs_ids;
 };
 
-struct record_space {
-    alignas(16) char bytes[1024];
-};
-
 struct pytorch_library pytorch;
 
 static bool gives_inputs;
 static uint64_t (*add_callback)(struct callback callback), (*current_thread)(void);
-static void (*construct)(struct record_space *record, uint8_t scope);
-static void (*destroy)(struct record_space *record), (*set_async)(struct record_space *record);
+static void (*construct)(struct pytorch_record_space *record, uint8_t scope);
+static void (*destroy)(struct pytorch_record_space *record),
+    (*set_async)(struct pytorch_record_space *record);
 
 static const struct {
     const char *symbol;
@@ -57,8 +53,6 @@ static const struct {
     {"_ZNK3c106IValue12isTensorListEv", &pytorch.is_tensor_list},
     {"_ZN2at15sequence_number4peekEv", &pytorch.next_sequence},
     {"_ZN5torch8autograd25get_current_graph_task_idEv", &pytorch.current_pass},
-    {"_ZN2at16reenableCallbackEm", &pytorch.enable},
-    {"_ZN2at15disableCallbackEm", &pytorch.disable},
     {"_ZN2at14removeCallbackEm", &pytorch.remove},
     {"_ZN2at18hasGlobalCallbacksEv", &pytorch.has_observers},
 };
@@ -121,7 +115,7 @@ static const struct pytorch_layout *choose_layout(const struct search *search) {
 /* A record that is never started calls no observer. The fields that can be given known values lie
  * on both sides of the rest. */
 static bool record_matches_layout(void) {
-    struct record_space space;
+    struct pytorch_record_space space;
     memset(&space, 0x55, sizeof space);
     const struct pytorch_record *record = (const void *)&space;
     construct(&space, SCOPE_USER);
@@ -169,7 +163,7 @@ uint64_t pytorch_observe(struct pytorch_observer observer) {
 }
 
 void pytorch_catch_up(void) {
-    struct record_space space;
+    struct pytorch_record_space space;
     construct(&space, SCOPE_USER);
     destroy(&space);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <assert.h>
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,11 @@ struct pytorch_value {
     uint32_t tag;
 };
 
+/* Enough for a record of ours. */
+struct pytorch_record_space {
+    alignas(16) char bytes[1024];
+};
+
 enum pytorch_scope { SCOPE_FUNCTION = 0, SCOPE_BACKWARD = 1, SCOPE_USER = 7 };
 
 struct pytorch_library {
@@ -33,7 +39,7 @@ struct pytorch_library {
     bool (*is_tensor_list)(const struct pytorch_value *value);
     uint64_t (*next_sequence)(void); /* The number that this thread's next node will get. */
     int (*current_pass)(void);       /* The backward pass that this thread works on, or -1. */
-    void (*enable)(uint64_t handle), (*disable)(uint64_t handle), (*remove)(uint64_t handle);
+    void (*remove)(uint64_t handle);
     bool (*has_observers)(void);
 };
 
