@@ -86,7 +86,7 @@ static struct watched_thread *follow(const struct program_thread *thread, int64_
     close_row(known);
     known->id = thread->id;
     known->beat = beat;
-    known->quiet_since_ns = left_ns && !(beat & PULSE_IN_CALL) ? left_ns : now_ns;
+    known->quiet_since_ns = beat & PULSE_IN_CALL ? now_ns : left_ns;
     return known;
 }
 
@@ -140,6 +140,7 @@ static struct recent_calls follow_all(int64_t now_ns) {
 /* Returns how long to sleep, or -1 if there can be no more samples. */
 static int64_t tick(void) {
     int64_t now_ns = clock_now_ns(), cpu_ns = 0;
+    int64_t calm_tick_ns = is_between_windows ? SPARSE_TICK_NS : SLOW_TICK_NS;
     struct recent_calls recent = follow_all(now_ns);
     MAP_EACH (struct watched_thread, known, &watched) {
         const struct program_thread *thread = *(struct program_thread *const *)map_key(known);
@@ -147,9 +148,13 @@ static int64_t tick(void) {
         int64_t since_ns = known->beat & PULSE_IS_BACKWARD
                                ? known->quiet_since_ns
                                : MAX(known->quiet_since_ns, recent.backward_ns);
+        int64_t until_stall_ns = since_ns + SHORTEST_LONE_STALL_NS - now_ns;
+        if (until_stall_ns > 0)
+            calm_tick_ns = MIN(calm_tick_ns, until_stall_ns);
         if (!is_due(known, since_ns, now_ns) || !thread->pulse.state || !gate_is_open())
             continue;
         if (!cpu_ns) {
+            calm_tick_ns = MIN(calm_tick_ns, SLOW_TICK_NS);
             cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
             if (!may_read())
                 return -1;
@@ -158,7 +163,6 @@ static int64_t tick(void) {
     }
     int64_t work_ns = cpu_ns ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns : 0;
     bool is_calm = now_ns - MAX(recent.in_window_ns, opened_ns) > SHORTEST_LONE_STALL_NS;
-    int64_t calm_tick_ns = is_between_windows && !cpu_ns ? SPARSE_TICK_NS : SLOW_TICK_NS;
     return MAX(is_calm ? calm_tick_ns : TICK_NS, work_ns * REST_PER_WORK);
 }
 

@@ -2,6 +2,7 @@
  * Python frames are. Only that thread changes it, without a lock. A zeroed one is ready. */
 #pragma once
 
+#include "preload/base/clock.h"
 #include "preload/origin/python/python_stacks.h"
 
 enum pulse_flag {
@@ -16,7 +17,7 @@ enum pulse_flag {
 
 struct thread_pulse {
     _Atomic uint32_t beat;
-    _Atomic int64_t left_ns; /* When its last call returned; 0 if that read no clock. */
+    _Atomic int64_t left_ns; /* When its last call returned, perhaps by the coarse clock. */
     _Atomic uintptr_t state;
     _Atomic pthread_t handle;
 };
@@ -27,6 +28,7 @@ static inline void pulse_enter_call(struct thread_pulse *pulse) {
                           memory_order_relaxed);
 }
 
+/* `left_ns` is 0 if the call read no clock. */
 static inline void pulse_leave_call(struct thread_pulse *pulse, uint32_t flags, int64_t left_ns) {
     uint32_t beat = atomic_load_explicit(&pulse->beat, memory_order_relaxed);
     if (left_ns || !atomic_load_explicit(&pulse->state, memory_order_relaxed)) {
@@ -34,7 +36,8 @@ static inline void pulse_leave_call(struct thread_pulse *pulse, uint32_t flags, 
         atomic_store_explicit(&pulse->state, own.state, memory_order_relaxed);
         atomic_store_explicit(&pulse->handle, own.handle, memory_order_relaxed);
     }
-    atomic_store_explicit(&pulse->left_ns, left_ns, memory_order_relaxed);
+    atomic_store_explicit(&pulse->left_ns, left_ns ? left_ns : clock_coarse_now_ns(),
+                          memory_order_relaxed);
     beat &= ~(uint32_t)(PULSE_ONE_CALL - 1 - PULSE_HAS_LAUNCHED);
     atomic_store_explicit(&pulse->beat, beat | flags, memory_order_release);
 }
