@@ -5,6 +5,7 @@ import os
 import select
 import sys
 import threading
+import time
 
 import driver
 
@@ -34,7 +35,8 @@ def recurse(depth):
 
 def prepare():
     """Its frames come and go far faster than they can be read."""
-    while not select.select([sys.stdin], [], [], 0)[0]:
+    end_s = time.monotonic() + 0.1
+    while time.monotonic() < end_s:
         for depth in range(8):
             recurse(depth)
 
@@ -46,9 +48,11 @@ def asleep():
 
 
 def busy():
+    """Many short stalls, since a long one is sampled ever more seldom."""
     launch()
-    prepare()
-    launch()
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        prepare()
+        launch()
 
 
 def backward():
