@@ -28,8 +28,8 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists and statements
 
-/* Makes the program's call inside `WRAP`. The driver finds the program's errno, and the program
- * will find the driver's, whatever the recorder does before and after. */
+/* Makes the program's call inside `RECORDING`. The driver finds the program's errno, and the
+ * program will find the driver's, whatever the recorder does before and after. */
 #define FORWARD(wrapper, arguments)                                                                \
     ({                                                                                             \
         errno = program_errno;                                                                     \
@@ -38,36 +38,46 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
         answer;                                                                                    \
     })
 
-/* What all wrappers share. `module` is `call` or `operation`. Its functions record the call, and
- * `body` finds the state in a variable of the same name. */
-#define RECORD(wrapper, arguments, type, module, body)                                             \
-    if (!reentry_acquire())                                                                        \
-        return TARGET(route, wrapper) arguments;                                                   \
-    int program_errno = errno;                                                                     \
-    type module;                                                                                   \
-    if (!module##_enter(&module, route)) {                                                         \
+/* What all wrappers share: it defines the function `name`. `module` is `call` or `operation`. Its
+ * functions record the call, and `body` finds the state in a variable of the same name. */
+#define RECORDING(name, wrapper, parameters, arguments, type, module, body)                        \
+    CUresult name parameters {                                                                     \
+        struct call_route route = thunks_route();                                                  \
+        if (!reentry_acquire())                                                                    \
+            return TARGET(route, wrapper) arguments;                                               \
+        int program_errno = errno;                                                                 \
+        type module;                                                                               \
+        if (!module##_enter(&module, route)) {                                                     \
+            reentry_release();                                                                     \
+            errno = program_errno;                                                                 \
+            return TARGET(route, wrapper) arguments;                                               \
+        }                                                                                          \
+        body;                                                                                      \
+        lifecycle_notice_devices();                                                                \
+        CUresult result = module##_leave(&module);                                                 \
         reentry_release();                                                                         \
         errno = program_errno;                                                                     \
-        return TARGET(route, wrapper) arguments;                                                   \
-    }                                                                                              \
-    body;                                                                                          \
-    lifecycle_notice_devices();                                                                    \
-    CUresult result = module##_leave(&module);                                                     \
-    reentry_release();                                                                             \
-    errno = program_errno;                                                                         \
-    return result
-
-#define WRAP(wrapper, parameters, arguments, type, module, body)                                   \
-    CUresult wrap_##wrapper parameters {                                                           \
-        struct call_route route = thunks_route();                                                  \
-        RECORD(wrapper, arguments, type, module, body);                                            \
+        return result;                                                                             \
     }
 
-#define CALL_STEPS(wrapper, arguments, before, after)                                              \
-    before;                                                                                        \
-    call_start(&call);                                                                             \
-    bool succeeded = wrapper_note_result(&call, call_stop(&call, FORWARD(wrapper, arguments)));    \
-    after
+#define RECORDING_CALL(name, wrapper, parameters, arguments, before, after)                        \
+    RECORDING(name, wrapper, parameters, arguments, struct driver_call, call, {                    \
+        before;                                                                                    \
+        call_start(&call);                                                                         \
+        bool succeeded =                                                                           \
+            wrapper_note_result(&call, call_stop(&call, FORWARD(wrapper, arguments)));             \
+        after;                                                                                     \
+    })
+
+#define RECORDING_OPERATION(name, wrapper, parameters, arguments, stream, before, after)           \
+    RECORDING(name, wrapper, parameters, arguments, struct operation_call, operation, {            \
+        before;                                                                                    \
+        operation_start(&operation, stream);                                                       \
+        bool succeeded = operation_stop(&operation, FORWARD(wrapper, arguments));                  \
+        if (wrapper_note_result(&operation.call, succeeded) && operation_accept(&operation)) {     \
+            after;                                                                                 \
+        }                                                                                          \
+    })
 
 /* A host call whose `after` runs whatever the result, which it finds in `succeeded`. Both `before`
  * and `after` can use `call`.
@@ -76,37 +86,25 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
  * as soon as the driver has let go, so `before` sets it aside and `after` may put it back.
  */
 #define WRAP_FINALLY(wrapper, parameters, arguments, before, after)                                \
-    WRAP(wrapper, parameters, arguments, struct driver_call, call,                                 \
-         CALL_STEPS(wrapper, arguments, before, after))
+    RECORDING_CALL(wrap_##wrapper, wrapper, parameters, arguments, before, after)
 
 /* Any other host call. `before` runs first, and `after` runs if it succeeded. */
 #define WRAP_CALL(wrapper, parameters, arguments, before, after)                                   \
     WRAP_FINALLY(                                                                                  \
         wrapper, parameters, arguments, before, if (succeeded) { after; })
 
-#define OPERATION_STEPS(wrapper, arguments, stream, before, after)                                 \
-    before;                                                                                        \
-    operation_start(&operation, stream);                                                           \
-    bool succeeded = operation_stop(&operation, FORWARD(wrapper, arguments));                      \
-    if (wrapper_note_result(&operation.call, succeeded) && operation_accept(&operation)) {         \
-        after;                                                                                     \
-    }
-
 /* A call that submits an operation. `before` and `after` describe it in `operation`. `after` runs
  * outside the timed interval, and only once the driver has accepted the arguments. */
 #define WRAP_OPERATION(wrapper, parameters, arguments, stream, before, after)                      \
-    WRAP(wrapper, parameters, arguments, struct operation_call, operation,                         \
-         OPERATION_STEPS(wrapper, arguments, stream, before, after))
+    RECORDING_OPERATION(wrap_##wrapper, wrapper, parameters, arguments, stream, before, after)
 
+// clang-format off
 /* An operation that tries the short way of repeats.h first. `shape` points to its dimensions, or is
  * NULL where it needs more than that way does. */
 #define WRAP_REPEATABLE(wrapper, parameters, arguments, stream, kernel, shape, size, before,       \
                         after)                                                                     \
-    static __attribute__((noinline)) CUresult record_##wrapper parameters {                        \
-        struct call_route route = thunks_route();                                                  \
-        RECORD(wrapper, arguments, struct operation_call, operation,                               \
-               OPERATION_STEPS(wrapper, arguments, stream, before, after));                        \
-    }                                                                                              \
+    static __attribute__((noinline))                                                               \
+    RECORDING_OPERATION(record_##wrapper, wrapper, parameters, arguments, stream, before, after)   \
                                                                                                    \
     HOT_CODE CUresult wrap_##wrapper parameters {                                                  \
         uint32_t thunk = thunk_taken;                                                              \
@@ -123,12 +121,8 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
 /* As `WRAP_CALL`, for a frequent call. Where `is_quiet`, it matters only if it fails or ends a run
  * of failures, and `after` may be left out. */
 #define WRAP_QUIET(wrapper, parameters, arguments, is_quiet, after)                                \
-    static __attribute__((noinline)) CUresult record_##wrapper parameters {                        \
-        struct call_route route = thunks_route();                                                  \
-        RECORD(wrapper, arguments, struct driver_call, call,                                       \
-               CALL_STEPS(                                                                         \
-                   wrapper, arguments, , if (succeeded) { after; }));                              \
-    }                                                                                              \
+    static __attribute__((noinline)) RECORDING_CALL(                                               \
+        record_##wrapper, wrapper, parameters, arguments, , if (succeeded) { after; })             \
                                                                                                    \
     HOT_CODE CUresult wrap_##wrapper parameters {                                                  \
         struct call_route route = thunks_route_of(thunk_taken);                                    \
@@ -136,5 +130,6 @@ static inline bool wrapper_note_result(const struct driver_call *call, bool succ
             return repeats_leave_quiet(route, TARGET(route, wrapper) arguments);                   \
         return record_##wrapper arguments;                                                         \
     }
+// clang-format on
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,6 +1,7 @@
 #include "preload/origin/pytorch/library.h"
 
 #include "preload/base/clock.h"
+#include "preload/base/hot.h"
 #include "preload/base/loaded_object.h"
 #include "preload/queue/notes.h"
 #include "support/macros.h"
@@ -32,13 +33,11 @@ struct callback {
     bool scopes[10], needs_inputs, needs_outputs, needs_ids;
 };
 
-struct pytorch_library pytorch;
+HOT_DATA struct pytorch_library pytorch;
 
 static bool gives_inputs;
 static uint64_t (*add_callback)(struct callback callback), (*current_thread)(void);
-static void (*construct)(struct pytorch_record_space *record, uint8_t scope);
-static void (*destroy)(struct pytorch_record_space *record),
-    (*set_async)(struct pytorch_record_space *record);
+static void (*set_async)(void *record);
 
 static const struct {
     const char *symbol;
@@ -46,8 +45,8 @@ static const struct {
 } FUNCTIONS[] = {
     {"_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", &add_callback},
     {"_ZN2at14RecordFunction15currentThreadIdEv", &current_thread},
-    {"_ZN2at14RecordFunctionC1ENS_11RecordScopeE", &construct},
-    {"_ZN2at14RecordFunctionD1Ev", &destroy},
+    {"_ZN2at14RecordFunctionC1ENS_11RecordScopeE", &pytorch.construct},
+    {"_ZN2at14RecordFunctionD1Ev", &pytorch.destroy},
     {"_ZN2at14RecordFunction9_setAsyncEv", &set_async},
     {"_ZNK2at14RecordFunction4nameEv", &pytorch.name},
     {"_ZNK3c106IValue12isTensorListEv", &pytorch.is_tensor_list},
@@ -118,7 +117,7 @@ static bool record_matches_layout(void) {
     struct pytorch_record_space space;
     memset(&space, 0x55, sizeof space);
     const struct pytorch_record *record = (const void *)&space;
-    construct(&space, SCOPE_USER);
+    pytorch.construct(&space, SCOPE_USER);
     const uint64_t *inputs = &PYTORCH_FIELD(uint64_t, record, inputs);
     bool matches = pytorch_scope_of(record) == SCOPE_USER &&
                    pytorch_thread_of(record) == current_thread() &&
@@ -126,7 +125,7 @@ static bool record_matches_layout(void) {
                    !pytorch_forward_thread_of(record) && !PYTORCH_FIELD(uint8_t, record, is_async);
     set_async(&space);
     matches &= PYTORCH_FIELD(uint8_t, record, is_async) == 1;
-    destroy(&space);
+    pytorch.destroy(&space);
     return matches;
 }
 
@@ -164,8 +163,8 @@ uint64_t pytorch_observe(struct pytorch_observer observer) {
 
 void pytorch_catch_up(void) {
     struct pytorch_record_space space;
-    construct(&space, SCOPE_USER);
-    destroy(&space);
+    pytorch.construct(&space, SCOPE_USER);
+    pytorch.destroy(&space);
 }
 
 int64_t pytorch_time_record_ns(void) {

@@ -39,6 +39,7 @@ struct pytorch_library {
     bool (*is_tensor_list)(const struct pytorch_value *value);
     uint64_t (*next_sequence)(void); /* The number that this thread's next node will get. */
     int (*current_pass)(void);       /* The backward pass that this thread works on, or -1. */
+    void (*construct)(void *record, uint8_t scope), (*destroy)(void *record);
     void (*remove)(uint64_t handle);
     bool (*has_observers)(void);
 };

@@ -23,9 +23,7 @@ struct record_observers {
     bool needs[3];
 };
 
-static HOT_DATA void (*construct)(void *record, uint8_t scope);
 static HOT_DATA void (*construct_with)(void *record, struct record_observers *observers);
-static HOT_DATA void (*destroy)(void *record);
 static HOT_DATA bool (*is_enabled_here)(void);
 static HOT_DATA struct observer_pair ours;
 static HOT_DATA atomic_bool is_observing;
@@ -47,12 +45,12 @@ static void add_observer(void *record) {
     more.first = more.pairs;
     memmove(more.pairs + 1, more.pairs, more.count++ * sizeof ours);
     more.pairs[0] = ours;
-    destroy(record);
+    pytorch.destroy(record);
     construct_with(record, &more);
 }
 
 static HOT_CODE void construct_observed(void *record, uint8_t scope) {
-    construct(record, scope);
+    pytorch.construct(record, scope);
     if (scope == SCOPE_USER && is_observing && !phase_is_disabled() && is_enabled_here() &&
         has_room(observers_of(record)))
         add_observer(record);
@@ -60,7 +58,7 @@ static HOT_CODE void construct_observed(void *record, uint8_t scope) {
 
 static bool matches_layout(void) {
     struct pytorch_record_space space;
-    construct(&space, SCOPE_USER);
+    pytorch.construct(&space, SCOPE_USER);
     const struct record_observers *observers = observers_of(&space);
     uint32_t count = observers->count;
     bool matches =
@@ -70,7 +68,7 @@ static bool matches_layout(void) {
         matches = observers->count == count + 1 && observers->first == observers->pairs &&
                   observers->pairs[0].end == ours.end && observers->scope == SCOPE_USER;
     }
-    destroy(&space);
+    pytorch.destroy(&space);
     return matches;
 }
 
@@ -97,8 +95,8 @@ static void *choose_ours(const char *name, void *target, void *unused) {
 static bool change_references(const struct loaded_object *object, void *unused) {
     (void)unused;
     struct redirect redirect = {.object = object};
-    redirect_references(&redirect, (uintptr_t)construct, (uintptr_t)construct + 1, choose_ours,
-                        NULL);
+    redirect_references(&redirect, (uintptr_t)pytorch.construct, (uintptr_t)pytorch.construct + 1,
+                        choose_ours, NULL);
     return !redirect_finish(&redirect);
 }
 
@@ -107,13 +105,10 @@ static bool take_over(const struct loaded_object *object, void *unused) {
     Elf64_Sym *symbol = loaded_object_find_function(object, CONSTRUCTOR);
     if (!symbol)
         return false;
-    construct = loaded_object_address(object, symbol);
     construct_with =
         loaded_object_function_address(object, "_ZN2at14RecordFunctionC1EONS_13StepCallbacksE");
-    destroy = loaded_object_function_address(object, "_ZN2at14RecordFunctionD1Ev");
     is_enabled_here = loaded_object_function_address(object, "_ZN2at23isRecordFunctionEnabledEv");
-    if (!construct_with || !destroy || !is_enabled_here || !calls_itself_by_name(object) ||
-        !matches_layout())
+    if (!construct_with || !is_enabled_here || !calls_itself_by_name(object) || !matches_layout())
         return true;
     struct redirect redirect = {.object = object};
     redirect_definition(&redirect, symbol, (void *)construct_observed);

@@ -1,8 +1,8 @@
 /* Observes PyTorch's records of the user's scope, which `record_function` makes, without being in
  * its list of observers.
  *
- * A backward thread copies and sorts that list twice for each node, which costs a launch-bound step
- * about 1% unless it is empty. So this takes over the constructor of records, in the way that
+ * A backward thread copies and searches that list twice for each node, which costs a launch-bound
+ * step about 1% unless it is empty. So this takes over the constructor of records, in the way that
  * intercept/binding.h describes, and adds the observer to each such record as it is made. */
 #pragma once
 
